@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: demo test test-all check bench lock
+
+demo: $(READY)  ## Migrate a sample site and serve the console
+	$(BIN)/motion demo $(ARGS)
+
+test: $(READY)  ## The tests that need no server
+	$(BIN)/pytest -n auto $(ARGS)
+
+test-all: $(READY)  ## All tests; installs Debian's servers and starts them on loopback
+	tests/servers/with-servers $(BIN)/pytest -n auto -m '' $(ARGS)
+
+check: $(READY)  ## Style, types, import order and missing migrations
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+bench: $(READY)  ## Time Motion beside rclone
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+lock:  ## Pin the dependencies again; needs uv
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --all-extras \
+		--group dev pyproject.toml --output-file requirements.lock
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Motion needs Python 3.11+.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@

@@ -1,0 +1,1 @@
+"""Who did what. Rows hold plain values, so they outlive their subjects."""

@@ -1,0 +1,25 @@
+from django.db import models
+
+
+class ItemRecord(models.Model):
+    """What an execution did with one item. Plain values, so that it outlives the execution."""
+
+    execution_id = models.BigIntegerField(db_index=True)
+    job_id = models.BigIntegerField()
+    job_name = models.TextField()
+    launched_by = models.TextField()
+    source = models.TextField(help_text="Connector and tag.")
+    target = models.TextField(help_text="Connector and tag.")
+    source_id = models.TextField()
+    target_id = models.TextField(blank=True)
+    name = models.TextField()
+    type = models.TextField()
+    status = models.CharField(max_length=24)
+    action = models.CharField(max_length=8, blank=True)
+    error = models.TextField(blank=True)
+    checksums = models.TextField(blank=True, help_text="SHA-256 by attachment name, as JSON.")
+    trace = models.TextField(blank=True, help_text="In trace mode, the item as it was scanned.")
+    recorded_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.source_id} in execution {self.execution_id}"

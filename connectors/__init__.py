@@ -1,0 +1,1 @@
+"""What content is and where it lives: items, adapters, the catalog and clauses."""

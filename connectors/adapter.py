@@ -1,0 +1,177 @@
+"""The adapter contract. `connectors.conformance` checks an adapter against it.
+
+An adapter touches no ORM. Each runner makes its own instance and uses it from one thread; making
+one contacts nothing. Any method may raise Stop or Retry. A method that takes a batch reports the
+trouble of one item by returning an ItemError in its place.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from connectors.description import Capabilities, Description, Store, Tag
+from connectors.errors import ItemError, Refused
+from connectors.item import Item, Unseen
+from connectors.settings import SettingsForm
+from connectors.values import Value
+from connectors.writing import Change, Transfer, Written
+
+
+class Adapter(ABC):
+    """A source. Nothing here changes the system."""
+
+    # A connector's settings, and the options that a job may set for it.
+    Settings: ClassVar[type[SettingsForm]] = SettingsForm
+    Options: ClassVar[type[SettingsForm]] = SettingsForm
+    default_tag: ClassVar[str] = "default"
+
+    def __init__(
+        self,
+        settings: Mapping[str, Any],
+        tag: str = "",
+        options: Mapping[str, Any] | None = None,
+        transfer: Transfer | None = None,
+    ) -> None:
+        """`settings` and `options` are cleaned by their forms. Only a target has a `transfer`."""
+        self.settings = settings
+        self.tag = tag or self.default_tag
+        self.options = self.Options.read({}) if options is None else options
+        self.transfer = transfer
+
+    @classmethod
+    def settings_for(cls, url: str, base: Path) -> dict[str, Any] | None:
+        """The settings that an argument of `motion copy` stands for; None if it is another's."""
+        return None
+
+    @abstractmethod
+    def check(self) -> str:
+        """Say in a line what answered, or raise Stop.
+
+        With a `transfer`, a store that `begin` would create counts as healthy.
+        """
+
+    @abstractmethod
+    def describe(self) -> Description: ...
+
+    @abstractmethod
+    def store(self) -> Store: ...
+
+    @abstractmethod
+    def scan(self) -> Iterator[Item | Unseen]:
+        """Yield every item once, in flat memory. Bodies, attachments and bulky values can wait.
+
+        What is neither yielded nor covered by an Unseen is taken to be deleted.
+        """
+
+    @abstractmethod
+    def read(self, items: Sequence[Item]) -> Iterable[Item | ItemError]:
+        """Give each scanned item in full, as it is now, in order.
+
+        Attachments stay readable until `close`. One that changes while it streams raises Retry.
+        """
+
+    def tags(self) -> list[Tag]:
+        return [Tag(self.default_tag)]
+
+    def pin(self) -> str:
+        """The tag that an execution uses throughout, where this one moves (as `latest` does)."""
+        return self.tag
+
+    def select(self, sql: str) -> Iterator[Value]:
+        """Run a clause's sub-select, read-only and time-limited, and yield its one column."""
+        raise Refused("This connector cannot run sub-selects. List the values: IN ('a', 'b').")
+
+    def close(self) -> None:  # noqa: B027
+        """Release connections and files, and roll back what is not committed."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+class Target(Adapter):
+    """A source that can also be written.
+
+    An execution calls `begin` once; then for each batch `write` as often as its levels need, and
+    `commit`; then `seal` and `end`. Each step may run in another process, and again after a crash.
+    """
+
+    capabilities: Capabilities = Capabilities()
+
+    # Looking. These change nothing, and work before `begin`, when the store may not exist.
+
+    def review(self) -> list[str]:
+        """Say what of the transfer's source cannot be kept, or raise Stop if none of it can."""
+        return []
+
+    @abstractmethod
+    def place(self, change: Change) -> str | None:
+        """The id that a scanned, unlinked item would get; None if only the write will tell.
+
+        Raises ItemError for an item that has no place here.
+        """
+
+    def fold(self, target_id: str) -> str:
+        """The same text for all ids that name one place, such as two spellings of a file name."""
+        return target_id
+
+    @abstractmethod
+    def find(self, ids: Sequence[str]) -> Mapping[str, Item | ItemError]:
+        """Those of `ids` that exist, as a scan would give them."""
+
+    def digest(self, ids: Sequence[str]) -> Mapping[str, str | ItemError]:
+        """Read back those of `ids` that exist, attachments included, and fingerprint the content.
+
+        The default serves a target whose stamps are hashes of the content.
+        """
+        found = self.find(ids)
+        return {
+            id: item if isinstance(item, ItemError) else item.stamp for id, item in found.items()
+        }
+
+    @abstractmethod
+    def compare(self, change: Change) -> list[str]:
+        """Name what differs between the full item and `change.existing`. May raise ItemError."""
+
+    # Writing.
+
+    def begin(self) -> None:
+        """Create what the transfer needs, such as the root folder or missing tables."""
+
+    @abstractmethod
+    def write(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
+        """Create or update items, in order. None of them requires another of the same call."""
+
+    def write_cycle(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
+        """Write items that require each other: all of them or none. Needs `cycles`."""
+        raise NotImplementedError
+
+    def commit(self) -> Mapping[str, ItemError]:
+        """Make what was written or deleted visible and durable; give by id what could not be."""
+        return {}
+
+    def rollback(self) -> None:
+        """Drop what was staged since the last commit."""
+
+    @abstractmethod
+    def delete(self, items: Sequence[Item]) -> Sequence[ItemError | None]:
+        """Delete items as `find` gave them, in order. `commit` follows.
+
+        One that has changed since, or that would take something else along, gives a Conflict.
+        """
+
+    def sweep(self) -> None:
+        """Remove what killed runners staged under the transfer's `mark`. No runner is writing."""
+
+    def seal(self, changes: Sequence[Change]) -> None:
+        """Give containers that Motion made back what writing into them altered. Deepest first."""
+
+    def end(self, missing: Iterable[Unseen]) -> list[str]:
+        """Close the transfer, given what did not arrive, and return remarks. A retry reopens it."""
+        return []
+
+    def discard(self) -> None:
+        """With `snapshots`: remove the transfer's unfinished snapshot, so that it starts again."""

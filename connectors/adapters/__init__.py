@@ -1,0 +1,1 @@
+"""The adapters that ship with Motion. Each registers through the `motion.adapters` entry point."""

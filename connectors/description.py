@@ -1,0 +1,95 @@
+"""What a system says about itself."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+from connectors.values import Value
+
+Kind = Literal[
+    "text", "integer", "decimal", "float", "boolean", "bytes", "datetime", "date", "time", "any"
+]
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    kind: Kind = "any"
+    multiple: bool = False
+    # Facts for a target of the same family, such as a column's precision. Archives keep them.
+    details: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ItemType:
+    name: str
+    attributes: list[Attribute] = field(default_factory=list)
+    # Writing into such an item alters it, so the target's `seal` gets it at the end.
+    container: bool = False
+    details: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ReferenceType:
+    name: str
+    strong: bool = False
+    weak_on_cycle: bool = False
+    # Another type, read backwards. Items hold only that one, and this one is weak.
+    reverse_of: str | None = None
+    details: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Description:
+    item_types: list[ItemType] = field(default_factory=list)
+    reference_types: list[ReferenceType] = field(default_factory=list)
+    metadata: dict[str, Value] = field(default_factory=dict)
+
+    def record(self) -> dict[str, Value]:
+        return asdict(self)
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        return cls(
+            [
+                ItemType(**kind | {"attributes": [Attribute(**a) for a in kind["attributes"]]})
+                for kind in record["item_types"]
+            ],
+            [ReferenceType(**kind) for kind in record["reference_types"]],
+            record["metadata"],
+        )
+
+
+@dataclass(frozen=True)
+class Tag:
+    """One of a connector's views of its system, such as a schema or a snapshot."""
+
+    name: str
+    read_only: bool = False
+
+
+@dataclass(frozen=True)
+class Store:
+    """Which store a tag stands for, learnt without leaving a marker in it. Holds no secret."""
+
+    # Where the items live, however the settings spell it. Links are bound to this.
+    location: str
+    # Differs once the store at that location was replaced. Empty while it does not exist.
+    instance: str = ""
+    # Differs when a scan would see another part of the store: patterns, queries, account, mounts.
+    scope: str = ""
+    # The real path of the file or folder, for a store on this machine.
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    # `write` only stages, so nothing is visible before `commit` and `rollback` leaves no trace.
+    transactions: bool = False
+    # Several processes can write at once.
+    parallel_writes: bool = False
+    # References are stored as target ids, so each Change comes with `links`.
+    references: bool = False
+    # `write_cycle` can write items that require each other.
+    cycles: bool = False
+    # Each execution writes a new tag that holds all it selected. Nothing is updated or deleted.
+    snapshots: bool = False

@@ -1,0 +1,33 @@
+"""What an adapter raises. The class says what the engine does next; the text is for the user."""
+
+from audit.errors import Refused
+
+__all__ = ["Conflict", "ItemError", "Refused", "Retry", "Stop", "Unsupported"]
+
+
+class Stop(Refused):
+    """The system cannot be used at all. The execution stops, and can be resumed later."""
+
+
+class ItemError(Exception):
+    """This item fails, and the others go on. Nothing of it is left on the target."""
+
+
+class Retry(ItemError):
+    """Trying again may help, after `after` seconds where the system said how long.
+
+    Given for one item, that item fails once the job's retries are used up. Raised from a whole
+    call, the batch is rolled back and repeated, and the execution stops if it keeps happening.
+    """
+
+    def __init__(self, message: str, after: float | None = None) -> None:
+        super().__init__(message)
+        self.after = after
+
+
+class Conflict(ItemError):
+    """The target changed between the decision and the write, so it was left alone."""
+
+
+class Unsupported(ItemError):
+    """The item has no content that this target could hold, such as a socket. It is skipped."""

@@ -1,0 +1,130 @@
+"""A piece of content, as every adapter gives and takes it."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, Self
+
+from connectors.errors import ItemError
+from connectors.values import Value
+
+CHUNK_SIZE = 1024 * 1024
+
+# The standard columns: their names in clauses, and the fields of an Item that hold them.
+COLUMNS = {
+    "systemid": "id",
+    "name": "name",
+    "objecttypename": "type",
+    "lastmodificationtime": "modified",
+    "lastmodifier": "modifier",
+    "creationtime": "created",
+    "creator": "creator",
+    "path": "path",
+    "placementpath": "placement_path",
+    "locale": "locale",
+    "systemitem": "system",
+    "approvalstatus": "approval_status",
+}
+_RECORDED = (*COLUMNS.values(), "attributes", "references", "size", "stamp", "whole")
+_recorded_values = attrgetter(*_RECORDED)
+
+
+class Reference(NamedTuple):
+    """An edge from the item that holds it to the item whose id is `to`."""
+
+    type: str
+    to: str
+
+
+class Body(NamedTuple):
+    format: Literal["xml", "json"]
+    text: str
+
+
+@dataclass(slots=True)
+class Attachment:
+    """Named bytes that stream. `source` can be called again, and starts from the beginning."""
+
+    name: str
+    source: Callable[[], Iterable[bytes]]
+    size: int | None = None
+    sha256: str | None = None
+
+    def chunks(self) -> Iterator[bytes]:
+        """Yield the bytes; at their end, `size` and `sha256` are set, or checked if they were."""
+        checksum, size = hashlib.sha256(), 0
+        for chunk in self.source():
+            checksum.update(chunk)
+            size += len(chunk)
+            yield chunk
+        sha256 = checksum.hexdigest()
+        if self.size not in (None, size) or self.sha256 not in (None, sha256):
+            raise ItemError(
+                f"Attachment {self.name!r} is damaged: its bytes do not match the size and "
+                "checksum that the source recorded."
+            )
+        self.size, self.sha256 = size, sha256
+
+    def checksum(self) -> str:
+        """The SHA-256 of the bytes, read now unless it is known."""
+        if self.sha256 is None:
+            for _ in self.chunks():
+                pass
+        assert self.sha256 is not None
+        return self.sha256
+
+
+@dataclass(slots=True)
+class Item:
+    id: str
+    type: str
+    name: str
+    # Differs whenever anything else about the item does, attachments and references included.
+    # The exception is a container's `modified`, which moves with its contents.
+    stamp: str
+    path: str | None = None
+    # Both times carry a zone.
+    modified: datetime | None = None
+    created: datetime | None = None
+    modifier: str | None = None
+    creator: str | None = None
+    placement_path: str | None = None
+    locale: str | None = None
+    system: bool = False
+    approval_status: str | None = None
+    # A list is a multi-valued attribute.
+    attributes: dict[str, Value] = field(default_factory=dict)
+    references: list[Reference] = field(default_factory=list)
+    # Bytes of body, attachments and bulky values, as far as a scan knows. Batches are cut by it.
+    size: int = 0
+    # Set by a scan that left nothing out: no body, attachment or bulky value. Such an item is
+    # written from what the scan saw, so the items of one scan are one snapshot.
+    whole: bool = False
+    body: Body | None = None
+    attachments: list[Attachment] = field(default_factory=list)
+
+    def record(self) -> dict[str, Value]:
+        """Everything but body and attachments, for `values.dumps`. Unset fields are left out."""
+        record = {
+            name: value
+            for name, value in zip(_RECORDED, _recorded_values(self), strict=True)
+            if value is not None
+        }
+        record["references"] = [list(reference) for reference in self.references]
+        return record
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        item = cls(**record)
+        item.references = [Reference(*pair) for pair in item.references]
+        return item
+
+
+class Unseen(NamedTuple):
+    """What a scan could not see: the item `id`, or with `prefix` all whose ids start with it."""
+
+    id: str
+    reason: str
+    prefix: bool = False

@@ -1,0 +1,146 @@
+from functools import cached_property
+
+from django.db import models
+
+from connectors import values
+from connectors.description import Description
+from connectors.item import Item
+from connectors.models.connector import Connector
+
+# Tables with a row per item number their rows from 0 within their owner, and use
+# `owner's id * BLOCK + number` as the primary key. Rows can then be inserted in sets without
+# reading keys back, a number indexes the graph's arrays, and a batch is a range of keys.
+BLOCK = 2**32
+
+
+class Catalog(models.Model):
+    """What the scans of one connector's tag found."""
+
+    connector = models.ForeignKey(Connector, models.CASCADE, related_name="catalogs")
+    tag = models.CharField(max_length=200)
+    location = models.TextField(blank=True)
+    instance = models.TextField(blank=True)
+    scope = models.TextField(blank=True)
+    bound = models.BooleanField(default=False, help_text="Links rely on its location.")
+    encoded_description = models.TextField(blank=True)
+    length = models.BigIntegerField(default=0, help_text="Items ever found, tombstones included.")
+    update_number = models.BigIntegerField(default=0)
+    scanned_at = models.DateTimeField(null=True, help_text="When its last finished scan began.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("connector", "tag", name="one_catalog_per_tag")]
+
+    def __str__(self) -> str:
+        return f"{self.connector}:{self.tag}"
+
+    @property
+    def base(self) -> int:
+        return self.pk * BLOCK
+
+    @property
+    def description(self) -> Description:
+        if not self.encoded_description:
+            return Description()
+        return Description.from_record(values.loads(self.encoded_description))
+
+    def all_items(self) -> "models.QuerySet[CatalogItem]":
+        return CatalogItem.objects.filter(pk__gte=self.base, pk__lt=self.base + BLOCK)
+
+    def present_items(self) -> "models.QuerySet[CatalogItem]":
+        return self.all_items().filter(state=CatalogItem.State.PRESENT)
+
+
+class CatalogItem(models.Model):
+    """An item as last scanned. Text is held as `text.escape` gives it; `data` has it exactly.
+
+    An id that returns after its tombstone gets a new row, and so inherits no link.
+    """
+
+    class State(models.TextChoices):
+        PRESENT = "present"
+        # The last scan failed where this item is. A later one finds it, or finds it deleted.
+        UNSEEN = "unseen"
+        # Scans no longer reach it, so its absence from them says nothing.
+        OUT_OF_SCOPE = "out_of_scope"
+        DELETED = "deleted"
+
+    id = models.BigIntegerField(primary_key=True)
+    catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="items", db_index=False)
+    key = models.CharField(max_length=200, help_text="The id, as `text.index_key` gives it.")
+    state = models.CharField(max_length=12, choices=State)
+    update_number = models.BigIntegerField()
+    stamp = models.TextField()
+    size = models.BigIntegerField()
+    data = models.TextField()
+
+    # The standard columns. Clauses tell NULL from empty text.
+    systemid = models.TextField()
+    name = models.TextField()
+    objecttypename = models.TextField()
+    lastmodificationtime = models.DateTimeField(null=True)
+    lastmodifier = models.TextField(null=True)  # noqa: DJ001
+    creationtime = models.DateTimeField(null=True)
+    creator = models.TextField(null=True)  # noqa: DJ001
+    path = models.TextField(null=True)  # noqa: DJ001
+    placementpath = models.TextField(null=True)  # noqa: DJ001
+    locale = models.TextField(null=True)  # noqa: DJ001
+    systemitem = models.BooleanField()
+    approvalstatus = models.TextField(null=True)  # noqa: DJ001
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["catalog", "key"], name="catalog_item_by_key"),
+            models.Index(fields=["catalog", "update_number"], name="catalog_item_by_update"),
+        ]
+
+    def __str__(self) -> str:
+        return self.systemid
+
+    @cached_property
+    def item(self) -> Item:
+        return Item.from_record(values.loads(self.data))
+
+
+class CatalogReference(models.Model):
+    """An edge. It names its far end by key, since that item may be found later, or never."""
+
+    item = models.ForeignKey(CatalogItem, models.CASCADE, related_name="references")
+    type = models.TextField()
+    to_key = models.CharField(max_length=200)
+
+    def __str__(self) -> str:
+        return f"{self.type} to {self.to_key}"
+
+
+class Scan(models.Model):
+    """One entry in a catalog's history."""
+
+    class Kind(models.TextChoices):
+        FULL = "full"
+        DELTA = "delta"
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        COMPLETED = "completed"
+        COMPLETED_WITH_ERRORS = "completed_with_errors"
+        FAILED = "failed"
+
+    catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="scans")
+    kind = models.CharField(max_length=8, choices=Kind)
+    status = models.CharField(max_length=24, choices=Status, default=Status.RUNNING)
+    started_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+    seen = models.BigIntegerField(default=0)
+    added = models.BigIntegerField(default=0)
+    changed = models.BigIntegerField(default=0)
+    deleted = models.BigIntegerField(default=0)
+    update_number = models.BigIntegerField(default=0, help_text="The catalog's, at the end.")
+    # Each is an Unseen, as a list of escaped id, reason and prefix.
+    unseen = models.JSONField(default=list)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Scan {self.pk} of {self.catalog}"

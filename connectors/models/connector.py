@@ -1,0 +1,82 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.validators import MinValueValidator
+from django.db import models
+from simple_history.models import HistoricalRecords
+
+from connectors import secrets, variables
+from connectors.adapter import Adapter
+from connectors.errors import Refused
+from connectors.registry import adapter_class
+from connectors.writing import Transfer
+
+
+class Connector(models.Model):
+    """A configured adapter."""
+
+    name = models.CharField(max_length=200, unique=True)
+    description = models.TextField(blank=True)
+    adapter = models.CharField(max_length=100)
+    settings = models.JSONField(default=dict, blank=True)
+    encrypted_secrets = models.TextField(blank=True, editable=False)
+    read_only = models.BooleanField(default=False, help_text="Never write to this connector.")
+    read_only_tags = models.JSONField(default=list, blank=True, help_text="Never write these tags.")
+    max_connections = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="How many runners may use it at once, over all executions.",
+    )
+    rate_limit = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0.001)],
+        help_text="How many items a second may be read from it or written to it.",
+    )
+
+    healthy = models.BooleanField(null=True, editable=False)
+    health = models.TextField(blank=True, editable=False)
+    metadata = models.JSONField(default=dict, editable=False)
+    checked_at = models.DateTimeField(null=True, editable=False)
+
+    history = HistoricalRecords(
+        excluded_fields=["encrypted_secrets", "healthy", "health", "metadata", "checked_at"]
+    )
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def adapter_class(self) -> type[Adapter]:
+        return adapter_class(self.adapter)
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        return secrets.decrypt(self.encrypted_secrets) if self.encrypted_secrets else {}
+
+    @secrets.setter
+    def secrets(self, values: dict[str, str]) -> None:
+        if values != self.secrets:
+            self.encrypted_secrets = secrets.encrypt(values) if values else ""
+
+    @property
+    def runner_limit(self) -> int | None:
+        """A rate is kept by one runner pacing itself."""
+        return 1 if self.rate_limit else self.max_connections
+
+    def open(
+        self,
+        tag: str = "",
+        options: Mapping[str, Any] | None = None,
+        transfer: Transfer | None = None,
+    ) -> Adapter:
+        kind = self.adapter_class
+        try:
+            settings = kind.Settings.read(variables.expand(self.settings) | self.secrets)
+            return kind(settings, tag, kind.Options.read(options or {}), transfer)
+        except Refused as refusal:
+            raise Refused(f"Connector {self.name!r}: {refusal}") from None

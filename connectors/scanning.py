@@ -1,0 +1,220 @@
+"""Bring a catalog up to date with its source."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import UTC
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from connectors import sql, values
+from connectors.adapter import Adapter
+from connectors.description import Store
+from connectors.errors import Refused, Stop
+from connectors.item import COLUMNS, Item, Unseen
+from connectors.locks import exclusive
+from connectors.models import Catalog, CatalogItem, CatalogReference, Connector, Scan
+from connectors.text import escape, index_key
+
+State = CatalogItem.State
+_FIELDS = ("id", "catalog", "key", "state", "update_number", "stamp", "size", "data", *COLUMNS)
+
+
+def catalog_of(connector: Connector, tag: str = "") -> Catalog:
+    tag = tag or connector.adapter_class.default_tag
+    return Catalog.objects.get_or_create(connector=connector, tag=tag)[0]
+
+
+def check_store(catalog: Catalog, store: Store) -> None:
+    """Refuse a store other than the one that the catalog's links describe."""
+    if catalog.bound and catalog.location != escape(store.location):
+        raise Stop(
+            f"Connector {catalog.connector.name!r} now points at {store.location}, but its links "
+            f"describe {catalog.location}. Point it back, or run `motion reset` on its job."
+        )
+
+
+def scan(
+    catalog: Catalog,
+    source: Adapter,
+    *,
+    full: bool = False,
+    progress: Callable[[int], None] = lambda seen: None,
+) -> Scan:
+    """List the source and record what differs, each change under the next update number.
+
+    A delta scan trusts stamps. A full one compares everything that the source lists.
+    """
+    with exclusive(f"catalog-{catalog.pk}"):
+        catalog.refresh_from_db()
+        store = source.store()
+        check_store(catalog, store)
+        catalog.scans.filter(status=Scan.Status.RUNNING).update(
+            status=Scan.Status.FAILED, error="The scan was interrupted."
+        )
+        kind = Scan.Kind.FULL if full or not catalog.scanned_at else Scan.Kind.DELTA
+        record = catalog.scans.create(kind=kind)
+        try:
+            _Scanner(catalog, record, store).run(source, progress)
+        except BaseException as error:
+            record.status = Scan.Status.FAILED
+            record.error = escape(str(error)) or "The scan was interrupted."
+            raise
+        finally:
+            record.finished_at = timezone.now()
+            record.update_number = catalog.update_number
+            record.save()
+        return record
+
+
+class _Scanner:
+    def __init__(self, catalog: Catalog, record: Scan, store: Store) -> None:
+        self.catalog = catalog
+        self.record = record
+        self.store = replace(store, location=escape(store.location))
+        self.scope = values.fingerprint([store.location, store.instance, store.scope])
+        self.same_scope = self.scope == catalog.scope
+        self.seen = bytearray(catalog.length)
+        self.unseen: list[Unseen] = []
+
+    def run(self, source: Adapter, progress: Callable[[int], None]) -> None:
+        catalog, record = self.catalog, self.record
+        description = source.describe()
+        if not self.same_scope:
+            # Should this scan break off, the catalog mixes two scopes and so matches neither.
+            Catalog.objects.filter(pk=catalog.pk).update(scope="")
+        for items in sql.chunked(self._items(source), 2000):
+            self._store(items)
+            record.seen += len(items)
+            progress(record.seen)
+        self._refuse_vanished_store()
+        self._mark_absent()
+        catalog.location, catalog.instance = self.store.location, self.store.instance
+        catalog.scope, catalog.scanned_at = self.scope, record.started_at
+        catalog.encoded_description = values.dumps(description.record())
+        catalog.save(
+            update_fields=["location", "instance", "scope", "scanned_at", "encoded_description"]
+        )
+        record.status = Scan.Status.COMPLETED_WITH_ERRORS if self.unseen else Scan.Status.COMPLETED
+
+    def _items(self, source: Adapter) -> Iterator[Item]:
+        for found in source.scan():
+            if isinstance(found, Unseen):
+                self.unseen.append(found)
+                self.record.unseen.append([escape(found.id), escape(found.reason), found.prefix])
+            else:
+                yield found
+
+    def _store(self, items: list[Item]) -> None:
+        catalog, seen, base = self.catalog, self.seen, self.catalog.base
+        keys = [index_key(item.id) for item in items]
+        full = self.record.kind == Scan.Kind.FULL
+        fields = ["key", "id", "state", "data" if full else "stamp", "lastmodificationtime"]
+        known = {
+            row[0]: row[1:]
+            for row in sql.fetch(CatalogItem, fields, "key", keys, catalog=catalog.pk)
+            if row[2] != State.DELETED
+        }
+        rows, references, changed = [], [], []
+        for key, item in zip(keys, items, strict=True):
+            if key in known:
+                pk, state, before, modified = known[key]
+                if seen[pk - base]:
+                    raise Refused(
+                        f"Connector {catalog.connector.name!r} gave the id {item.id!r} twice. "
+                        "Each item needs an id of its own."
+                    )
+                seen[pk - base] = True
+                if state == State.PRESENT and (
+                    before == values.dumps(item.record())
+                    if full
+                    else before == item.stamp and _same_instant(modified, item.modified)
+                ):
+                    continue
+                changed.append(pk)
+            else:
+                pk = base + len(seen)
+                seen.append(True)
+                known[key] = (pk, None, None, None)
+            catalog.update_number += 1
+            rows.append(_row(pk, catalog, key, item))
+            references += [(pk, escape(kind), index_key(to)) for kind, to in item.references]
+        if not rows:
+            return
+        catalog.length = len(seen)
+        with transaction.atomic():
+            if changed:
+                CatalogReference.objects.filter(item__in=changed).delete()
+            sql.insert(CatalogItem, _FIELDS, rows, replace=True)
+            sql.insert(CatalogReference, ("item", "type", "to_key"), references)
+            catalog.save(update_fields=["length", "update_number"])
+        self.record.changed += len(changed)
+        self.record.added += len(rows) - len(changed)
+
+    def _refuse_vanished_store(self) -> None:
+        catalog = self.catalog
+        replaced = catalog.bound and catalog.instance not in ("", self.store.instance)
+        if replaced and not self.record.seen and catalog.present_items().exists():
+            raise Stop(
+                f"{catalog.location} is empty, and is not the store that was scanned before. "
+                "Mount or restore it, or run `motion reset` on its job."
+            )
+
+    def _mark_absent(self) -> None:
+        """Only an item that this scan would have seen, had it been there, gets a tombstone."""
+        catalog = self.catalog
+        ids = {escape(part.id) for part in self.unseen if not part.prefix}
+        prefixes = tuple(escape(part.id) for part in self.unseen if part.prefix)
+        absent = (catalog.base + number for number, seen in enumerate(self.seen) if not seen)
+        for chunk in sql.chunked(absent):
+            rows = []
+            for pk, id, state in sql.fetch(CatalogItem, ["id", "systemid", "state"], "id", chunk):
+                if state in (State.DELETED, State.OUT_OF_SCOPE):
+                    continue
+                if not self.same_scope:
+                    now = State.OUT_OF_SCOPE
+                elif id in ids or id.startswith(prefixes):
+                    now = State.UNSEEN
+                else:
+                    now = State.DELETED
+                    self.record.deleted += 1
+                if now != state:
+                    catalog.update_number += 1
+                    rows.append((now.value, catalog.update_number, pk))
+            if rows:
+                with transaction.atomic():
+                    sql.update(CatalogItem, ("state", "update_number"), rows)
+                    catalog.save(update_fields=["update_number"])
+
+
+def _same_instant(stored: Any, scanned: Any) -> bool:
+    """SQLite's driver gives times in UTC, without saying so."""
+    if stored is None or scanned is None:
+        return stored is scanned
+    return stored.replace(tzinfo=UTC) == scanned
+
+
+def _row(pk: int, catalog: Catalog, key: str, item: Item) -> tuple[Any, ...]:
+    return (
+        pk,
+        catalog.id,
+        key,
+        "present",
+        catalog.update_number,
+        item.stamp,
+        item.size,
+        values.dumps(item.record()),
+        escape(item.id),
+        escape(item.name),
+        escape(item.type),
+        sql.timestamp(item.modified),
+        item.modifier and escape(item.modifier),
+        sql.timestamp(item.created),
+        item.creator and escape(item.creator),
+        item.path and escape(item.path),
+        item.placement_path and escape(item.placement_path),
+        item.locale and escape(item.locale),
+        item.system,
+        item.approval_status and escape(item.approval_status),
+    )

@@ -1,0 +1,106 @@
+"""Set-based writes for the tables with a row per item. All of Motion's raw SQL is here.
+
+They are about ten times faster than `bulk_create` and `bulk_update`. Values must be ready for the
+driver: pass times through `timestamp` and users' text through `text.escape`.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.db import connection
+from django.db.models import Model, QuerySet
+
+T = TypeVar("T")
+Rows = Sequence[Sequence[Any]]
+
+
+def chunked(things: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
+    iterator = iter(things)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def timestamp(moment: datetime | None) -> str | None:
+    """An instant as Django stores it on SQLite. On PostgreSQL the connection's zone is UTC too."""
+    return None if moment is None else moment.astimezone(UTC).isoformat(" ")[:-6]
+
+
+def insert(model: type[Model], fields: Sequence[str], rows: Rows, *, replace: bool = False) -> None:
+    """Insert rows. With `replace`, one whose id exists overwrites these fields of that row."""
+    columns = _columns(model, fields)
+    sql = f"INSERT INTO {_table(model)} ({', '.join(columns)}) VALUES ({_marks(fields)})"
+    if replace:
+        changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != '"id"')
+        sql += f" ON CONFLICT (id) DO UPDATE SET {changes}"
+    _execute_many(sql, rows)
+
+
+def update(model: type[Model], fields: Sequence[str], rows: Rows) -> None:
+    """Set `fields` of each row, whose last value is its id."""
+    changes = ", ".join(f"{column} = %s" for column in _columns(model, fields))
+    _execute_many(f"UPDATE {_table(model)} SET {changes} WHERE id = %s", rows)
+
+
+def insert_copies(
+    model: type[Model],
+    fields: Sequence[str],
+    rows: Rows,
+    origin: type[Model],
+    copied: Mapping[str, str],
+) -> None:
+    """Insert rows that take the `copied` fields from the `origin` row whose id they end with."""
+    columns = ", ".join(_columns(model, [*fields, *copied]))
+    taken = ", ".join(_columns(origin, copied.values()))
+    _execute_many(
+        f"INSERT INTO {_table(model)} ({columns}) "
+        f"SELECT {_marks(fields)}, {taken} FROM {_table(origin)} WHERE id = %s",
+        rows,
+    )
+
+
+def insert_from(model: type[Model], query: QuerySet[Any], **fields: Any) -> None:
+    """Insert a row for each of `query`, with a field name or expression per field.
+
+    Rows that a unique constraint already holds are left out.
+    """
+    select, parameters = query.order_by().values_list(*fields.values()).query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO {_table(model)} ({', '.join(_columns(model, fields))}) "
+            f"{select} ON CONFLICT DO NOTHING",
+            parameters,
+        )
+
+
+def fetch(
+    model: type[Model], fields: Sequence[str], where: str, among: Iterable[Any], **equal: Any
+) -> Iterator[Any]:
+    """Yield raw `fields` of the rows whose field `where` is `among` the values."""
+    start = f"SELECT {', '.join(_columns(model, fields))} FROM {_table(model)} WHERE "
+    start += "".join(f"{column} = %s AND " for column in _columns(model, equal))
+    [column] = _columns(model, [where])
+    for chunk in chunked(among):
+        with connection.cursor() as cursor:
+            cursor.execute(f"{start}{column} IN ({_marks(chunk)})", [*equal.values(), *chunk])
+            yield from cursor.fetchall()
+
+
+def _execute_many(sql: str, rows: Rows) -> None:
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, rows)
+
+
+def _table(model: type[Model]) -> str:
+    return connection.ops.quote_name(model._meta.db_table)
+
+
+def _columns(model: type[Model], fields: Iterable[str]) -> list[str]:
+    by_name = {field.name: field.column for field in model._meta.fields}
+    return [connection.ops.quote_name(by_name[name]) for name in fields]
+
+
+def _marks(things: Sequence[Any]) -> str:
+    return ", ".join(["%s"] * len(things))

@@ -1,0 +1,57 @@
+"""What passes between the engine and a target."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from connectors.description import Description, Store
+from connectors.item import Item, Reference
+from connectors.values import Value
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """The execution that a target is opened for. The same in every runner, and after a resume."""
+
+    # Hex digits, unique to the execution.
+    id: str
+    started: datetime
+    source: Description
+    source_store: Store
+    # Differs when the job would select other items from the same source.
+    selection: str = ""
+    # Hex digits shared by all executions between this source and target, to name staged work.
+    mark: str = "0"
+    # False where the job says `permissions: target`.
+    keep_permissions: bool = True
+
+
+@dataclass(slots=True)
+class Change:
+    """A source item on its way to the target."""
+
+    item: Item
+    # The linked id, or else what `place` gave. None where the target chooses it.
+    target_id: str | None = None
+    # What `find` gave for that id; None for a creation. If the target holds anything else by the
+    # time of the write, the result is a Conflict.
+    existing: Item | None = None
+    # Target ids by source id, for at least those referenced items that have arrived.
+    links: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Written:
+    id: str
+    # What `digest` will give once this is committed.
+    digest: str
+    # What `find` will give. `commit` may fill it in.
+    stamp: str = ""
+    # References left out because their item is not there. The change comes again when it is.
+    unresolved: Sequence[Reference] = ()
+    # A sentence for each value that the target did not keep as given.
+    altered: Sequence[str] = ()
+    # A remark that needs no attention.
+    note: str = ""
+    # The attributes as written, where they are not the source's.
+    attributes: dict[str, Value] | None = None

@@ -1,0 +1,1 @@
+"""What to move, and the moving."""

@@ -1,0 +1,1 @@
+"""The site: settings, entry point, project files, serving and the demo."""

@@ -1,0 +1,29 @@
+"""MOTION_HOME: the folder for Motion's own data, readable by its owner only."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+
+def prepare_home() -> Path:
+    home = Path(os.environ.get("MOTION_HOME") or user_data_path("motion")).expanduser().resolve()
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if home.stat().st_mode & 0o077:
+        home.chmod(0o700)
+    return home
+
+
+def generated_key(home: Path) -> str:
+    """Read the secret key, made on first use. Of two processes that race, one key wins."""
+    path = home / "secret_key"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=home) as file, suppress(FileExistsError):
+            file.write(secrets.token_urlsafe(50))
+            file.flush()
+            os.fsync(file.fileno())
+            os.link(file.name, path)
+    return path.read_text().strip()

@@ -1,0 +1,47 @@
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "new_postgres" in item.fixturenames:
+            item.add_marker(pytest.mark.server)
+
+
+@pytest.fixture
+def public_data():
+    """The folder of public data sets, which lies beside the checkout and is read in place."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("The public data sets are not in ../shared/data.")
+    return SHARED / "data"
+
+
+@pytest.fixture
+def new_postgres():
+    """A function that makes an empty PostgreSQL database and returns its URL."""
+    import psycopg
+
+    server = os.environ.get("MOTION_TEST_POSTGRES")
+    if not server:
+        pytest.fail("PostgreSQL is not running. Use `make test-all`, which starts it.")
+    names = []
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+
+        def create():
+            names.append(f"test_{uuid.uuid4().hex}")
+            connection.execute(f"CREATE DATABASE {names[-1]}")
+            return f"{server}/{names[-1]}"
+
+        yield create
+        for name in names:
+            connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
