@@ -84,6 +84,7 @@ class Store:
 @dataclass(frozen=True)
 class Capabilities:
     # `write` only stages, so nothing is visible before `commit` and `rollback` leaves no trace.
+    # Containers and deletions may show at once.
     transactions: bool = False
     # Several processes can write at once.
     parallel_writes: bool = False

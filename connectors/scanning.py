@@ -93,9 +93,9 @@ class _Scanner:
         catalog.location, catalog.instance = self.store.location, self.store.instance
         catalog.scope, catalog.scanned_at = self.scope, record.started_at
         catalog.encoded_description = values.dumps(description.record())
-        catalog.save(
-            update_fields=["location", "instance", "scope", "scanned_at", "encoded_description"]
-        )
+        catalog.pin = source.tag
+        described = ["pin", "location", "instance", "scope", "scanned_at", "encoded_description"]
+        catalog.save(update_fields=described)
         record.status = Scan.Status.COMPLETED_WITH_ERRORS if self.unseen else Scan.Status.COMPLETED
 
     def _items(self, source: Adapter) -> Iterator[Item]:

@@ -53,5 +53,7 @@ class Written:
     altered: Sequence[str] = ()
     # A remark that needs no attention.
     note: str = ""
+    # Ids of what had to be made for it, such as missing folders.
+    also_created: Sequence[str] = ()
     # The attributes as written, where they are not the source's.
     attributes: dict[str, Value] | None = None

@@ -18,6 +18,7 @@ class Catalog(models.Model):
 
     connector = models.ForeignKey(Connector, models.CASCADE, related_name="catalogs")
     tag = models.CharField(max_length=200)
+    pin = models.CharField(max_length=200, blank=True, help_text="What a moving tag stood for.")
     location = models.TextField(blank=True)
     instance = models.TextField(blank=True)
     scope = models.TextField(blank=True)

@@ -1,0 +1,3 @@
+from connectors.adapters.filesystem.target import FilesystemAdapter
+
+__all__ = ["FilesystemAdapter"]

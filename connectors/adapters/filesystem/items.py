@@ -1,0 +1,84 @@
+"""Files, folders and symbolic links as items."""
+
+import os
+import stat
+from datetime import UTC, datetime, timedelta
+
+from connectors.adapters.filesystem.folders import Folder, split
+from connectors.description import Attribute, ItemType, ReferenceType
+from connectors.errors import ItemError
+from connectors.item import Item, Reference
+
+FILE, FOLDER, SYMLINK, SPECIAL = "file", "folder", "symlink", "special"
+_TYPES = {stat.S_IFREG: FILE, stat.S_IFDIR: FOLDER, stat.S_IFLNK: SYMLINK}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_SHARED = [Attribute(name, "integer") for name in ("mode", "uid", "gid", "folder_access")]
+_TIME = Attribute("mtime_ns", "integer")
+_XATTRS = Attribute("xattrs")
+ITEM_TYPES = [
+    ItemType(
+        FILE,
+        [*_SHARED, _TIME, _XATTRS, Attribute("extension", "text"), Attribute("size", "integer")],
+    ),
+    ItemType(FOLDER, [*_SHARED, _TIME, _XATTRS], container=True),
+    ItemType(SYMLINK, [*_SHARED, _TIME, Attribute("link_target", "text")]),
+    ItemType(SPECIAL, [*_SHARED, _TIME]),
+]
+REFERENCE_TYPES = [
+    ReferenceType("parent", strong=True),
+    ReferenceType("child", reverse_of="parent"),
+]
+
+
+def type_of(status: os.stat_result) -> str:
+    return _TYPES.get(stat.S_IFMT(status.st_mode), SPECIAL)
+
+
+def stamp_of(status: os.stat_result, access: int) -> str:
+    # Who may enter counts. Whether the folder is writable does not: a write may unlock it briefly.
+    access &= ~stat.S_IWUSR
+    if stat.S_ISDIR(status.st_mode):
+        mode = status.st_mode | stat.S_IWUSR
+        return f"{status.st_ino:x}:{mode:o}:{status.st_uid}:{status.st_gid}:{access:o}"
+    times = f"{status.st_mtime_ns:x}:{status.st_ctime_ns:x}"
+    return f"{status.st_ino:x}:{status.st_size:x}:{times}:{access:o}"
+
+
+def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
+    parent, name = split(id)
+    kind = type_of(status)
+    attributes: dict[str, object] = {
+        "mode": stat.S_IMODE(status.st_mode),
+        "uid": status.st_uid,
+        "gid": status.st_gid,
+        "folder_access": folder.access,
+        "mtime_ns": status.st_mtime_ns,
+    }
+    if kind == FILE:
+        stem, _, extension = name.rpartition(".")
+        attributes["extension"] = extension if stem else ""
+        attributes["size"] = status.st_size
+    elif kind == SYMLINK:
+        attributes["link_target"] = os.readlink(name, dir_fd=folder.descriptor)
+    return Item(
+        id,
+        kind,
+        name,
+        stamp_of(status, folder.access),
+        path="/" + id,
+        modified=_EPOCH + timedelta(microseconds=status.st_mtime_ns // 1000),
+        attributes=attributes,
+        references=[Reference("parent", parent)] if parent else [],
+        size=status.st_size if kind == FILE else 0,
+    )
+
+
+def modified_ns(item: Item) -> int | None:
+    if "mtime_ns" in item.attributes:
+        return item.attributes["mtime_ns"]
+    return item.modified and (item.modified - _EPOCH) // timedelta(microseconds=1) * 1000
+
+
+def failure(doing: str, id: str, error: OSError) -> ItemError:
+    return ItemError(f"Cannot {doing} /{id}: {error.strerror}.")

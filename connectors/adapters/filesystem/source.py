@@ -1,0 +1,185 @@
+"""A folder as a source."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import psutil
+from django.conf import settings as site_settings
+from pathspec import GitIgnoreSpec
+
+from connectors import values
+from connectors.adapter import Adapter
+from connectors.adapters.filesystem import items, permissions
+from connectors.adapters.filesystem.folders import Folders, check_id, split
+from connectors.adapters.filesystem.settings import FilesystemSettings
+from connectors.description import Description, Store
+from connectors.errors import ItemError, Retry, Stop
+from connectors.item import CHUNK_SIZE, Attachment, Item, Unseen
+
+STAGED_NAME = re.compile(r"\.motion-([0-9a-f]+)-[0-9a-f]+-\d+\.part")
+# Without O_NONBLOCK, opening a file that has just become a named pipe would hang.
+_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+
+
+class FilesystemSource(Adapter):
+    Settings = FilesystemSettings
+
+    @classmethod
+    def settings_for(cls, url: str, base: Path) -> dict[str, Any] | None:
+        return {"path": url.removeprefix("file://")} if url.startswith("file:///") else None
+
+    @cached_property
+    def root(self) -> Path:
+        return Path(os.path.realpath(self.settings["path"]))
+
+    @cached_property
+    def folders(self) -> Folders:
+        return Folders(self.root)
+
+    def check(self) -> str:
+        existing = self.root
+        while self.transfer and not os.path.lexists(existing):
+            existing = existing.parent
+        try:
+            os.close(os.open(existing, os.O_RDONLY | os.O_DIRECTORY))
+        except NotADirectoryError:
+            raise Stop(f"{existing} is a file, not a folder. Name a folder.") from None
+        except OSError as error:
+            raise Stop(
+                f"Cannot open the folder {existing}: {error.strerror}. Check the path."
+            ) from None
+        if self.transfer and existing != self.root and not os.access(existing, os.W_OK):
+            raise Stop(f"Cannot make the folder {self.root}: {existing} is not writable.")
+        return f"Folder {self.root}"
+
+    def describe(self) -> Description:
+        metadata = {}
+        if self.root.is_dir():
+            metadata["root_mode"] = stat.S_IMODE(self.root.stat().st_mode)
+        return Description(items.ITEM_TYPES, items.REFERENCE_TYPES, metadata)
+
+    def store(self) -> Store:
+        below = os.path.join(self.root, "")
+        mounts = {disk.mountpoint for disk in psutil.disk_partitions(all=True)}
+        scope = [
+            self.settings["include"],
+            self.settings["exclude"],
+            os.geteuid(),
+            sorted(mount for mount in mounts if mount.startswith(below)),
+        ]
+        # Not the device number: that can change with each boot or mount.
+        instance = str(self.root.stat().st_ino) if self.root.is_dir() else ""
+        return Store(str(self.root), instance, values.fingerprint(scope), str(self.root))
+
+    def scan(self) -> Iterator[Item | Unseen]:
+        self.folders.close()
+        include, exclude = (
+            GitIgnoreSpec.from_lines(self.settings[name]) for name in ("include", "exclude")
+        )
+        patterns = bool(len(include) or len(exclude))
+        # Opening Motion's own database from here would drop SQLite's locks on it.
+        home = os.path.relpath(site_settings.MOTION_HOME, self.root)
+        # With `include`, a folder counts only once something in it does.
+        waiting: list[tuple[str, list[Item]]] = [("", [])]
+        given: set[str] = set()
+        while waiting:
+            parent, held = waiting.pop()
+            for found in self._list(parent):
+                if isinstance(found, Unseen):
+                    yield found
+                    continue
+                is_folder = found.type == items.FOLDER
+                path = found.id + "/" if is_folder else found.id
+                if found.id == home or (patterns and exclude.match_file(path)):
+                    continue
+                wanted = not (patterns and len(include)) or include.match_file(path)
+                if wanted:
+                    if held:
+                        yield from (folder for folder in held if folder.id not in given)
+                        given.update(folder.id for folder in held)
+                        held = []
+                    yield found
+                if is_folder:
+                    waiting.append((found.id, [] if wanted else [*held, found]))
+
+    def _list(self, parent: str) -> Iterator[Item | Unseen]:
+        prefix = parent + "/" if parent else ""
+        try:
+            folder = self.folders.open(parent)
+            with os.scandir(folder.descriptor) as entries:
+                for entry in entries:
+                    if STAGED_NAME.fullmatch(entry.name):
+                        continue
+                    id = prefix + entry.name
+                    try:
+                        yield items.item_from(id, entry.stat(follow_symlinks=False), folder)
+                    except FileNotFoundError:
+                        continue
+                    except (OSError, OverflowError) as error:
+                        reason = f"Cannot read /{id}: {getattr(error, 'strerror', error)}."
+                        yield from (Unseen(id, reason), Unseen(id + "/", reason, prefix=True))
+        except OSError as error:
+            if not parent:
+                raise Stop(f"Cannot list the folder {self.root}: {error.strerror}.") from None
+            yield Unseen(prefix, str(items.failure("list", parent, error)), prefix=True)
+
+    def read(self, items: Sequence[Item]) -> list[Item | ItemError]:
+        self.folders.close()
+        return [self.read_one(item.id) for item in items]
+
+    def read_one(self, id: str) -> Item | ItemError:
+        try:
+            folder, status = self.folders.stat(check_id(id))
+            item = items.item_from(id, status, folder)
+            if item.type in (items.FILE, items.FOLDER):
+                descriptor = os.open(item.name, _READ, dir_fd=folder.descriptor)
+                try:
+                    if xattrs := permissions.read_xattrs(descriptor):
+                        item.attributes["xattrs"] = xattrs
+                finally:
+                    os.close(descriptor)
+        except OSError as error:
+            return items.failure("read", id, error)
+        except ItemError as error:
+            return error
+        if item.type == items.FILE:
+            item.attachments = [Attachment("content", partial(self._stream, id, status))]
+        return item
+
+    def _stream(self, id: str, expected: os.stat_result) -> Iterator[bytes]:
+        _outwait_clock_tick(expected)
+        parent, name = split(id)
+        try:
+            descriptor = os.open(name, _READ, dir_fd=self.folders.open(parent).descriptor)
+            try:
+                left = expected.st_size
+                # One byte more than expected, so that the end shows without another call.
+                while chunk := os.read(descriptor, min(left + 1, CHUNK_SIZE)):
+                    yield chunk
+                    left -= len(chunk)
+                    if left < 0 or (left == 0 and len(chunk) < CHUNK_SIZE):
+                        break
+                status = os.fstat(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise items.failure("read", id, error) from None
+        if left or items.stamp_of(status, 0) != items.stamp_of(expected, 0):
+            raise Retry(f"/{id} kept changing while it was read.")
+
+    def close(self) -> None:
+        self.folders.close()
+
+
+def _outwait_clock_tick(status: os.stat_result) -> None:
+    """A second edit within one tick of the file system's clock would leave the stamp as it is."""
+    tick = 0.02 if status.st_ctime_ns % 10_000_000 else 2.0
+    age = time.time() - status.st_ctime
+    if 0 <= age < tick:
+        time.sleep(tick - age)

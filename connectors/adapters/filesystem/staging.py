@@ -1,0 +1,147 @@
+"""Write under temporary names, and rename a whole batch once it is on disk."""
+
+import ctypes
+import errno
+import fcntl
+import itertools
+import os
+import secrets
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from connectors.adapters.filesystem import items
+from connectors.adapters.filesystem.folders import Folder, Folders, split
+from connectors.errors import Conflict, ItemError, Stop
+from connectors.item import Item
+from connectors.writing import Written
+
+T = TypeVar("T")
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+@dataclass(slots=True)
+class Staged:
+    name: str
+    written: Written
+    existing: Item | None
+    # The source's folder is read-only too, so the target's may be unlocked for this item.
+    may_unlock: bool
+
+
+class Staging:
+    def __init__(self, folders: Folders, mark: str) -> None:
+        self.folders = folders
+        self.files: list[Staged] = []
+        self.made_folders: list[str] = []
+        self._prefix = f".motion-{mark}-{secrets.token_hex(6)}"
+        self._numbers = itertools.count()
+        self._devices: dict[int, int] = {}
+
+    def new_name(self) -> str:
+        return f"{self._prefix}-{next(self._numbers)}.part"
+
+    def touch(self, folder: Folder) -> None:
+        """Note that this folder's file system has something to flush."""
+        if folder.device not in self._devices:
+            self._devices[folder.device] = os.dup(folder.descriptor)
+
+    def commit(self) -> dict[str, ItemError]:
+        # The first flush keeps a power cut from leaving an empty file under its final name.
+        if self.files:
+            self._flush()
+        self.folders.close()
+        errors = {}
+        for staged in self.files:
+            try:
+                self._publish(staged)
+            except (OSError, Conflict) as error:
+                id = staged.written.id
+                errors[id] = (
+                    items.failure("write", id, error) if isinstance(error, OSError) else error
+                )
+                self._remove(staged)
+        self.files, self.made_folders = [], []
+        self._flush()
+        self.rollback()
+        return errors
+
+    def rollback(self) -> None:
+        while self.files:
+            self._remove(self.files.pop())
+        while self.made_folders:
+            parent, name = split(self.made_folders.pop())
+            with suppress(OSError):
+                os.rmdir(name, dir_fd=self.folders.open(parent).descriptor)
+        while self._devices:
+            os.close(self._devices.popitem()[1])
+        self.folders.close()
+
+    def _publish(self, staged: Staged) -> None:
+        parent, name = split(staged.written.id)
+        folder = self.folders.open(parent)
+        here = folder.descriptor
+        require_unchanged(folder, name, staged.existing)
+        rename = lambda: os.rename(staged.name, name, src_dir_fd=here, dst_dir_fd=here)  # noqa: E731
+        unlocking(folder, staged.may_unlock, rename)
+        staged.written.stamp = items.stamp_of(os.lstat(name, dir_fd=here), folder.access)
+
+    def _remove(self, staged: Staged) -> None:
+        with suppress(OSError):
+            discard(self.folders.open(split(staged.written.id)[0]), staged.name)
+
+    def _flush(self) -> None:
+        """One call for the batch costs far less than an fsync for each file."""
+        for descriptor in self._devices.values():
+            if not hasattr(_libc, "syncfs"):
+                os.sync()
+            elif _libc.syncfs(descriptor):
+                reason = os.strerror(ctypes.get_errno())
+                raise Stop(f"The disk under {self.folders.root} did not store the files: {reason}.")
+
+
+def require_unchanged(folder: Folder, name: str, existing: Item | None) -> None:
+    try:
+        stamp = items.stamp_of(os.lstat(name, dir_fd=folder.descriptor), 0)
+    except FileNotFoundError:
+        stamp = None
+    # The last part of a stamp is about the folders above, which this batch may have updated.
+    expected = existing and existing.stamp.rpartition(":")[0] + ":0"
+    if stamp != expected:
+        raise Conflict(f"Something else has just changed {name!r} on the target.")
+
+
+def unlocking(folder: Folder, allowed: bool, change: Callable[[], T]) -> T:
+    """Change a folder's contents, making it writable for the moment if that is needed and allowed."""
+    try:
+        return change()
+    except PermissionError as error:
+        if not allowed or error.errno != errno.EACCES:
+            raise
+    fcntl.flock(folder.descriptor, fcntl.LOCK_EX)
+    try:
+        mode = stat.S_IMODE(os.fstat(folder.descriptor).st_mode)
+        os.fchmod(folder.descriptor, mode | stat.S_IWUSR)
+        try:
+            return change()
+        finally:
+            os.fchmod(folder.descriptor, mode)
+    finally:
+        fcntl.flock(folder.descriptor, fcntl.LOCK_UN)
+
+
+def discard(folder: Folder, name: str) -> None:
+    with suppress(FileNotFoundError):
+        unlocking(folder, True, lambda: os.unlink(name, dir_fd=folder.descriptor))
+
+
+def write_all(descriptor: int, chunks: Iterator[bytes]) -> None:
+    for count, chunk in enumerate(chunks, 1):
+        done = os.write(descriptor, chunk)
+        while done < len(chunk):
+            done += os.write(descriptor, chunk[done:])
+        if count % 8 == 0 and hasattr(_libc, "sync_file_range"):
+            # Start the disk on a large file now, so that the flush has little left to wait for.
+            _libc.sync_file_range(descriptor, ctypes.c_int64(0), ctypes.c_int64(0), 2)

@@ -1,0 +1,344 @@
+"""A folder as a target."""
+
+import hashlib
+import os
+import stat
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from connectors.adapter import Target
+from connectors.adapters.filesystem import items, permissions, staging
+from connectors.adapters.filesystem.folders import Folder, check_id, split
+from connectors.adapters.filesystem.items import FILE, FOLDER, SPECIAL, SYMLINK
+from connectors.adapters.filesystem.source import STAGED_NAME, FilesystemSource
+from connectors.description import Capabilities
+from connectors.errors import Conflict, ItemError, Stop, Unsupported
+from connectors.item import Attachment, Item
+from connectors.writing import Change, Transfer, Written
+
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+class FilesystemAdapter(FilesystemSource, Target):
+    """Files, folders and symbolic links on this machine."""
+
+    capabilities = Capabilities(transactions=True, parallel_writes=True)
+    transfer: Transfer
+
+    @cached_property
+    def staging(self) -> staging.Staging:
+        return staging.Staging(self.folders, self.transfer.mark if self.transfer else "0")
+
+    @cached_property
+    def from_files(self) -> bool:
+        """Only then do attributes such as `mode` mean what they mean here."""
+        return "root_mode" in self.transfer.source.metadata
+
+    def review(self) -> list[str]:
+        if self.from_files:
+            return []
+        return ["A folder keeps only each item's path, time and attachment, or else its body."]
+
+    def place(self, change: Change) -> str:
+        item = change.item
+        if self.from_files and item.type == SPECIAL:
+            raise Unsupported("Sockets, pipes and devices have no content to move.")
+        if not item.path:
+            raise ItemError("The item has no path, so it has no place in a folder.")
+        return check_id(item.path.removeprefix("/"))
+
+    def fold(self, target_id: str) -> str:
+        if self._folds_names:
+            return unicodedata.normalize("NFD", target_id).casefold()
+        return target_id
+
+    @cached_property
+    def _folds_names(self) -> bool:
+        """Ask for a name that exists on the root's file system, in the other case."""
+        folder = next(path for path in (self.root, *self.root.parents) if path.is_dir())
+        with os.scandir(folder) as entries:
+            inside = [Path(entry.path) for _, entry in zip(range(20), entries, strict=False)]
+        for path in (*inside, folder, *folder.parents):
+            if path.name != path.name.swapcase() and not os.path.ismount(path):
+                with suppress(OSError):
+                    other = path.with_name(path.name.swapcase())
+                    return os.path.samestat(path.lstat(), other.lstat())
+                return False
+        return False
+
+    def find(self, ids: Sequence[str]) -> dict[str, Item | ItemError]:
+        self.folders.close()
+        found: dict[str, Item | ItemError] = {}
+        absent = None
+        for id in ids:
+            parent, name = split(id)
+            if parent == absent:
+                continue
+            absent = parent
+            try:
+                folder = self.folders.open(parent)
+                absent = None
+                found[id] = items.item_from(id, os.lstat(name, dir_fd=folder.descriptor), folder)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                absent = None
+                found[id] = items.failure("look at", id, error)
+        return found
+
+    def digest(self, ids: Sequence[str]) -> dict[str, str | ItemError]:
+        digests: dict[str, str | ItemError] = {}
+        for id, item in self.find(ids).items():
+            try:
+                if isinstance(item, ItemError):
+                    raise item
+                facts = item.attributes
+                digests[id] = _digest(item.type, facts["mode"], facts["mtime_ns"], self._held(item))
+            except ItemError as error:
+                digests[id] = error
+        return digests
+
+    def _held(self, existing: Item) -> str:
+        """A checksum of what a file or link on the target holds."""
+        if existing.type != FILE:
+            return _link_checksum(existing)
+        full = self.read_one(existing.id)
+        if isinstance(full, ItemError):
+            raise full
+        return full.attachments[0].checksum()
+
+    def compare(self, change: Change) -> list[str]:
+        """Times, and permissions that are no wider, do not count."""
+        item, existing = change.item, change.existing
+        assert existing is not None
+        kind = self._kind(item)
+        if kind != existing.type:
+            return [f"type (it is a {existing.type})"]
+        if kind == FILE:
+            if self.from_files and item.size != existing.size:
+                return ["content"]
+            if _content(item).checksum() != self._held(existing):
+                return ["content"]
+        elif kind == SYMLINK:
+            return [] if _link_checksum(item) == _link_checksum(existing) else ["link target"]
+        if self._keeps_permissions:
+            facts = existing.attributes
+            allowed = permissions.wanted_mode(item.attributes, facts["folder_access"])
+            if facts["mode"] & ~allowed & (stat.S_IRWXG | stat.S_IRWXO):
+                return [f"permissions ({facts['mode']:o} is more open than {allowed:o})"]
+        return []
+
+    @cached_property
+    def _keeps_permissions(self) -> bool:
+        return self.from_files and self.transfer.keep_permissions
+
+    def _kind(self, item: Item) -> str:
+        if item.type == FOLDER or (item.type == SYMLINK and self.from_files):
+            return item.type
+        return FILE
+
+    def begin(self) -> None:
+        if self.root.is_dir():
+            return
+        mode = self.transfer.source.metadata["root_mode"] if self._keeps_permissions else 0o777
+        try:
+            self.root.mkdir(mode & 0o777 | stat.S_IRWXU, parents=True)
+            if self._keeps_permissions:
+                self.root.chmod(mode & 0o777 | stat.S_IRWXU)
+        except OSError as error:
+            raise Stop(f"Cannot make the folder {self.root}: {error.strerror}.") from None
+
+    def write(self, changes: Sequence[Change]) -> list[Written | ItemError]:
+        self.folders.close()
+        results: list[Written | ItemError] = []
+        for change in changes:
+            try:
+                results.append(self._write(change))
+            except OSError as error:
+                results.append(items.failure("write", change.target_id or "", error))
+            except ItemError as error:
+                results.append(error)
+        return results
+
+    def _write(self, change: Change) -> Written:
+        item, existing = change.item, change.existing
+        id = change.target_id or self.place(change)
+        kind = self._kind(item)
+        if existing and (existing.type == FOLDER) != (kind == FOLDER):
+            raise Conflict(f"/{id} is a {existing.type}. Motion does not replace it with a {kind}.")
+        made = self.staging.made_folders
+        before = len(made)
+        folder = self.folders.open(split(id)[0], self._make_missing)
+        self.staging.touch(folder)
+        written = Written(id, "", also_created=made[before:])
+        may_unlock = self._keeps_permissions and not item.attributes["folder_access"] & stat.S_IWUSR
+        if kind == FOLDER:
+            self._write_folder(change, written, folder, may_unlock)
+            return written
+        staged = staging.Staged(self.staging.new_name(), written, existing, may_unlock)
+        self.staging.files.append(staged)
+        try:
+            (self._stage_file if kind == FILE else self._stage_link)(item, staged, folder)
+        except (OSError, ItemError):
+            staging.discard(folder, self.staging.files.pop().name)
+            raise
+        return written
+
+    def _make_missing(self, parent: Folder, id: str) -> None:
+        with suppress(FileExistsError):
+            os.mkdir(split(id)[1], dir_fd=parent.descriptor)
+            self.staging.made_folders.append(id)
+
+    def _write_folder(self, change: Change, written: Written, parent: Folder, unlock: bool) -> None:
+        name, here = split(written.id)[1], parent.descriptor
+        staging.require_unchanged(parent, name, change.existing)
+        if not change.existing:
+            mode = 0o700 if self._keeps_permissions else 0o777
+            staging.unlocking(parent, unlock, lambda: os.mkdir(name, mode, dir_fd=here))
+            self.staging.made_folders.append(written.id)
+        descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=here)
+        try:
+            status = self._dress(descriptor, change.item, written, parent)
+        finally:
+            os.close(descriptor)
+        written.digest = _digest(FOLDER, status.st_mode, 0, "")
+        written.stamp = items.stamp_of(status, parent.access)
+
+    def _stage_file(self, item: Item, staged: staging.Staged, folder: Folder) -> None:
+        content, here = _content(item), folder.descriptor
+        mode = 0o600 if self._keeps_permissions else 0o666
+        if staged.existing and not self._keeps_permissions:
+            mode &= staged.existing.attributes["mode"]
+        descriptor = staging.unlocking(
+            folder, staged.may_unlock, lambda: os.open(staged.name, _CREATE, mode, dir_fd=here)
+        )
+        try:
+            staging.write_all(descriptor, content.chunks())
+            status = self._dress(descriptor, item, staged.written, folder)
+        finally:
+            os.close(descriptor)
+        staged.written.digest = _digest(
+            FILE, status.st_mode, status.st_mtime_ns, content.checksum()
+        )
+
+    def _stage_link(self, item: Item, staged: staging.Staged, folder: Folder) -> None:
+        facts, name, here = item.attributes, staged.name, folder.descriptor
+        staging.unlocking(
+            folder, staged.may_unlock, lambda: os.symlink(facts["link_target"], name, dir_fd=here)
+        )
+        if self._keeps_permissions:
+            with suppress(OSError):
+                os.chown(name, facts["uid"], facts["gid"], dir_fd=here, follow_symlinks=False)
+        os.utime(name, ns=(facts["mtime_ns"],) * 2, dir_fd=here, follow_symlinks=False)
+        status = os.lstat(name, dir_fd=here)
+        staged.written.digest = _digest(SYMLINK, 0, status.st_mtime_ns, _link_checksum(item))
+
+    def _dress(
+        self, descriptor: int, item: Item, written: Written, folder: Folder
+    ) -> os.stat_result:
+        """Set permissions and time, and say what the file system did not keep."""
+        if self._keeps_permissions:
+            written.note = " ".join(permissions.apply(descriptor, item.attributes, folder.access))
+        if (modified := items.modified_ns(item)) is not None:
+            os.utime(descriptor, ns=(modified, modified))
+        status = os.fstat(descriptor)
+        if self._keeps_permissions and status.st_mode & ~item.attributes["mode"] & 0o077:
+            raise ItemError(
+                "The target's file system would leave it more open than at the source. "
+                "To accept that, give the job `permissions: target`."
+            )
+        if modified is not None and abs(status.st_mtime_ns - modified) > 2 * 10**9:
+            written.altered = ["The target's file system cannot hold its modification time."]
+        return status
+
+    def commit(self) -> dict[str, ItemError]:
+        return self.staging.commit()
+
+    def rollback(self) -> None:
+        self.staging.rollback()
+
+    def delete(self, items: Sequence[Item]) -> list[ItemError | None]:
+        self.folders.close()
+        return [self._delete(item) for item in items]
+
+    def _delete(self, item: Item) -> ItemError | None:
+        parent, name = split(check_id(item.id))
+        try:
+            folder = self.folders.open(parent)
+            staging.require_unchanged(folder, name, item)
+            self.staging.touch(folder)
+            if item.type != FOLDER:
+                os.unlink(name, dir_fd=folder.descriptor)
+            elif os.listdir(self.folders.open(item.id).descriptor):
+                return Conflict(f"The folder /{item.id} is not empty.")
+            else:
+                os.rmdir(name, dir_fd=self.folders.open(parent).descriptor)
+        except OSError as error:
+            return items.failure("delete", item.id, error)
+        except Conflict as conflict:
+            return conflict
+        return None
+
+    def sweep(self) -> None:
+        self.folders.close()
+        waiting = [""]
+        while waiting:
+            id = waiting.pop()
+            with suppress(OSError):
+                folder = self.folders.open(id)
+                with os.scandir(folder.descriptor) as entries:
+                    for entry in entries:
+                        staged = STAGED_NAME.fullmatch(entry.name)
+                        if entry.is_dir(follow_symlinks=False):
+                            waiting.append(f"{id}/{entry.name}".removeprefix("/"))
+                        elif staged and staged[1] == self.transfer.mark:
+                            staging.discard(folder, entry.name)
+
+    def seal(self, changes: Sequence[Change]) -> None:
+        self.folders.close()
+        for change in changes:
+            assert change.target_id is not None
+            modified = items.modified_ns(change.item)
+            # A folder that has gone, or is no longer Motion's to touch, shows in the next run.
+            with suppress(OSError):
+                descriptor = self.folders.open(change.target_id).descriptor
+                status = os.fstat(descriptor)
+                if modified not in (None, status.st_mtime_ns):
+                    os.utime(descriptor, ns=(status.st_atime_ns, modified))
+                if self._keeps_permissions:
+                    wrong = (status.st_mode ^ change.item.attributes["mode"]) & stat.S_IWUSR
+                    if wrong:
+                        os.fchmod(descriptor, stat.S_IMODE(status.st_mode) ^ wrong)
+
+    def close(self) -> None:
+        self.staging.rollback()
+
+
+def _content(item: Item) -> Attachment:
+    """A file holds one thing: the item's attachment, or else its body."""
+    parts = list(item.attachments)
+    if body := item.body:
+        parts.append(Attachment("body", lambda: [body.text.encode()]))
+    if not parts:
+        raise ItemError("The item has no attachment or body to write as a file.")
+    if len(item.attachments) > 1:
+        names = ", ".join(attachment.name for attachment in item.attachments)
+        raise ItemError(f"A file holds one attachment, and this item has several: {names}.")
+    return parts[0]
+
+
+def _link_checksum(item: Item) -> str:
+    if item.type != SYMLINK:
+        return ""
+    return hashlib.sha256(os.fsencode(item.attributes["link_target"])).hexdigest()
+
+
+def _digest(kind: str, mode: int, modified: int, checksum: str) -> str:
+    if kind == FOLDER:
+        return f"folder:{stat.S_IMODE(mode) | stat.S_IWUSR:o}"
+    if kind == FILE:
+        return f"{checksum}:{stat.S_IMODE(mode):o}:{modified:x}"
+    return f"{kind}:{checksum}:{modified:x}"

@@ -1,0 +1,40 @@
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+
+
+def numbers(length: int = 0, value: int = 0) -> "array[int]":
+    return array("i", [value]) * length
+
+
+class Edges:
+    """Directed edges between the nodes 0 to `size` - 1, each with the number of its type."""
+
+    def __init__(self, size: int, edges: Iterable[tuple[int, int, int]] = ()) -> None:
+        self.size = size
+        self.sources, self.targets, self.types = numbers(), numbers(), numbers()
+        for source, target, type in edges:
+            self.sources.append(source)
+            self.targets.append(target)
+            self.types.append(type)
+
+    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+        return zip(self.sources, self.targets, self.types, strict=True)
+
+
+class Adjacency:
+    """`values` grouped by `nodes`: `adjacency[node]` lists those of one node, in their order."""
+
+    def __init__(self, size: int, nodes: Sequence[int], values: Iterable[int]) -> None:
+        counts = numbers(size)
+        for node in nodes:
+            counts[node] += 1
+        self._starts = array("i", accumulate(counts, initial=0))
+        self._values = numbers(len(nodes))
+        free = self._starts[:]
+        for node, value in zip(nodes, values, strict=True):
+            self._values[free[node]] = value
+            free[node] += 1
+
+    def __getitem__(self, node: int) -> Sequence[int]:
+        return self._values[self._starts[node] : self._starts[node + 1]]

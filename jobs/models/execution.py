@@ -1,0 +1,190 @@
+import uuid
+from collections import Counter
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+from simple_history.models import HistoricalRecords
+
+from connectors.models import Catalog, CatalogItem, Connector
+from connectors.models.catalog import BLOCK
+from jobs.models.job import Job
+
+
+class Execution(models.Model):
+    """One run of a job, with a frozen copy of what it ran with."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        COMPUTED = "computed"
+        PLANNED = "planned"
+        COMPLETED = "completed"
+        COMPLETED_WITH_ERRORS = "completed_with_errors"
+        ABORTED = "aborted"
+        FAILED = "failed"
+
+    class Type(models.TextChoices):
+        MIGRATION = "migration"
+        COMPUTATION = "computation"
+        VERIFICATION = "verification"
+
+    ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+    uid = models.UUIDField(default=uuid.uuid4, editable=False)
+    job = models.ForeignKey(Job, models.PROTECT, related_name="executions")
+    type = models.CharField(max_length=16, choices=Type)
+    status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED, db_index=True)
+    frozen = models.JSONField(help_text="The job and its connectors at launch, without secrets.")
+    launched_by = models.CharField(max_length=200)
+    verifies = models.ForeignKey("self", models.CASCADE, null=True, related_name="verifications")
+
+    source = models.ForeignKey(Connector, models.PROTECT, related_name="source_executions")
+    target = models.ForeignKey(
+        Connector, models.PROTECT, related_name="target_executions", null=True
+    )
+    catalog = models.ForeignKey(Catalog, models.PROTECT, related_name="executions")
+    pair = models.ForeignKey("jobs.Pair", models.SET_NULL, null=True, related_name="executions")
+    source_pin = models.CharField(max_length=200, blank=True)
+    target_pin = models.CharField(max_length=200, blank=True)
+    encoded_source = models.TextField(blank=True, help_text="The source's description and store.")
+    update_number = models.BigIntegerField(null=True, help_text="The catalog's, when computed.")
+
+    background = models.BooleanField(default=False, help_text="Workers run it.")
+    scans = models.BooleanField(default=True)
+    until = models.CharField(max_length=8, blank=True, help_text="The phase to pause after.")
+    reviewed = models.BooleanField(default=False, help_text="It paused, so its selection stands.")
+    reselect = models.BooleanField(default=False, help_text="Compute again if the source changed.")
+
+    created_at = models.DateTimeField(default=timezone.now)
+    requested_at = models.DateTimeField(default=timezone.now, help_text="Its place in the queue.")
+    woken_at = models.DateTimeField(null=True, help_text="When a worker last took it up.")
+    finished_at = models.DateTimeField(null=True)
+
+    total = models.BigIntegerField(default=0)
+    counts = models.JSONField(default=dict, help_text="Job items by status.")
+    actions = models.JSONField(default=dict, help_text="Job items by action.")
+    phases = models.JSONField(default=dict, help_text="Times, items, errors and bytes by phase.")
+    unseen = models.JSONField(default=list, help_text="What its scan could not see.")
+    notes = models.JSONField(default=list)
+    error = models.TextField(blank=True)
+    refused = models.BooleanField(default=False, help_text="It failed on a fault in the request.")
+
+    history = HistoricalRecords(
+        excluded_fields=["frozen", "encoded_source", "phases", "unseen", "woken_at"]
+    )
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Execution {self.pk}"
+
+    @cached_property
+    def spec(self) -> Job:
+        """The job as it was at launch."""
+        return Job(**self.frozen["job"])
+
+    @property
+    def base(self) -> int:
+        return self.pk * BLOCK
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(
+            self.status in (self.Status.ABORTED, self.Status.FAILED)
+            or self.unseen
+            or any(self.counts.get(status) for status in JobItem.ATTENTION)
+        )
+
+    def items_between(self, first: int = 0, end: int = BLOCK) -> "models.QuerySet[JobItem]":
+        """Job items by position, which is their dependency order."""
+        return JobItem.objects.filter(pk__gte=self.base + first, pk__lt=self.base + end)
+
+    def recount(self) -> None:
+        counts: Counter[str] = Counter()
+        actions: Counter[str] = Counter()
+        groups = self.items_between().order_by().values_list("status", "action")
+        for status, action, count in groups.annotate(models.Count("pk")):
+            counts[status] += count
+            actions[action] += count
+        del actions[""]
+        self.total, self.counts, self.actions = counts.total(), dict(counts), dict(actions)
+        Execution.objects.filter(pk=self.pk).update(
+            total=self.total, counts=self.counts, actions=self.actions
+        )
+
+
+class JobItem(models.Model):
+    """One item in one execution. Text is held as `text.escape` gives it."""
+
+    class Status(models.TextChoices):
+        COMPUTED = "computed"
+        VALIDATED = "validated"
+        IMPORTED = "imported"
+        PARTIALLY_IMPORTED = "partially_imported"
+        UNCHANGED = "unchanged"
+        SKIPPED = "skipped"
+        CONFLICT = "conflict"
+        FAILED = "failed"
+        FAILED_BY_REFERENCE = "failed_by_reference"
+        NOT_PRESENT = "not_present"
+        EQUAL = "equal"
+        DIFFERENT = "different"
+        MISSING = "missing"
+
+    class Action(models.TextChoices):
+        CREATE = "create"
+        UPDATE = "update"
+
+    ARRIVED = (Status.IMPORTED, Status.PARTIALLY_IMPORTED, Status.UNCHANGED)
+    UNSETTLED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
+    ATTENTION = (*UNSETTLED, Status.PARTIALLY_IMPORTED, Status.DIFFERENT, Status.MISSING)
+
+    id = models.BigIntegerField(primary_key=True)
+    execution = models.ForeignKey(Execution, models.CASCADE, related_name="items", db_index=False)
+    # The catalog outlives its executions, so these two need neither an index nor a constraint.
+    catalog_item = models.ForeignKey(
+        CatalogItem, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    via = models.ForeignKey(
+        CatalogItem,
+        models.DO_NOTHING,
+        related_name="+",
+        null=True,
+        db_index=False,
+        db_constraint=False,
+        help_text="The item through which it came in. A root has none.",
+    )
+    via_reference = models.TextField(db_default="")
+
+    source_id = models.TextField()
+    name = models.TextField()
+    type = models.TextField()
+    size = models.BigIntegerField()
+    data = models.TextField(help_text="The item as it was scanned, or as it was read if newer.")
+
+    level = models.IntegerField(db_default=0)
+    cycle = models.IntegerField(null=True, help_text="Shared by items that require each other.")
+    requires = models.TextField(db_default="", help_text="Positions, separated by spaces.")
+
+    status = models.CharField(max_length=24, choices=Status, db_default=Status.COMPUTED)
+    action = models.CharField(max_length=8, choices=Action, db_default="")
+    step = models.CharField(max_length=8, db_default="", help_text="The step that failed.")
+    error = models.TextField(db_default="")
+    note = models.TextField(db_default="")
+    blocks = models.BooleanField(db_default=False, help_text="What requires it cannot arrive.")
+
+    target_id = models.TextField(db_default="")
+    place = models.TextField(db_default="", help_text="The target id, as the target folds it.")
+    target_stamp = models.TextField(db_default="")
+    digest = models.TextField(db_default="", help_text="The target's content after the write.")
+    checksums = models.TextField(db_default="", help_text="SHA-256 by attachment name, as JSON.")
+    target_attributes = models.TextField(db_default="", help_text="Where not the source's.")
+
+    class Meta:
+        ordering = ["pk"]
+        indexes = [models.Index(fields=["execution", "status"], name="job_item_by_status")]
+
+    def __str__(self) -> str:
+        return self.source_id

@@ -1,0 +1,97 @@
+from typing import Any
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from simple_history.models import HistoricalRecords
+
+from connectors.models import Connector
+
+
+class Job(models.Model):
+    """What to select and what to do with it. Its revisions are its history rows."""
+
+    class Type(models.TextChoices):
+        MIGRATION = "migration"
+        COMPUTATION = "computation"
+
+    class Conflict(models.TextChoices):
+        PROTECT = "protect"
+        IGNORE = "ignore"
+        OVERWRITE = "overwrite"
+        OVERWRITE_IF_NEWER = "overwrite_if_newer"
+        OVERWRITE_IF_DIFFERS = "overwrite_if_differs"
+
+    class Permissions(models.TextChoices):
+        SOURCE = "source"
+        TARGET = "target"
+
+    class Audit(models.TextChoices):
+        NONE = "none"
+        AUDIT = "audit"
+        TRACE = "trace"
+
+    class LogLevel(models.TextChoices):
+        DEBUG = "debug"
+        INFO = "info"
+        WARNING = "warning"
+        ERROR = "error"
+
+    name = models.CharField(max_length=200, unique=True)
+    description = models.TextField(blank=True)
+    type = models.CharField(max_length=16, choices=Type, default=Type.MIGRATION)
+    source = models.ForeignKey(Connector, models.PROTECT, related_name="source_jobs")
+    source_tag = models.CharField(max_length=200, blank=True)
+    source_options = models.JSONField(default=dict, blank=True)
+    target = models.ForeignKey(
+        Connector, models.PROTECT, related_name="target_jobs", null=True, blank=True
+    )
+    target_tag = models.CharField(max_length=200, blank=True)
+    target_options = models.JSONField(default=dict, blank=True)
+
+    roots = models.TextField(blank=True, help_text="A clause. With no roots, all items are taken.")
+    root_ids = models.JSONField(default=list, blank=True, help_text="Ids, in place of a clause.")
+    references = models.JSONField(default=list, blank=True, help_text="Reference types to follow.")
+    expand_strong = models.BooleanField(default=True, help_text="Take what the items require.")
+    filter_while = models.TextField(blank=True, help_text="Expand only through matching items.")
+    filter_after = models.TextField(blank=True, help_text="Keep only matching items.")
+
+    conflict = models.CharField(
+        max_length=24,
+        choices=Conflict,
+        default=Conflict.PROTECT,
+        help_text="What to do with a target item that Motion did not write, or that has changed.",
+    )
+    system_item_overwrite_allowed = models.BooleanField(default=False)
+    mark_failed_by_reference = models.BooleanField(
+        default=True, help_text="Hold back an item when one that it requires has failed."
+    )
+    permissions = models.CharField(
+        max_length=8,
+        choices=Permissions,
+        default=Permissions.SOURCE,
+        help_text="Keep the source's permissions, or let the target give its own.",
+    )
+    read_back = models.BooleanField(default=False, help_text="Check each item after its write.")
+    retries = models.PositiveSmallIntegerField(
+        default=3, validators=[MaxValueValidator(20)], help_text="After a passing fault."
+    )
+    runners = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(64)],
+        help_text="Processes for a foreground run. By default one per core, up to four.",
+    )
+    audit = models.CharField(max_length=8, choices=Audit, default=Audit.AUDIT)
+    log_level = models.CharField(max_length=8, choices=LogLevel, default=LogLevel.INFO)
+
+    history = HistoricalRecords()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def freeze(self) -> dict[str, Any]:
+        """Its fields as JSON data, from which `Job(**frozen)` makes an unsaved copy."""
+        return {field.attname: getattr(self, field.attname) for field in self._meta.fields}

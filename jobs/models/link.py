@@ -1,0 +1,103 @@
+from django.db import models
+
+from connectors.models import Catalog, Connector
+from connectors.models.catalog import BLOCK
+from jobs.models.job import Job
+
+
+class Pair(models.Model):
+    """A source tag and a target tag. All jobs between the two share its links."""
+
+    catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="pairs")
+    target = models.ForeignKey(Connector, models.CASCADE, related_name="pairs")
+    target_tag = models.CharField(max_length=200)
+    source_location = models.TextField()
+    target_location = models.TextField()
+    target_instance = models.TextField(blank=True)
+    unswept = models.BooleanField(default=False, help_text="A runner broke off while writing.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("catalog", "target", "target_tag", name="one_pair_per_tags")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.catalog} to {self.target}:{self.target_tag}"
+
+    @property
+    def base(self) -> int:
+        return self.pk * BLOCK
+
+    @property
+    def link_offset(self) -> int:
+        """A link has its catalog item's number, so its id is that item's id plus this."""
+        return self.base - self.catalog_id * BLOCK
+
+    def all_links(self) -> "models.QuerySet[Link]":
+        return Link.objects.filter(pk__gte=self.base, pk__lt=self.base + BLOCK)
+
+
+class Link(models.Model):
+    """This source item is that target item."""
+
+    id = models.BigIntegerField(primary_key=True)
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="links", db_index=False)
+    target_id = models.TextField()
+    place = models.CharField(max_length=200, help_text="The key of the folded target id.")
+    created = models.BooleanField(help_text="Motion made the target item; it did not adopt it.")
+    source_stamp = models.TextField()
+    target_stamp = models.TextField()
+    digest = models.TextField()
+    checksums = models.TextField()
+    shortfall = models.TextField(help_text="What of the item did not arrive.")
+    stale = models.BooleanField(help_text="Due to be written again, though the source is the same.")
+
+    # The last write. A plain number, since links outlive executions.
+    execution_id = models.BigIntegerField()
+    action = models.CharField(max_length=8)
+    # While that write is only intended, `target_stamp` and `digest_before` describe what it will
+    # replace, and are empty if that is nothing of Motion's.
+    intended = models.BooleanField()
+    digest_before = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["pair", "place"], name="link_by_place")]
+
+    def __str__(self) -> str:
+        return self.target_id
+
+
+class Hold(models.Model):
+    """A job selected this item and saw it arrive."""
+
+    pk = models.CompositePrimaryKey("link", "job")
+    link = models.ForeignKey(Link, models.CASCADE, related_name="holds", db_index=False)
+    job = models.ForeignKey(Job, models.CASCADE, related_name="holds", db_index=False)
+
+    def __str__(self) -> str:
+        return f"{self.job} holds {self.link}"
+
+
+class AwaitedReference(models.Model):
+    """A reference that was left out of a write, to be filled in when its item arrives."""
+
+    link = models.ForeignKey(Link, models.CASCADE, related_name="awaited")
+    to_key = models.CharField(max_length=200)
+
+    def __str__(self) -> str:
+        return f"{self.link} awaits {self.to_key}"
+
+
+class SideCreation(models.Model):
+    """Something that Motion made for an item's sake, such as a missing folder."""
+
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="side_creations", db_index=False)
+    target_id = models.TextField()
+    place = models.CharField(max_length=200)
+    execution_id = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["pair", "place"], name="side_creation_by_place")]
+
+    def __str__(self) -> str:
+        return self.target_id

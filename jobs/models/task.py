@@ -1,0 +1,52 @@
+import uuid
+
+from django.db import models
+
+from jobs.models.execution import Execution
+
+
+class Phase(models.TextChoices):
+    """In the order that they run."""
+
+    SCAN = "scan"
+    COMPUTE = "compute"
+    DECIDE = "decide"
+    CHECK = "check"
+    BEGIN = "begin"
+    WRITE = "write"
+    FINISH = "finish"
+    VERIFY = "verify"
+
+
+class Runner(models.Model):
+    """A process at work on an execution. Its leases end when its heartbeat or its process does."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    execution = models.ForeignKey(Execution, models.CASCADE, related_name="runners")
+    machine = models.CharField(max_length=300)
+    pid = models.IntegerField()
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Process {self.pid} on {self.machine}"
+
+
+class Task(models.Model):
+    """A piece of an execution that one runner does: a batch of a phase, or a whole phase."""
+
+    execution = models.ForeignKey(Execution, models.CASCADE, related_name="tasks", db_index=False)
+    number = models.IntegerField()
+    phase = models.CharField(max_length=8, choices=Phase)
+    after = models.IntegerField(help_text="It waits for all tasks up to this number.")
+    first = models.BigIntegerField(default=0, help_text="The position of its first job item.")
+    end = models.BigIntegerField(default=0, help_text="The position after its last.")
+    done = models.BooleanField(default=False)
+    runner = models.ForeignKey(Runner, models.SET_NULL, null=True, related_name="tasks")
+    fence = models.IntegerField(default=0, help_text="Goes up with each lease.")
+
+    class Meta:
+        ordering = ["number"]
+        indexes = [models.Index(fields=["execution", "done", "number"], name="open_tasks")]
+
+    def __str__(self) -> str:
+        return f"{self.phase} {self.number} of execution {self.execution_id}"
