@@ -1,0 +1,42 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, tzinfo
+
+from django.db.models import QuerySet
+
+from connectors.adapter import Adapter
+from connectors.clauses.checking import Checker
+from connectors.clauses.compiling import Compiler
+from connectors.clauses.lists import open_lists
+from connectors.clauses.parsing import parse
+from connectors.description import Description
+from connectors.models import Catalog, CatalogItem
+
+
+class Clause:
+    """A WHERE expression. Making one needs no database, and raises Refused if it is bad."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._condition = parse(text)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def check(self, description: Description) -> None:
+        """Refuse an unknown column, or a comparison that cannot be meant."""
+        Checker(description).check(self._condition)
+
+    @contextmanager
+    def matching(
+        self, catalog: Catalog, source: Adapter, timezone: tzinfo = UTC
+    ) -> Iterator[QuerySet[CatalogItem]]:
+        """Give the present items for which the clause is true, as a query valid inside the block.
+
+        The caller holds the catalog's lock throughout. Blocks may nest. Sub-selects run on
+        `source` on entry, and times without a zone are read in `timezone`.
+        """
+        self.check(catalog.description)
+        with open_lists(catalog) as lists:
+            compiler = Compiler(catalog, source, timezone, lists)
+            yield catalog.present_items().filter(compiler.compile(self._condition))
