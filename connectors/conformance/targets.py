@@ -1,0 +1,430 @@
+"""What a target must do besides."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from connectors.adapter import Target
+from connectors.conformance.checks import Checklist
+from connectors.conformance.trial import Failure, Trial, expect, scanned, succeeded
+from connectors.errors import Conflict, ItemError, Retry, Stop
+from connectors.item import Attachment, Item, Unseen
+from connectors.writing import Change, Written
+
+checks = Checklist(writes=True)
+
+
+# Looking
+
+
+@checks.add()
+def looking_creates_nothing(trial: Trial) -> None:
+    before = _appearance(trial)
+    with trial.target() as target:
+        target.check()
+        target.review()
+        for item in trial.samples.items:
+            change = trial.change(target, item)
+            expect(not change.existing, f"`find` gives {item.id!r} in an empty store.")
+            if (id := change.target_id) is not None:
+                expect(not target.digest([id]), f"`digest` gives {id!r} in an empty store.")
+                expect(target.fold(id) == target.fold(target.fold(id)), "`fold` is not stable.")
+    expect(_appearance(trial) == before, "The store changed before `begin`.")
+
+
+@checks.add()
+def looking_changes_nothing(trial: Trial) -> None:
+    trial.migrate(trial.samples.items)
+    before = _appearance(trial)
+    with trial.target() as target:
+        target.check()
+        target.review()
+        target.digest(list(trial.links.values()))
+        for item in [*trial.samples.others, trial.samples.edited]:
+            if (change := trial.change(target, item)).existing:
+                target.compare(change)
+    expect(_appearance(trial) == before, "The store changed, though nothing was written.")
+
+
+def _appearance(trial: Trial) -> list[object]:
+    """What can be seen of a store, even one that does not exist."""
+    with trial.target() as target:
+        seen: list[object] = [target.store().instance]
+    try:
+        with trial.adapter() as adapter:
+            seen.append(adapter.tags())
+        with trial.source() as source:
+            seen += [source.describe().item_types, trial.stamps()]
+    except Stop:
+        pass
+    return seen
+
+
+# Writing
+
+
+@checks.add()
+def items_come_back_as_written(trial: Trial) -> None:
+    trial.expect_holds(trial.samples.items, trial.migrate(trial.samples.items))
+
+
+@checks.add()
+def write_find_digest_and_scan_agree(trial: Trial) -> None:
+    target = trial.begin()
+    written = trial.write(target, trial.samples.items)
+    trial.commit(target)
+    with trial.target(target.transfer) as other:
+        _expect_committed(other, written)
+    trial.finish(target)
+    stamps, verifier = trial.stamps(), trial.target(target.transfer)
+    digests = verifier.digest(list(trial.links.values()))
+    for item in trial.samples.items:
+        found = trial.find(verifier, item)
+        expect(found.stamp == stamps.get(found.id), f"`find` and `scan` differ on {found.id!r}.")
+        expect(digests.get(found.id) == written[item.id].digest, f"`end` altered {found.id!r}.")
+
+
+def _expect_committed(target: Target, written: Mapping[str, Written]) -> None:
+    ids = [result.id for result in written.values()]
+    found, digests = target.find(ids), target.digest(ids)
+    for result in written.values():
+        item = succeeded(found.get(result.id), f"Finding {result.id!r} after its commit")
+        expect(item.stamp == result.stamp, f"`write` and `find` stamp {item.id!r} differently.")
+        expect(
+            digests.get(result.id) == result.digest,
+            f"`write` and `digest` fingerprint {result.id!r} differently.",
+        )
+
+
+@checks.add()
+def compare_names_only_real_differences(trial: Trial) -> None:
+    target = trial.begin()
+    trial.write(target, trial.samples.items)
+    trial.commit(target)
+    for item in trial.samples.items:
+        differences = target.compare(trial.change(target, item))
+        expect(not differences, f"{item.id!r} was just written, but differs in {differences}.")
+    expect(target.compare(trial.change(target, trial.samples.edited)), "`compare` missed an edit.")
+
+
+@checks.add()
+def an_update_changes_one_stamp(trial: Trial) -> None:
+    samples = trial.samples
+    first = trial.migrate(samples.items)
+    before, store = trial.stamps(), trial.source().store()
+    target = trial.begin()
+    items = [*samples.others, samples.edited]
+    second = first | trial.write(target, items if target.capabilities.snapshots else items[-1:])
+    trial.finish(target)
+    trial.expect_holds(items, second)
+    edited = second[samples.edited.id]
+    changed = [id for id, stamp in trial.stamps().items() if stamp != before.get(id)]
+    expect(changed == [edited.id], f"Editing {edited.id!r} changed the stamps of {changed}.")
+    expect(edited.digest != first[samples.edited.id].digest, "An edit left the digest as it was.")
+    expect(trial.source().store() == store, "After an update, the store looks like another one.")
+
+
+@checks.add()
+def every_step_can_be_repeated(trial: Trial) -> None:
+    samples, transfer = trial.samples, trial.transfer()
+    trial.begin(transfer).close()
+    with trial.begin(transfer) as target:
+        written = trial.write(target, samples.others)
+        trial.commit(target)
+    with trial.begin(transfer) as resumed:
+        resumed.sweep()
+        resumed.end([Unseen(samples.original.id, "It failed.")])
+    retried = trial.begin(transfer)
+    written |= trial.write(retried, [samples.original])
+    trial.finish(retried)
+    trial.finish(trial.begin(transfer))
+    with trial.target(transfer) as target:
+        target.end([])
+    trial.expect_holds(samples.items, written)
+
+
+@checks.add(needs="parallel_writes")
+def writers_see_each_others_commits(trial: Trial) -> None:
+    first = trial.begin()
+    second = trial.target(first.transfer)
+    trial.change(second, trial.samples.original)
+    written = trial.write(first, trial.samples.others)
+    trial.commit(first)
+    _expect_committed(second, written)
+    last = trial.write(second, [trial.samples.original])
+    trial.commit(second)
+    _expect_committed(first, last)
+    trial.finish(first)
+    trial.expect_holds(trial.samples.items, written | last)
+
+
+# Others' work
+
+
+def _outcome(target: Target, change: Change) -> Written | ItemError:
+    """A write may be refused as late as its commit."""
+    [result] = target.write([change])
+    errors = target.commit()
+    return errors.get(result.id, result) if isinstance(result, Written) else result
+
+
+@checks.add(unless="snapshots")
+def creating_over_an_item_is_a_conflict(trial: Trial) -> None:
+    written = trial.migrate(trial.samples.items)
+    with trial.begin() as target:
+        result = _outcome(
+            target, replace(trial.change(target, trial.samples.edited), existing=None)
+        )
+    expect(isinstance(result, Conflict), f"Expected a Conflict, not {result!r}.")
+    trial.expect_holds(trial.samples.items, written)
+
+
+@checks.add(unless="snapshots")
+def updating_a_changed_item_is_a_conflict(trial: Trial) -> None:
+    samples = trial.samples
+    written = trial.migrate(samples.items)
+    with trial.target() as target:
+        stale = trial.change(target, samples.original)
+    written |= trial.migrate([samples.edited])
+    with trial.begin() as target:
+        result = _outcome(target, stale)
+    expect(isinstance(result, Conflict), f"Expected a Conflict, not {result!r}.")
+    trial.expect_holds([*samples.others, samples.edited], written)
+
+
+# Failures
+
+
+def _breaking(item: Item, error: ItemError) -> Item:
+    """A copy whose last attachment, given one if need be, breaks off after its first chunk."""
+
+    def source() -> Iterator[bytes]:
+        yield b"x"
+        raise error
+
+    name = item.attachments[-1].name if item.attachments else "content"
+    return replace(item, attachments=[*item.attachments[:-1], Attachment(name, source)])
+
+
+def _expect_failed(result: Written | ItemError, sample: Item, kind: type[ItemError]) -> bool:
+    """Whether the item failed. A target that holds no attachments may say so instead."""
+    if isinstance(result, Written) and not sample.attachments:
+        expect(result.altered or result.note, "An attachment was dropped without a word.")
+        return False
+    expected = kind if sample.attachments else ItemError
+    expect(isinstance(result, expected), f"Expected {expected.__name__}, not {result!r}.")
+    return True
+
+
+@checks.add()
+def a_failing_attachment_fails_one_item(trial: Trial) -> None:
+    samples, target = trial.samples, trial.begin()
+    *earlier, neighbour = samples.others
+    if any(to == neighbour.id for _, to in samples.original.references):
+        earlier, beside = samples.others, []
+    else:
+        beside = [neighbour]
+    written = trial.write(target, earlier)
+    broken = _breaking(samples.original, ItemError("The source lost these bytes."))
+    changes = [trial.change(target, item) for item in [broken, *beside]]
+    result, *rest = target.write(changes)
+    written |= trial.link(changes[1:], rest)
+    trial.finish(target)
+    if _expect_failed(result, samples.original, ItemError):
+        trial.expect_holds(samples.others, written)
+
+
+@checks.add()
+def a_failed_item_can_be_written_again(trial: Trial) -> None:
+    samples, target = trial.samples, trial.begin()
+    written = trial.write(target, samples.others)
+    broken = _breaking(samples.original, Retry("It changed while it was read."))
+    [result] = target.write([trial.change(target, broken)])
+    if _expect_failed(result, samples.original, Retry):
+        written |= trial.write(target, [samples.original])
+        trial.finish(target)
+        trial.expect_holds(samples.items, written)
+
+
+@checks.add(unless="snapshots")
+def a_failed_update_keeps_the_old_item(trial: Trial) -> None:
+    samples = trial.samples
+    written = trial.migrate(samples.items)
+    with trial.begin() as target:
+        broken = _breaking(samples.edited, ItemError("The source lost these bytes."))
+        result = _outcome(target, trial.change(target, broken))
+    if _expect_failed(result, samples.edited, ItemError):
+        trial.expect_holds(samples.items, written)
+
+
+@checks.add(needs="transactions")
+def rollback_leaves_no_trace(trial: Trial) -> None:
+    target = trial.begin()
+    written = trial.write(target, trial.samples.others)
+    trial.commit(target)
+    trial.write(target, [trial.samples.original])
+    target.rollback()
+    del trial.links[trial.samples.original.id]
+    trial.finish(target)
+    trial.expect_holds(trial.samples.others, written)
+
+
+@checks.add(needs="transactions")
+def closing_without_commit_leaves_no_trace(trial: Trial) -> None:
+    with trial.begin() as target:
+        trial.write(target, trial.samples.items)
+    resumed = trial.begin(target.transfer)
+    found = resumed.find(list(trial.links.values()))
+    expect(not found, f"These were never committed, but are there: {list(found)}.")
+    trial.links.clear()
+    trial.finish(resumed)
+    trial.expect_holds([], {})
+
+
+# Deleting
+
+
+def _delete(target: Target, item: Item) -> ItemError | None:
+    [result] = target.delete([item])
+    return target.commit().get(item.id, result)
+
+
+@checks.add(unless="snapshots")
+def delete_removes_just_the_item(trial: Trial) -> None:
+    written = trial.migrate(trial.samples.items)
+    with trial.begin() as target:
+        item = trial.find(target, trial.samples.original)
+        result = _delete(target, item)
+        expect(result is None, f"Deleting {item.id!r} failed: {result}")
+        expect(not target.find([item.id]), f"`find` still gives the deleted {item.id!r}.")
+        expect(not target.digest([item.id]), f"`digest` still gives the deleted {item.id!r}.")
+    trial.expect_holds(trial.samples.others, written)
+    [gone] = trial.source().read([item])
+    expect(isinstance(gone, ItemError), "Reading a deleted item must give an ItemError.")
+
+
+@checks.add(unless="snapshots")
+def deleting_a_changed_item_is_a_conflict(trial: Trial) -> None:
+    samples = trial.samples
+    written = trial.migrate(samples.items)
+    with trial.target() as target:
+        stale = trial.find(target, samples.original)
+    written |= trial.migrate([samples.edited])
+    with trial.begin() as target:
+        result = _delete(target, stale)
+    expect(isinstance(result, Conflict), f"Expected a Conflict, not {result!r}.")
+    trial.expect_holds([*samples.others, samples.edited], written)
+
+
+@checks.add(unless="snapshots")
+def delete_takes_nothing_else_along(trial: Trial) -> None:
+    items = trial.samples.items
+    written = trial.migrate(items)
+    referenced = {to for item in items for _, to in item.references}
+    needed = next((item for item in items if item.id in referenced), items[0])
+    with trial.begin() as target:
+        result = _delete(target, trial.find(target, needed))
+    trial.expect_holds([item for item in items if result or item is not needed], written)
+
+
+# References
+
+
+@checks.add(needs="cycles")
+def a_cycle_is_written_as_one(trial: Trial) -> None:
+    samples, target = trial.samples, trial.begin()
+    expect(samples.cycle, "The adapter declares `cycles`, so its samples need a `cycle`.")
+    written = trial.write(target, samples.items)
+    changes = [trial.change(target, item) for item in samples.cycle]
+    cycle = trial.link(changes, target.write_cycle(changes))
+    trial.commit(target)
+    _expect_committed(target, cycle)
+    if target.capabilities.references:
+        for item in samples.cycle:
+            _expect_references(trial, target, item)
+    trial.finish(target)
+    trial.expect_holds([*samples.items, *samples.cycle], written | cycle)
+
+
+@checks.add(needs="cycles")
+def a_cycle_fails_as_one(trial: Trial) -> None:
+    samples, target = trial.samples, trial.begin()
+    expect(samples.cycle, "The adapter declares `cycles`, so its samples need a `cycle`.")
+    written = trial.write(target, samples.items)
+    *sound, last = samples.cycle
+    cycle = [*sound, _breaking(last, ItemError("The source lost these bytes."))]
+    results = target.write_cycle([trial.change(target, item) for item in cycle])
+    trial.finish(target)
+    if _expect_failed(results[-1], last, ItemError):
+        expect(all(isinstance(r, ItemError) for r in results), "Part of a cycle was written.")
+        trial.expect_holds(samples.items, written)
+
+
+@checks.add(needs="references")
+def references_become_target_ids(trial: Trial) -> None:
+    written = trial.migrate(trial.samples.items)
+    target = trial.target()
+    for item in trial.samples.items:
+        expect(not written[item.id].unresolved, f"{item.id!r} left a known reference unresolved.")
+        _expect_references(trial, target, item)
+
+
+@checks.add(needs="references")
+def a_late_reference_is_filled_in(trial: Trial) -> None:
+    if trial.samples.late is None:
+        raise Failure("The adapter declares `references`, so its samples need a `late` pair.")
+    early, late = trial.samples.late
+    unresolved = trial.migrate([*trial.samples.items, early])[early.id].unresolved
+    expect({to for _, to in unresolved} == {late.id}, f"{late.id!r} is not reported unresolved.")
+    trial.migrate([late])
+    expect(not trial.migrate([early])[early.id].unresolved, "The reference is still unresolved.")
+    _expect_references(trial, trial.target(), early)
+
+
+def _expect_references(trial: Trial, target: Target, item: Item) -> None:
+    held = {to for _, to in trial.find(target, item).references}
+    lost = {trial.links[to] for _, to in item.references} - held
+    expect(not lost, f"{item.id!r} lacks its references to {sorted(lost)}.")
+
+
+# Snapshots
+
+
+@checks.add(needs="snapshots")
+def only_a_complete_snapshot_becomes_the_default(trial: Trial) -> None:
+    samples = trial.samples
+    written = trial.migrate(samples.items)
+    target = trial.begin()
+    trial.write(target, samples.others)
+    trial.commit(target)
+    trial.expect_holds(samples.items, written)
+    expect(target.end([Unseen(samples.original.id, "It failed.")]), "`end` made no remark.")
+    trial.expect_holds(samples.items, written)
+    unseen = [part.id for part in trial.adapter(target.tag).scan() if isinstance(part, Unseen)]
+    expect(unseen == [samples.original.id], "What a snapshot lacks must be scanned as Unseen.")
+
+
+@checks.add(needs="snapshots")
+def a_finished_snapshot_stays_as_it_is(trial: Trial) -> None:
+    target = trial.begin()
+    trial.write(target, trial.samples.items)
+    trial.finish(target)
+    before = scanned(trial.adapter(target.tag))
+    with trial.target(target.transfer) as again:
+        [result] = again.delete([trial.find(again, trial.samples.original)])
+        expect(isinstance(result, ItemError), "Deleting from a snapshot must give an ItemError.")
+    trial.migrate([*trial.samples.others, trial.samples.edited])
+    expect(scanned(trial.adapter(target.tag)) == before, "A finished snapshot changed.")
+
+
+@checks.add(needs="snapshots")
+def a_discarded_snapshot_starts_again(trial: Trial) -> None:
+    target = trial.begin()
+    trial.write(target, trial.samples.items)
+    trial.commit(target)
+    target.discard()
+    target.discard()
+    expect(not target.find(list(trial.links.values())), "Discarded items can still be found.")
+    target.begin()
+    written = trial.write(target, trial.samples.others)
+    trial.finish(target)
+    trial.expect_holds(trial.samples.others, written)
