@@ -99,7 +99,7 @@ class Trial(ExitStack):
 
     def write(self, target: Target, items: Iterable[Item]) -> dict[str, Written]:
         """Write level by level, without a commit. Gives the results by source id."""
-        written = {}
+        written: dict[str, Written] = {}
         for level in _levels(items):
             changes = [self.change(target, item) for item in level]
             written |= self.link(changes, target.write(changes))
