@@ -1,5 +1,6 @@
 """The value index. Scans write no row per attribute, so it is built when a clause asks for it."""
 
+import math
 from collections.abc import Iterable, Mapping
 from datetime import tzinfo
 from typing import Any
@@ -14,6 +15,8 @@ from connectors.models import Catalog, CatalogItem, IndexedValue, ValueIndex
 from connectors.values import Value
 
 BATCH = 500
+# What a text function makes of another kind of value: something that compares with nothing.
+_NO_RESULT = math.nan
 
 
 def current_indexes(
@@ -71,6 +74,10 @@ def _values(term: Term, record: Mapping[str, Any]) -> list[Value]:
             if name.casefold() == term.name
             for value in (held if isinstance(held, list) else [held])
         ]
+    found = [value for value in found if value is not None]
     for function in term.functions:
-        found = [FUNCTIONS[function](str(value)) for value in found if kind_of(value) is Kind.TEXT]
-    return [value for value in found if value is not None]
+        found = [
+            FUNCTIONS[function](str(value)) if kind_of(value) is Kind.TEXT else _NO_RESULT
+            for value in found
+        ]
+    return found

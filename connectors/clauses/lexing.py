@@ -15,6 +15,7 @@ MAX_CONDITIONS = 1000
 MAX_DEPTH = 20
 TOO_DEEP = f"A clause can be nested {MAX_DEPTH} levels deep. Remove parentheses, or use IN."
 TOO_MANY = f"A clause can have {MAX_CONDITIONS:,} conditions. Join values in a list: IN ('a', 'b')."
+TIME_TYPES = ("date", "datetime", "timestamp", "timestamptz")
 # A listed value takes up to a sign, a number and a comma; a condition seldom takes twenty tokens.
 _MAX_TOKENS = 3 * MAX_LISTED + 20 * MAX_CONDITIONS
 
@@ -48,8 +49,8 @@ def outline(text: str) -> Outline:
     kept = [" "] * len(text)
     selects = {}
     opened: list[Place] = []
-    previous, commas, joins = "", 0, 0
-    tokens = _tokens(text)
+    previous, commas, joins, negations = "", 0, 0, 0
+    tokens = tokens_of(text)
     for count, token in enumerate(tokens):
         word, place = token[0].lower(), Place(text, token.start())
         if word == "where" and not previous:
@@ -68,6 +69,12 @@ def outline(text: str) -> Outline:
             )
         _refuse_stray(token, place)
         if word == "(":
+            # sqlglot tries these both as a type and as a call, which doubles its work per level.
+            if previous in TIME_TYPES:
+                raise place.refusal(
+                    f"{previous}() is unknown. Write a time as '2016-04-17', and a whole day as "
+                    "creationtime >= '2016-04-17' AND creationtime < '2016-04-18'."
+                )
             opened.append(place)
         elif word == ")":
             if not opened:
@@ -75,7 +82,8 @@ def outline(text: str) -> Outline:
             opened.pop()
         commas += word == ","
         joins += word in ("and", "or")
-        if len(opened) > MAX_DEPTH:
+        negations = negations + 1 if word == "not" else 0
+        if max(len(opened), negations) > MAX_DEPTH:
             raise place.refusal(TOO_DEEP)
         # The AND of a BETWEEN joins nothing, so the exact count is left to parsing.
         if joins >= 2 * MAX_CONDITIONS:
@@ -89,7 +97,7 @@ def outline(text: str) -> Outline:
     return Outline("".join(kept), selects)
 
 
-def _tokens(text: str) -> Iterator[re.Match[str]]:
+def tokens_of(text: str) -> Iterator[re.Match[str]]:
     for token in _TOKEN.finditer(text):
         if token["unclosed"]:
             raise Place(text, token.start()).refusal(

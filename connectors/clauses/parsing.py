@@ -21,7 +21,6 @@ Node = exp.Expr
 _OPERATORS = {exp.EQ: "eq", exp.NEQ: "ne", exp.LT: "lt", exp.LTE: "le", exp.GT: "gt", exp.GTE: "ge"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _TEXT_FUNCTIONS = {"lower": "lower", "upper": "upper", "length": "length", "len": "length"}
-_TIME_TYPES = ("date", "datetime", "timestamp", "timestamptz")
 _LONGEST_SHIFT = timedelta(days=365_000)
 _USE_IN = "A sub-select can only follow a column and IN, as in systemid IN (SELECT …)."
 
@@ -188,7 +187,7 @@ class _Reader:
                 return self.call(node)
             case exp.CurrentTimestamp(this=None) | exp.CurrentDate(this=None):
                 return Literal(Now(midnight=isinstance(node, exp.CurrentDate)))
-            case exp.Cast() if node.to.is_type(*_TIME_TYPES):
+            case exp.Cast() if node.to.is_type(*lexing.TIME_TYPES):
                 moment = times.read_iso(self.string(node.this))
                 if node.to.is_type("date"):
                     moment = datetime(moment.year, moment.month, moment.day)

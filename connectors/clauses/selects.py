@@ -1,29 +1,28 @@
 """What can be told about a sub-select without knowing its dialect."""
 
-import sqlglot
-from sqlglot import exp
+from itertools import pairwise
 
+from connectors.clauses.lexing import tokens_of
 from connectors.clauses.tree import Place, shorten
 
-# sqlglot's full grammar backtracks, so a long or deeply bracketed text is left to the source.
-_LONGEST = 5000
-_MOST_BRACKETS = 10
+_COMPARISONS = {"=", "<", ">"}
 
 
 def refuse_correlated(sql: str, place: Place) -> None:
-    """Refuse a column of a table that the sub-select does not name."""
-    if len(sql) > _LONGEST or sum(map(sql.count, "([{")) > _MOST_BRACKETS:
-        return
-    try:
-        query = sqlglot.parse_one(sql)
-    except Exception:
-        # Only the source can judge its own dialect.
-        return
-    own = {node.name.lower() for node in query.find_all(exp.Table, exp.TableAlias)}
-    for column in query.find_all(exp.Column):
-        if column.table and not own & {part.name.lower() for part in column.parts[:-1]}:
+    """Refuse a comparison with `table.column` where the sub-select names no such table.
+
+    Any other use of an outer column fails on the source, which gets the sub-select alone.
+    """
+    words = ["", *(token[0].strip('"`').lower() for token in tokens_of(sql)), "", "", ""]
+    named = {word for word, following in pairwise(words) if following != "."}
+    for position in range(1, len(words) - 3):
+        before, table, dot, _, after = words[position - 1 : position + 4]
+        is_column = (
+            dot == "." and table.isidentifier() and before != "." and after not in (".", "(")
+        )
+        if is_column and _COMPARISONS & {before, after} and table not in named:
             raise place.refusal(
-                f"The sub-select refers to {shorten(column.table)!r}, which is not one of its "
-                "tables. It runs once, on the source, and cannot see the item. "
+                f"The sub-select refers to {shorten(table)!r}, which is not one of its tables. "
+                "It runs once, on the source, and cannot see the item. "
                 "Write it as: systemid IN (SELECT id FROM …)."
             )

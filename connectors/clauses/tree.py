@@ -27,8 +27,8 @@ class Place(NamedTuple):
     def refusal(self, message: str) -> Refused:
         line = self.text.count("\n", 0, self.offset) + 1
         column = self.offset - self.text.rfind("\n", 0, self.offset)
-        # A message may quote the clause, and a terminal cannot print a lone surrogate.
-        message = message.encode(errors="backslashreplace").decode()
+        # A message may quote the clause, which may hold line breaks and lone surrogates.
+        message = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
         return Refused(f"Line {line}, column {column} of the clause: {message}")
 
 

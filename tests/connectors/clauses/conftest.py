@@ -24,7 +24,6 @@ class Source(Adapter):
     def __init__(self):
         super().__init__({})
         self.items = []
-        self.selects = []
         self.database = sqlite3.connect(":memory:")
 
     def check(self):
@@ -44,7 +43,6 @@ class Source(Adapter):
         return items
 
     def select(self, sql):
-        self.selects.append(sql)
         return (value for (value,) in self.database.execute(sql))
 
     def close(self):
