@@ -3,9 +3,9 @@
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 
+from audit.errors import did_you_mean
 from connectors.adapter import Adapter
 from connectors.errors import Refused
-from connectors.settings import did_you_mean
 
 
 @cache

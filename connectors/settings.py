@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -10,18 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
-from connectors.errors import Refused
-
-
-def did_you_mean(word: str, known: Any) -> str:
-    """The end of a message about an unknown name: the nearest of `known`, or else a list."""
-    names = {str(name).lower(): str(name) for name in known}
-    if nearest := get_close_matches(word.lower(), names, n=1):
-        return f"Did you mean {names[nearest[0]]!r}?"
-    if not names:
-        return "There are none."
-    shown = sorted(names.values())
-    return f"Choose from: {', '.join(shown[:20])}{', …' if len(shown) > 20 else ''}."
+from audit.errors import Refused, did_you_mean
 
 
 class SettingsForm(forms.Form):

@@ -1,4 +1,4 @@
-"""Set-based writes for the tables with a row per item. All of Motion's raw SQL is here.
+"""Set-based writes for the tables with a row per item. Whole statements are raw only here.
 
 They are about ten times faster than `bulk_create` and `bulk_update`. Values must be ready for the
 driver: pass times through `timestamp` and users' text through `text.escape`.
@@ -72,6 +72,13 @@ def insert_from(model: type[Model], query: QuerySet[Any], **fields: Any) -> None
             f"{select} ON CONFLICT DO NOTHING",
             parameters,
         )
+
+
+def delete(query: QuerySet[Any]) -> None:
+    """Delete in one statement, where Django would first load the rows to look for dependents."""
+    select, parameters = query.order_by().values("pk").query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {_table(query.model)} WHERE id IN ({select})", parameters)
 
 
 def fetch(

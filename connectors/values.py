@@ -19,6 +19,7 @@ from uuid import UUID
 Value: TypeAlias = Any
 
 _PLAIN = frozenset({type(None), bool, int, str})
+_TEXT = frozenset({str})
 _ENCODERS: dict[type, tuple[str, Callable[[Any], Any]]] = {
     float: ("$float", repr),
     Decimal: ("$decimal", str),
@@ -49,6 +50,8 @@ def encode(value: Value) -> Any:
         return value
     if kind is dict:
         plain = {k: v if type(v) in _PLAIN else encode(v) for k, v in value.items()}
+        if not _TEXT.issuperset(map(type, value)):
+            raise TypeError("The keys of a dict must be text.")
         if len(plain) == 1 and next(iter(plain)) in _DECODERS:
             return {"$dict": [list(pair) for pair in plain.items()]}
         return plain

@@ -21,9 +21,12 @@ def is_variable(text: str) -> bool:
     return bool((match := _VARIABLE.fullmatch(text)) and not match[1])
 
 
-def literal(text: str) -> str:
-    """Write `text` so that `expand` gives it back: `$${NAME}` stands for `${NAME}` itself."""
-    return re.sub(r"\$\{\w+\}", lambda match: f"${match[0]}", text)
+def literal(settings: dict[str, Any]) -> dict[str, Any]:
+    """Write settings so that `expand` gives them back: `$${NAME}` stands for `${NAME}` itself."""
+    return {
+        name: re.sub(r"\$\{\w+\}", r"$\g<0>", value) if isinstance(value, str) else value
+        for name, value in settings.items()
+    }
 
 
 def expand(value: Any) -> Any:

@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
+from audit.errors import did_you_mean
 from connectors.clauses import tree
 from connectors.clauses.kinds import Kind, read_as
 from connectors.clauses.tree import Literal, Now, Term, shorten
 from connectors.description import Description
 from connectors.item import COLUMNS
-from connectors.settings import did_you_mean
 
 STANDARD_KINDS = dict.fromkeys(COLUMNS, Kind.TEXT) | {
     "lastmodificationtime": Kind.INSTANT,

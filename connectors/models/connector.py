@@ -8,6 +8,7 @@ from simple_history.models import HistoricalRecords
 from connectors import secrets, variables
 from connectors.adapter import Adapter
 from connectors.errors import Refused
+from connectors.models.fields import AnyTextJSONField
 from connectors.registry import adapter_class
 from connectors.writing import Transfer
 
@@ -18,7 +19,7 @@ class Connector(models.Model):
     name = models.CharField(max_length=200, unique=True)
     description = models.TextField(blank=True)
     adapter = models.CharField(max_length=100)
-    settings = models.JSONField(default=dict, blank=True)
+    settings = AnyTextJSONField(default=dict, blank=True)
     encrypted_secrets = models.TextField(blank=True, editable=False)
     read_only = models.BooleanField(default=False, help_text="Never write to this connector.")
     read_only_tags = models.JSONField(default=list, blank=True, help_text="Never write these tags.")
@@ -37,7 +38,7 @@ class Connector(models.Model):
 
     healthy = models.BooleanField(null=True, editable=False)
     health = models.TextField(blank=True, editable=False)
-    metadata = models.JSONField(default=dict, editable=False)
+    metadata = AnyTextJSONField(default=dict, editable=False)
     checked_at = models.DateTimeField(null=True, editable=False)
 
     history = HistoricalRecords(
@@ -76,7 +77,7 @@ class Connector(models.Model):
     ) -> Adapter:
         kind = self.adapter_class
         try:
-            settings = kind.Settings.read(variables.expand(self.settings) | self.secrets)
+            settings = kind.Settings.read(variables.expand(self.settings | self.secrets))
             return kind(settings, tag, kind.Options.read(options or {}), transfer)
         except Refused as refusal:
             raise Refused(f"Connector {self.name!r}: {refusal}") from None

@@ -1,5 +1,6 @@
 import uuid
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 
 from django.db import models
@@ -8,6 +9,7 @@ from simple_history.models import HistoricalRecords
 
 from connectors.models import Catalog, CatalogItem, Connector
 from connectors.models.catalog import BLOCK
+from connectors.models.fields import AnyTextJSONField
 from jobs.models.job import Job
 
 
@@ -35,7 +37,7 @@ class Execution(models.Model):
     job = models.ForeignKey(Job, models.PROTECT, related_name="executions")
     type = models.CharField(max_length=16, choices=Type)
     status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED, db_index=True)
-    frozen = models.JSONField(help_text="The job and its connectors at launch, without secrets.")
+    frozen = AnyTextJSONField(help_text="The job and its connectors at launch, without secrets.")
     launched_by = models.CharField(max_length=200)
     verifies = models.ForeignKey("self", models.CASCADE, null=True, related_name="verifications")
 
@@ -63,10 +65,12 @@ class Execution(models.Model):
 
     total = models.BigIntegerField(default=0)
     counts = models.JSONField(default=dict, help_text="Job items by status.")
-    actions = models.JSONField(default=dict, help_text="Job items by action.")
+    actions = models.JSONField(default=dict, help_text="Writes that were made, by action.")
+    due = models.JSONField(default=dict, help_text="Writes that are still to make, by action.")
     phases = models.JSONField(default=dict, help_text="Times, items, errors and bytes by phase.")
     unseen = models.JSONField(default=list, help_text="What its scan could not see.")
     notes = models.JSONField(default=list)
+    closing_notes = models.JSONField(default=list, help_text="The target's, when it last ended.")
     error = models.TextField(blank=True)
     refused = models.BooleanField(default=False, help_text="It failed on a fault in the request.")
 
@@ -101,18 +105,23 @@ class Execution(models.Model):
         """Job items by position, which is their dependency order."""
         return JobItem.objects.filter(pk__gte=self.base + first, pk__lt=self.base + end)
 
+    def tally(self, changes: Mapping[tuple[str, str], int], *, afresh: bool = False) -> None:
+        """Add numbers of job items, by status and action, to the counts. Needs a transaction."""
+        this = Execution.objects.filter(pk=self.pk)
+        stored = this.select_for_update().values_list("counts", "actions", "due").get()
+        counts, actions, due = (Counter({} if afresh else numbers) for numbers in stored)
+        for (status, action), change in changes.items():
+            counts[status] += change
+            if action:
+                (due if status == JobItem.Status.VALIDATED else actions)[action] += change
+        self.counts, self.actions, self.due = dict(+counts), dict(+actions), dict(+due)
+        self.total = counts.total()
+        this.update(total=self.total, counts=self.counts, actions=self.actions, due=self.due)
+
     def recount(self) -> None:
-        counts: Counter[str] = Counter()
-        actions: Counter[str] = Counter()
         groups = self.items_between().order_by().values_list("status", "action")
-        for status, action, count in groups.annotate(models.Count("pk")):
-            counts[status] += count
-            actions[action] += count
-        del actions[""]
-        self.total, self.counts, self.actions = counts.total(), dict(counts), dict(actions)
-        Execution.objects.filter(pk=self.pk).update(
-            total=self.total, counts=self.counts, actions=self.actions
-        )
+        numbers = groups.annotate(number=models.Count("pk"))
+        self.tally({(status, action): number for status, action, number in numbers}, afresh=True)
 
 
 class JobItem(models.Model):

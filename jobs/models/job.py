@@ -5,6 +5,7 @@ from django.db import models
 from simple_history.models import HistoricalRecords
 
 from connectors.models import Connector
+from connectors.models.fields import AnyTextJSONField
 
 
 class Job(models.Model):
@@ -49,7 +50,7 @@ class Job(models.Model):
     target_options = models.JSONField(default=dict, blank=True)
 
     roots = models.TextField(blank=True, help_text="A clause. With no roots, all items are taken.")
-    root_ids = models.JSONField(default=list, blank=True, help_text="Ids, in place of a clause.")
+    root_ids = AnyTextJSONField(default=list, blank=True, help_text="Ids, in place of a clause.")
     references = models.JSONField(default=list, blank=True, help_text="Reference types to follow.")
     expand_strong = models.BooleanField(default=True, help_text="Take what the items require.")
     filter_while = models.TextField(blank=True, help_text="Expand only through matching items.")

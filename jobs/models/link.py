@@ -14,6 +14,7 @@ class Pair(models.Model):
     source_location = models.TextField()
     target_location = models.TextField()
     target_instance = models.TextField(blank=True)
+    reset_after = models.BigIntegerField(default=0, help_text="The last execution before a reset.")
     unswept = models.BooleanField(default=False, help_text="A runner broke off while writing.")
 
     class Meta:

@@ -15,13 +15,15 @@ _HAS_XATTRS = hasattr(os, "listxattr")
 
 
 def access_within(mode: int, outer: int | None) -> int:
-    """Mode bits for what lies in a folder: whether group and others can enter it and all the folders
-    above it, and whether its owner can write to it."""
+    """What a folder allows, as mode bits.
+
+    They say whether group and others can enter it and all above it, and if its owner can write.
+    """
     return mode & (_ENTER if outer is None else outer & _ENTER) | mode & stat.S_IWUSR
 
 
 def wanted_mode(attributes: Mapping[str, Value], access: int) -> int:
-    """The source's mode, less the rights of whoever its folders shut out and the target's let in."""
+    """The source's mode, less the rights of those whom only the target's folders let in."""
     mode = attributes["mode"]
     let_in = access & ~attributes.get("folder_access", access)
     if let_in & stat.S_IXGRP:

@@ -114,7 +114,7 @@ def require_unchanged(folder: Folder, name: str, existing: Item | None) -> None:
 
 
 def unlocking(folder: Folder, allowed: bool, change: Callable[[], T]) -> T:
-    """Change a folder's contents, making it writable for the moment if that is needed and allowed."""
+    """Change a folder's contents. If `allowed`, a read-only one is unlocked for the moment."""
     try:
         return change()
     except PermissionError as error:

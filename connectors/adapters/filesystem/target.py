@@ -14,6 +14,7 @@ from connectors.adapters.filesystem import items, permissions, staging
 from connectors.adapters.filesystem.folders import Folder, check_id, split
 from connectors.adapters.filesystem.items import FILE, FOLDER, SPECIAL, SYMLINK
 from connectors.adapters.filesystem.source import STAGED_NAME, FilesystemSource
+from connectors.adapters.filesystem.staging import Staged, Staging
 from connectors.description import Capabilities
 from connectors.errors import Conflict, ItemError, Stop, Unsupported
 from connectors.item import Attachment, Item
@@ -29,8 +30,8 @@ class FilesystemAdapter(FilesystemSource, Target):
     transfer: Transfer
 
     @cached_property
-    def staging(self) -> staging.Staging:
-        return staging.Staging(self.folders, self.transfer.mark if self.transfer else "0")
+    def batch(self) -> Staging:
+        return Staging(self.folders, self.transfer.mark if self.transfer else "0")
 
     @cached_property
     def from_files(self) -> bool:
@@ -169,28 +170,28 @@ class FilesystemAdapter(FilesystemSource, Target):
         kind = self._kind(item)
         if existing and (existing.type == FOLDER) != (kind == FOLDER):
             raise Conflict(f"/{id} is a {existing.type}. Motion does not replace it with a {kind}.")
-        made = self.staging.made_folders
+        made = self.batch.made_folders
         before = len(made)
         folder = self.folders.open(split(id)[0], self._make_missing)
-        self.staging.touch(folder)
+        self.batch.touch(folder)
         written = Written(id, "", also_created=made[before:])
         may_unlock = self._keeps_permissions and not item.attributes["folder_access"] & stat.S_IWUSR
         if kind == FOLDER:
             self._write_folder(change, written, folder, may_unlock)
             return written
-        staged = staging.Staged(self.staging.new_name(), written, existing, may_unlock)
-        self.staging.files.append(staged)
+        staged = Staged(self.batch.new_name(), written, existing, may_unlock)
+        self.batch.files.append(staged)
         try:
             (self._stage_file if kind == FILE else self._stage_link)(item, staged, folder)
         except (OSError, ItemError):
-            staging.discard(folder, self.staging.files.pop().name)
+            staging.discard(folder, self.batch.files.pop().name)
             raise
         return written
 
     def _make_missing(self, parent: Folder, id: str) -> None:
         with suppress(FileExistsError):
             os.mkdir(split(id)[1], dir_fd=parent.descriptor)
-            self.staging.made_folders.append(id)
+            self.batch.made_folders.append(id)
 
     def _write_folder(self, change: Change, written: Written, parent: Folder, unlock: bool) -> None:
         name, here = split(written.id)[1], parent.descriptor
@@ -198,7 +199,7 @@ class FilesystemAdapter(FilesystemSource, Target):
         if not change.existing:
             mode = 0o700 if self._keeps_permissions else 0o777
             staging.unlocking(parent, unlock, lambda: os.mkdir(name, mode, dir_fd=here))
-            self.staging.made_folders.append(written.id)
+            self.batch.made_folders.append(written.id)
         descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=here)
         try:
             status = self._dress(descriptor, change.item, written, parent)
@@ -207,7 +208,7 @@ class FilesystemAdapter(FilesystemSource, Target):
         written.digest = _digest(FOLDER, status.st_mode, 0, "")
         written.stamp = items.stamp_of(status, parent.access)
 
-    def _stage_file(self, item: Item, staged: staging.Staged, folder: Folder) -> None:
+    def _stage_file(self, item: Item, staged: Staged, folder: Folder) -> None:
         content, here = _content(item), folder.descriptor
         mode = 0o600 if self._keeps_permissions else 0o666
         if staged.existing and not self._keeps_permissions:
@@ -224,7 +225,7 @@ class FilesystemAdapter(FilesystemSource, Target):
             FILE, status.st_mode, status.st_mtime_ns, content.checksum()
         )
 
-    def _stage_link(self, item: Item, staged: staging.Staged, folder: Folder) -> None:
+    def _stage_link(self, item: Item, staged: Staged, folder: Folder) -> None:
         facts, name, here = item.attributes, staged.name, folder.descriptor
         staging.unlocking(
             folder, staged.may_unlock, lambda: os.symlink(facts["link_target"], name, dir_fd=here)
@@ -255,10 +256,10 @@ class FilesystemAdapter(FilesystemSource, Target):
         return status
 
     def commit(self) -> dict[str, ItemError]:
-        return self.staging.commit()
+        return self.batch.commit()
 
     def rollback(self) -> None:
-        self.staging.rollback()
+        self.batch.rollback()
 
     def delete(self, items: Sequence[Item]) -> list[ItemError | None]:
         self.folders.close()
@@ -269,7 +270,7 @@ class FilesystemAdapter(FilesystemSource, Target):
         try:
             folder = self.folders.open(parent)
             staging.require_unchanged(folder, name, item)
-            self.staging.touch(folder)
+            self.batch.touch(folder)
             if item.type != FOLDER:
                 os.unlink(name, dir_fd=folder.descriptor)
             elif os.listdir(self.folders.open(item.id).descriptor):
@@ -314,7 +315,7 @@ class FilesystemAdapter(FilesystemSource, Target):
                         os.fchmod(descriptor, stat.S_IMODE(status.st_mode) ^ wrong)
 
     def close(self) -> None:
-        self.staging.rollback()
+        self.batch.rollback()
 
 
 def _content(item: Item) -> Attachment:

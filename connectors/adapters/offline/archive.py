@@ -5,11 +5,11 @@ import re
 from datetime import UTC
 from pathlib import Path
 
+from audit.errors import did_you_mean
 from connectors import values
 from connectors.adapters.offline.ledger import reading
 from connectors.adapters.offline.snapshot import Snapshot
 from connectors.errors import Stop
-from connectors.settings import did_you_mean
 from connectors.writing import Transfer
 
 LATEST = "latest"

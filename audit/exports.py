@@ -1,0 +1,63 @@
+"""Rows as CSV or a workbook. Text stays text: no cell becomes a formula."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+
+Rows = Iterable[Sequence[Any]]
+
+SHEET_ROWS = 1_048_576
+_CELL_LENGTH = 32_767
+_CUT = " … [cut to fit a cell; the CSV export has it all]"
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def _legible(text: str) -> str:
+    return _NOT_XML.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+class _Echo:
+    def write(self, line: str) -> str:
+        return line
+
+
+def csv_lines(header: Sequence[str], rows: Rows, separator: str = ",") -> Iterator[str]:
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return _legible(f"'{value}" if _FORMULA.match(value) else value)
+
+    writer = csv.writer(_Echo(), delimiter=separator)
+    yield writer.writerow(map(cell, header))
+    for row in rows:
+        yield writer.writerow(map(cell, row))
+
+
+def write_workbook(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
+    """Rows that do not fit on a sheet continue on the next."""
+    workbook = Workbook(write_only=True)
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = _legible(value)
+        if len(text) > _CELL_LENGTH:
+            text = text[: _CELL_LENGTH - len(_CUT)] + _CUT
+        written = WriteOnlyCell(sheet, text)
+        written.data_type = "s"
+        return written
+
+    sheet = workbook.create_sheet("Items")
+    sheet.append([cell(name) for name in header])
+    for number, row in enumerate(rows):
+        full_sheets, rest = divmod(number, SHEET_ROWS - 1)
+        if full_sheets and not rest:
+            sheet = workbook.create_sheet(f"Items {full_sheets + 1}")
+            sheet.append([cell(name) for name in header])
+        sheet.append([cell(value) for value in row])
+    workbook.save(file)

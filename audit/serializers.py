@@ -1,0 +1,80 @@
+"""The base of the serializers that project files, commands and the API share."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from rest_framework import serializers
+
+from audit.errors import Refused, did_you_mean
+
+
+@contextmanager
+def fault_of(field: str) -> Iterator[None]:
+    """Report a refusal as the error of a field."""
+    try:
+        yield
+    except Refused as refusal:
+        raise serializers.ValidationError({field: str(refusal)}) from None
+
+
+def first_error(errors: Any) -> tuple[list[Any], str]:
+    """The keys that lead to a serializer's first error, and its message."""
+    path = []
+    while not isinstance(errors, str):
+        if isinstance(errors, Mapping):
+            key, errors = next(iter(errors.items()))
+            path += [] if key in ("non_field_errors", "__all__") else [key]
+        else:
+            errors = errors[0]
+    return path, str(errors)
+
+
+class TextListField(serializers.ListField):
+    """A list of texts, of any characters. A single text is a list of one."""
+
+    def to_internal_value(self, data: Any) -> list[str]:
+        values = [data] if isinstance(data, str) else data
+        if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+            raise serializers.ValidationError("Expected a list of texts.")
+        return values
+
+
+class ConfigurationSerializer(serializers.ModelSerializer):
+    """Refuses unknown keys, and makes a revision only where something changed."""
+
+    def build_standard_field(self, field_name: str, model_field: Any) -> Any:
+        field_class, arguments = super().build_standard_field(field_name, model_field)
+        if model_field.choices:
+            known = ", ".join(value for value, _ in model_field.choices)
+            message = f"Unknown value {{input!r}}. Choose from: {known}."
+            arguments["error_messages"] = {"invalid_choice": message}
+        elif field_class is serializers.BooleanField:
+            arguments["error_messages"] = {"invalid": "Expected true or false."}
+        return field_class, arguments
+
+    def to_internal_value(self, data: Any) -> Any:
+        for key in data if isinstance(data, Mapping) else ():
+            if key not in self.fields:
+                known = [name for name, field in self.fields.items() if not field.read_only]
+                raise serializers.ValidationError(
+                    {key: [f"Unknown key. {did_you_mean(key, known)}"]}
+                )
+        return super().to_internal_value(data)
+
+    def candidate(self, values: Mapping[str, Any]) -> Any:
+        """An unsaved object as it would be after saving `values`."""
+        model = self.Meta.model
+        fields = (
+            {field.attname: getattr(self.instance, field.attname) for field in model._meta.fields}
+            if self.instance
+            else {}
+        )
+        result = model(**fields)
+        for name, value in values.items():
+            setattr(result, name, value)
+        return result
+
+    def update(self, instance: Any, validated_data: Any) -> Any:
+        self.changed = any(getattr(instance, k) != v for k, v in validated_data.items())
+        return super().update(instance, validated_data) if self.changed else instance

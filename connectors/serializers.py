@@ -1,0 +1,72 @@
+from pathlib import Path
+from typing import Any
+
+from rest_framework import serializers
+
+from audit.serializers import ConfigurationSerializer, TextListField, fault_of
+from connectors import variables
+from connectors.models import Connector, Scan
+from connectors.registry import adapter_class
+
+
+class ConnectorSerializer(ConfigurationSerializer):
+    """Secrets go in among the `settings` and never come out; one that is left out is kept.
+
+    Relative paths start at the context's `base`, or else at the working folder.
+    """
+
+    settings = serializers.DictField(required=False)
+    read_only_tags = TextListField(required=False)
+
+    class Meta:
+        model = Connector
+        fields = [
+            *("id", "name", "description", "adapter", "settings"),
+            *("read_only", "read_only_tags", "max_connections", "rate_limit"),
+            *("healthy", "health", "metadata", "checked_at"),
+        ]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        connector = self.candidate(attrs)
+        with fault_of("adapter"):
+            form_class = adapter_class(connector.adapter).Settings
+        secret_names = form_class.secret_names()
+        with fault_of("settings"):
+            given = form_class.prepare(connector.settings, self.context.get("base") or Path.cwd())
+        if self.instance and self.instance.adapter == connector.adapter:
+            stored = self.instance.settings | self.instance.secrets
+            given = {name: stored[name] for name in secret_names & stored.keys()} | given
+        given = {name: value for name, value in given.items() if value not in (None, "")}
+
+        # What comes from the environment can be checked only when it is used.
+        deferred = {name for name, value in given.items() if variables.has_variable(value)}
+        form = form_class(
+            {n: v if n in deferred else variables.expand(v) for n, v in given.items()}
+        )
+        excused = (deferred & form.fields.keys()) | ({"__all__"} if deferred else set())
+        if errors := {n: list(e) for n, e in form.errors.items() if n not in excused}:
+            raise serializers.ValidationError({"settings": errors})
+
+        secrets = {
+            name: str(given.pop(name))
+            for name in secret_names & given.keys()
+            if not variables.is_variable(str(given[name]))
+        }
+        typed = {
+            name: value
+            for name, value in form.cleaned_data.items()
+            if name in given and name not in deferred and isinstance(value, bool | int | float)
+        }
+        return attrs | {"settings": given | typed, "secrets": secrets}
+
+
+class ScanSerializer(serializers.ModelSerializer):
+    connector = serializers.CharField(source="catalog.connector.name", read_only=True)
+    tag = serializers.CharField(source="catalog.tag", read_only=True)
+
+    class Meta:
+        model = Scan
+        fields = [
+            *("id", "connector", "tag", "kind", "status", "started_at", "finished_at"),
+            *("seen", "added", "changed", "deleted", "update_number", "unseen", "error"),
+        ]

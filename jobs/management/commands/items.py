@@ -1,0 +1,99 @@
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain, islice
+from typing import IO, Any
+
+from django.core.management.base import CommandParser
+
+from audit import exports
+from audit.commands import MotionCommand, printable
+from audit.errors import Refused, did_you_mean
+from jobs.management.base import numbered
+from jobs.models import JobItem
+from jobs.serializers import JobItemSerializer
+
+FORMATS = ("table", "jsonl", "csv", "xlsx")
+Records = Iterable[dict[str, Any]]
+
+
+class Command(MotionCommand):
+    help = "List an execution's items, in dependency order."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("execution", metavar="ID")
+        parser.add_argument(
+            "--status", action="append", default=[], help="only these, separated by commas"
+        )
+        parser.add_argument("--format", choices=FORMATS, help="by default as the file's name ends")
+        parser.add_argument("--output", metavar="FILE", help="in place of standard output")
+
+    def handle(
+        self, *, execution: str, status: list[str], output: str | None, **options: Any
+    ) -> None:
+        items = numbered(execution).items_between().select_related("via").defer("via__data")
+        if statuses := [name.strip() for names in status for name in names.split(",")]:
+            for name in set(statuses) - set(JobItem.Status.values):
+                raise Refused(
+                    f"Unknown status {name!r}. {did_you_mean(name, JobItem.Status.values)}"
+                )
+            items = items.filter(status__in=statuses)
+        ending = (output or "").rpartition(".")[2].lower()
+        format = options["format"] or (ending if ending in FORMATS else "table")
+        if format == "xlsx" and not output and sys.stdout.isatty():
+            raise Refused("A workbook needs a file. Add --output FILE.")
+
+        records = map(JobItemSerializer().to_representation, items.iterator())
+        header = JobItemSerializer.Meta.fields
+        with _open(output) as file:
+            if format == "xlsx":
+                exports.write_workbook(file, header, _cells(records))
+                return
+            if format == "csv":
+                lines = exports.csv_lines(header, _cells(records))
+            elif format == "jsonl":
+                lines = (json.dumps(record) + "\n" for record in records)
+            else:
+                lines = _table(records)
+            file.writelines(line.encode() for line in lines)
+
+
+def _open(path: str | None) -> AbstractContextManager[IO[bytes]]:
+    if path is None:
+        return nullcontext(sys.stdout.buffer)
+    try:
+        return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))
+    except OSError as error:
+        raise Refused(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _cells(records: Records) -> Iterator[list[Any]]:
+    for record in records:
+        yield [
+            json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+            for value in record.values()
+        ]
+
+
+def _table(records: Records) -> Iterator[str]:
+    """Streams, so the first rows set the widths."""
+    rows = (
+        [
+            printable(str("" if cell is None else cell))
+            for cell in (
+                r["level"],
+                r["status"],
+                r["action"],
+                r["type"],
+                r["id"],
+                r["error"] or r["note"],
+            )
+        ]
+        for r in records
+    )
+    first = [["LEVEL", "STATUS", "ACTION", "TYPE", "ID", "REMARK"], *islice(rows, 1000)]
+    widths = [min(max(map(len, column)), 60) for column in zip(*first, strict=True)]
+    for row in chain(first, rows):
+        yield "  ".join(map(str.ljust, row, widths)).rstrip() + "\n"

@@ -1,0 +1,1121 @@
+import uuid
+
+import django.core.validators
+import django.db.models.deletion
+import django.utils.timezone
+import simple_history.models
+from django.conf import settings
+from django.db import migrations, models
+
+import connectors.models.fields
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("connectors", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Link",
+            fields=[
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("target_id", models.TextField()),
+                (
+                    "place",
+                    models.CharField(help_text="The key of the folded target id.", max_length=200),
+                ),
+                (
+                    "created",
+                    models.BooleanField(
+                        help_text="Motion made the target item; it did not adopt it."
+                    ),
+                ),
+                ("source_stamp", models.TextField()),
+                ("target_stamp", models.TextField()),
+                ("digest", models.TextField()),
+                ("checksums", models.TextField()),
+                ("shortfall", models.TextField(help_text="What of the item did not arrive.")),
+                (
+                    "stale",
+                    models.BooleanField(
+                        help_text="Due to be written again, though the source is the same."
+                    ),
+                ),
+                ("execution_id", models.BigIntegerField()),
+                ("action", models.CharField(max_length=8)),
+                ("intended", models.BooleanField()),
+                ("digest_before", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="HistoricalJob",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(db_index=True, max_length=200)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[("migration", "Migration"), ("computation", "Computation")],
+                        default="migration",
+                        max_length=16,
+                    ),
+                ),
+                ("source_tag", models.CharField(blank=True, max_length=200)),
+                ("source_options", models.JSONField(blank=True, default=dict)),
+                ("target_tag", models.CharField(blank=True, max_length=200)),
+                ("target_options", models.JSONField(blank=True, default=dict)),
+                (
+                    "roots",
+                    models.TextField(
+                        blank=True, help_text="A clause. With no roots, all items are taken."
+                    ),
+                ),
+                (
+                    "root_ids",
+                    connectors.models.fields.AnyTextJSONField(
+                        blank=True, default=list, help_text="Ids, in place of a clause."
+                    ),
+                ),
+                (
+                    "references",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Reference types to follow."
+                    ),
+                ),
+                (
+                    "expand_strong",
+                    models.BooleanField(default=True, help_text="Take what the items require."),
+                ),
+                (
+                    "filter_while",
+                    models.TextField(blank=True, help_text="Expand only through matching items."),
+                ),
+                (
+                    "filter_after",
+                    models.TextField(blank=True, help_text="Keep only matching items."),
+                ),
+                (
+                    "conflict",
+                    models.CharField(
+                        choices=[
+                            ("protect", "Protect"),
+                            ("ignore", "Ignore"),
+                            ("overwrite", "Overwrite"),
+                            ("overwrite_if_newer", "Overwrite If Newer"),
+                            ("overwrite_if_differs", "Overwrite If Differs"),
+                        ],
+                        default="protect",
+                        help_text="What to do with a target item that Motion did not write, or that has changed.",
+                        max_length=24,
+                    ),
+                ),
+                ("system_item_overwrite_allowed", models.BooleanField(default=False)),
+                (
+                    "mark_failed_by_reference",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Hold back an item when one that it requires has failed.",
+                    ),
+                ),
+                (
+                    "permissions",
+                    models.CharField(
+                        choices=[("source", "Source"), ("target", "Target")],
+                        default="source",
+                        help_text="Keep the source's permissions, or let the target give its own.",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "read_back",
+                    models.BooleanField(
+                        default=False, help_text="Check each item after its write."
+                    ),
+                ),
+                (
+                    "retries",
+                    models.PositiveSmallIntegerField(
+                        default=3,
+                        help_text="After a passing fault.",
+                        validators=[django.core.validators.MaxValueValidator(20)],
+                    ),
+                ),
+                (
+                    "runners",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        help_text="Processes for a foreground run. By default one per core, up to four.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(64),
+                        ],
+                    ),
+                ),
+                (
+                    "audit",
+                    models.CharField(
+                        choices=[("none", "None"), ("audit", "Audit"), ("trace", "Trace")],
+                        default="audit",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "log_level",
+                    models.CharField(
+                        choices=[
+                            ("debug", "Debug"),
+                            ("info", "Info"),
+                            ("warning", "Warning"),
+                            ("error", "Error"),
+                        ],
+                        default="info",
+                        max_length=8,
+                    ),
+                ),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical job",
+                "verbose_name_plural": "historical jobs",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="Job",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[("migration", "Migration"), ("computation", "Computation")],
+                        default="migration",
+                        max_length=16,
+                    ),
+                ),
+                ("source_tag", models.CharField(blank=True, max_length=200)),
+                ("source_options", models.JSONField(blank=True, default=dict)),
+                ("target_tag", models.CharField(blank=True, max_length=200)),
+                ("target_options", models.JSONField(blank=True, default=dict)),
+                (
+                    "roots",
+                    models.TextField(
+                        blank=True, help_text="A clause. With no roots, all items are taken."
+                    ),
+                ),
+                (
+                    "root_ids",
+                    connectors.models.fields.AnyTextJSONField(
+                        blank=True, default=list, help_text="Ids, in place of a clause."
+                    ),
+                ),
+                (
+                    "references",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Reference types to follow."
+                    ),
+                ),
+                (
+                    "expand_strong",
+                    models.BooleanField(default=True, help_text="Take what the items require."),
+                ),
+                (
+                    "filter_while",
+                    models.TextField(blank=True, help_text="Expand only through matching items."),
+                ),
+                (
+                    "filter_after",
+                    models.TextField(blank=True, help_text="Keep only matching items."),
+                ),
+                (
+                    "conflict",
+                    models.CharField(
+                        choices=[
+                            ("protect", "Protect"),
+                            ("ignore", "Ignore"),
+                            ("overwrite", "Overwrite"),
+                            ("overwrite_if_newer", "Overwrite If Newer"),
+                            ("overwrite_if_differs", "Overwrite If Differs"),
+                        ],
+                        default="protect",
+                        help_text="What to do with a target item that Motion did not write, or that has changed.",
+                        max_length=24,
+                    ),
+                ),
+                ("system_item_overwrite_allowed", models.BooleanField(default=False)),
+                (
+                    "mark_failed_by_reference",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Hold back an item when one that it requires has failed.",
+                    ),
+                ),
+                (
+                    "permissions",
+                    models.CharField(
+                        choices=[("source", "Source"), ("target", "Target")],
+                        default="source",
+                        help_text="Keep the source's permissions, or let the target give its own.",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "read_back",
+                    models.BooleanField(
+                        default=False, help_text="Check each item after its write."
+                    ),
+                ),
+                (
+                    "retries",
+                    models.PositiveSmallIntegerField(
+                        default=3,
+                        help_text="After a passing fault.",
+                        validators=[django.core.validators.MaxValueValidator(20)],
+                    ),
+                ),
+                (
+                    "runners",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        help_text="Processes for a foreground run. By default one per core, up to four.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(64),
+                        ],
+                    ),
+                ),
+                (
+                    "audit",
+                    models.CharField(
+                        choices=[("none", "None"), ("audit", "Audit"), ("trace", "Trace")],
+                        default="audit",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "log_level",
+                    models.CharField(
+                        choices=[
+                            ("debug", "Debug"),
+                            ("info", "Info"),
+                            ("warning", "Warning"),
+                            ("error", "Error"),
+                        ],
+                        default="info",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="source_jobs",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="target_jobs",
+                        to="connectors.connector",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Execution",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("uid", models.UUIDField(default=uuid.uuid4, editable=False)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("migration", "Migration"),
+                            ("computation", "Computation"),
+                            ("verification", "Verification"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("computed", "Computed"),
+                            ("planned", "Planned"),
+                            ("completed", "Completed"),
+                            ("completed_with_errors", "Completed With Errors"),
+                            ("aborted", "Aborted"),
+                            ("failed", "Failed"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "frozen",
+                    connectors.models.fields.AnyTextJSONField(
+                        help_text="The job and its connectors at launch, without secrets."
+                    ),
+                ),
+                ("launched_by", models.CharField(max_length=200)),
+                ("source_pin", models.CharField(blank=True, max_length=200)),
+                ("target_pin", models.CharField(blank=True, max_length=200)),
+                (
+                    "encoded_source",
+                    models.TextField(blank=True, help_text="The source's description and store."),
+                ),
+                (
+                    "update_number",
+                    models.BigIntegerField(help_text="The catalog's, when computed.", null=True),
+                ),
+                ("background", models.BooleanField(default=False, help_text="Workers run it.")),
+                ("scans", models.BooleanField(default=True)),
+                (
+                    "until",
+                    models.CharField(
+                        blank=True, help_text="The phase to pause after.", max_length=8
+                    ),
+                ),
+                (
+                    "reviewed",
+                    models.BooleanField(
+                        default=False, help_text="It paused, so its selection stands."
+                    ),
+                ),
+                (
+                    "reselect",
+                    models.BooleanField(
+                        default=False, help_text="Compute again if the source changed."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "requested_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Its place in the queue."
+                    ),
+                ),
+                (
+                    "woken_at",
+                    models.DateTimeField(help_text="When a worker last took it up.", null=True),
+                ),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("total", models.BigIntegerField(default=0)),
+                ("counts", models.JSONField(default=dict, help_text="Job items by status.")),
+                (
+                    "actions",
+                    models.JSONField(default=dict, help_text="Writes that were made, by action."),
+                ),
+                (
+                    "due",
+                    models.JSONField(
+                        default=dict, help_text="Writes that are still to make, by action."
+                    ),
+                ),
+                (
+                    "phases",
+                    models.JSONField(
+                        default=dict, help_text="Times, items, errors and bytes by phase."
+                    ),
+                ),
+                (
+                    "unseen",
+                    models.JSONField(default=list, help_text="What its scan could not see."),
+                ),
+                ("notes", models.JSONField(default=list)),
+                (
+                    "closing_notes",
+                    models.JSONField(default=list, help_text="The target's, when it last ended."),
+                ),
+                ("error", models.TextField(blank=True)),
+                (
+                    "refused",
+                    models.BooleanField(
+                        default=False, help_text="It failed on a fault in the request."
+                    ),
+                ),
+                (
+                    "catalog",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="executions",
+                        to="connectors.catalog",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="source_executions",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="target_executions",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "verifies",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="verifications",
+                        to="jobs.execution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="executions",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Hold",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "link", "job", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="holds",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "link",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="holds",
+                        to="jobs.link",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AwaitedReference",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("to_key", models.CharField(max_length=200)),
+                (
+                    "link",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="awaited",
+                        to="jobs.link",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Pair",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("target_tag", models.CharField(max_length=200)),
+                ("source_location", models.TextField()),
+                ("target_location", models.TextField()),
+                ("target_instance", models.TextField(blank=True)),
+                (
+                    "reset_after",
+                    models.BigIntegerField(
+                        default=0, help_text="The last execution before a reset."
+                    ),
+                ),
+                (
+                    "unswept",
+                    models.BooleanField(
+                        default=False, help_text="A runner broke off while writing."
+                    ),
+                ),
+                (
+                    "catalog",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pairs",
+                        to="connectors.catalog",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pairs",
+                        to="connectors.connector",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="link",
+            name="pair",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="links",
+                to="jobs.pair",
+            ),
+        ),
+        migrations.CreateModel(
+            name="HistoricalExecution",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("uid", models.UUIDField(default=uuid.uuid4, editable=False)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("migration", "Migration"),
+                            ("computation", "Computation"),
+                            ("verification", "Verification"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("computed", "Computed"),
+                            ("planned", "Planned"),
+                            ("completed", "Completed"),
+                            ("completed_with_errors", "Completed With Errors"),
+                            ("aborted", "Aborted"),
+                            ("failed", "Failed"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=24,
+                    ),
+                ),
+                ("launched_by", models.CharField(max_length=200)),
+                ("source_pin", models.CharField(blank=True, max_length=200)),
+                ("target_pin", models.CharField(blank=True, max_length=200)),
+                (
+                    "update_number",
+                    models.BigIntegerField(help_text="The catalog's, when computed.", null=True),
+                ),
+                ("background", models.BooleanField(default=False, help_text="Workers run it.")),
+                ("scans", models.BooleanField(default=True)),
+                (
+                    "until",
+                    models.CharField(
+                        blank=True, help_text="The phase to pause after.", max_length=8
+                    ),
+                ),
+                (
+                    "reviewed",
+                    models.BooleanField(
+                        default=False, help_text="It paused, so its selection stands."
+                    ),
+                ),
+                (
+                    "reselect",
+                    models.BooleanField(
+                        default=False, help_text="Compute again if the source changed."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "requested_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Its place in the queue."
+                    ),
+                ),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("total", models.BigIntegerField(default=0)),
+                ("counts", models.JSONField(default=dict, help_text="Job items by status.")),
+                (
+                    "actions",
+                    models.JSONField(default=dict, help_text="Writes that were made, by action."),
+                ),
+                (
+                    "due",
+                    models.JSONField(
+                        default=dict, help_text="Writes that are still to make, by action."
+                    ),
+                ),
+                ("notes", models.JSONField(default=list)),
+                (
+                    "closing_notes",
+                    models.JSONField(default=list, help_text="The target's, when it last ended."),
+                ),
+                ("error", models.TextField(blank=True)),
+                (
+                    "refused",
+                    models.BooleanField(
+                        default=False, help_text="It failed on a fault in the request."
+                    ),
+                ),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "catalog",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.catalog",
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "verifies",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.execution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "pair",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.pair",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical execution",
+                "verbose_name_plural": "historical executions",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="pair",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="executions",
+                to="jobs.pair",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Runner",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("machine", models.CharField(max_length=300)),
+                ("pid", models.IntegerField()),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runners",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SideCreation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("target_id", models.TextField()),
+                ("place", models.CharField(max_length=200)),
+                ("execution_id", models.BigIntegerField()),
+                (
+                    "pair",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="side_creations",
+                        to="jobs.pair",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Task",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.IntegerField()),
+                (
+                    "phase",
+                    models.CharField(
+                        choices=[
+                            ("scan", "Scan"),
+                            ("compute", "Compute"),
+                            ("decide", "Decide"),
+                            ("check", "Check"),
+                            ("begin", "Begin"),
+                            ("write", "Write"),
+                            ("finish", "Finish"),
+                            ("verify", "Verify"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "after",
+                    models.IntegerField(help_text="It waits for all tasks up to this number."),
+                ),
+                (
+                    "first",
+                    models.BigIntegerField(
+                        default=0, help_text="The position of its first job item."
+                    ),
+                ),
+                (
+                    "end",
+                    models.BigIntegerField(default=0, help_text="The position after its last."),
+                ),
+                ("done", models.BooleanField(default=False)),
+                ("fence", models.IntegerField(default=0, help_text="Goes up with each lease.")),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tasks",
+                        to="jobs.execution",
+                    ),
+                ),
+                (
+                    "runner",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="tasks",
+                        to="jobs.runner",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["number"],
+            },
+        ),
+        migrations.CreateModel(
+            name="JobItem",
+            fields=[
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("via_reference", models.TextField(db_default="")),
+                ("source_id", models.TextField()),
+                ("name", models.TextField()),
+                ("type", models.TextField()),
+                ("size", models.BigIntegerField()),
+                (
+                    "data",
+                    models.TextField(
+                        help_text="The item as it was scanned, or as it was read if newer."
+                    ),
+                ),
+                ("level", models.IntegerField(db_default=0)),
+                (
+                    "cycle",
+                    models.IntegerField(
+                        help_text="Shared by items that require each other.", null=True
+                    ),
+                ),
+                (
+                    "requires",
+                    models.TextField(db_default="", help_text="Positions, separated by spaces."),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("computed", "Computed"),
+                            ("validated", "Validated"),
+                            ("imported", "Imported"),
+                            ("partially_imported", "Partially Imported"),
+                            ("unchanged", "Unchanged"),
+                            ("skipped", "Skipped"),
+                            ("conflict", "Conflict"),
+                            ("failed", "Failed"),
+                            ("failed_by_reference", "Failed By Reference"),
+                            ("not_present", "Not Present"),
+                            ("equal", "Equal"),
+                            ("different", "Different"),
+                            ("missing", "Missing"),
+                        ],
+                        db_default="computed",
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[("create", "Create"), ("update", "Update")],
+                        db_default="",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "step",
+                    models.CharField(
+                        db_default="", help_text="The step that failed.", max_length=8
+                    ),
+                ),
+                ("error", models.TextField(db_default="")),
+                ("note", models.TextField(db_default="")),
+                (
+                    "blocks",
+                    models.BooleanField(
+                        db_default=False, help_text="What requires it cannot arrive."
+                    ),
+                ),
+                ("target_id", models.TextField(db_default="")),
+                (
+                    "place",
+                    models.TextField(
+                        db_default="", help_text="The target id, as the target folds it."
+                    ),
+                ),
+                ("target_stamp", models.TextField(db_default="")),
+                (
+                    "digest",
+                    models.TextField(
+                        db_default="", help_text="The target's content after the write."
+                    ),
+                ),
+                (
+                    "checksums",
+                    models.TextField(
+                        db_default="", help_text="SHA-256 by attachment name, as JSON."
+                    ),
+                ),
+                (
+                    "target_attributes",
+                    models.TextField(db_default="", help_text="Where not the source's."),
+                ),
+                (
+                    "catalog_item",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.catalogitem",
+                    ),
+                ),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="items",
+                        to="jobs.execution",
+                    ),
+                ),
+                (
+                    "via",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        help_text="The item through which it came in. A root has none.",
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.catalogitem",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "indexes": [
+                    models.Index(fields=["execution", "status"], name="job_item_by_status")
+                ],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name="pair",
+            constraint=models.UniqueConstraint(
+                models.F("catalog"),
+                models.F("target"),
+                models.F("target_tag"),
+                name="one_pair_per_tags",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="link",
+            index=models.Index(fields=["pair", "place"], name="link_by_place"),
+        ),
+        migrations.AddIndex(
+            model_name="sidecreation",
+            index=models.Index(fields=["pair", "place"], name="side_creation_by_place"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(fields=["execution", "done", "number"], name="open_tasks"),
+        ),
+    ]

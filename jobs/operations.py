@@ -1,0 +1,202 @@
+"""What can be asked of an execution. The admin, the API and the commands all call these.
+
+Each raises Refused and then changes nothing. The caller runs a foreground execution with
+`jobs.run.foreground.run`; a background one is queued here.
+"""
+
+import json
+import logging
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from connectors.errors import Refused, Retry
+from connectors.models import Connector
+from connectors.scanning import catalog_of
+from jobs.models import Execution, Job, JobItem, Phase, Task
+from jobs.run import background as workers
+from jobs.run import finishing, leases
+from jobs.run.batches import opening_tasks
+from jobs.run.context import Run
+from jobs.run.log import Log
+from jobs.run.preflight import survey
+from jobs.run.runner import set_status
+from jobs.run.writing import require_same_target
+
+Status = Execution.Status
+COMPUTE_ONLY, PLAN_ONLY = Phase.COMPUTE.value, Phase.CHECK.value
+
+
+def draft(job: Job, **fields: Any) -> Execution:
+    """An unsaved execution of the job, which may be unsaved too."""
+    target = job.target if job.type == Job.Type.MIGRATION else None
+    frozen = {"job": job.freeze(), "source": _freeze(job.source), "target": _freeze(target)}
+    return Execution(
+        job=job, type=job.type, frozen=frozen, source=job.source, target=target, **fields
+    )
+
+
+def _freeze(connector: Connector | None) -> dict[str, Any] | None:
+    if connector is None:
+        return None
+    return {"name": connector.name, "adapter": connector.adapter, "settings": connector.settings}
+
+
+def check(execution: Execution) -> None:
+    """Refuse an execution that could not run."""
+    try:
+        survey(execution)
+    except Retry as fault:
+        raise Refused(str(fault)) from None
+
+
+def launch(
+    job: Job, by: str, *, until: str = "", scan: bool = True, background: bool = False
+) -> Execution:
+    """Start the job, or take up its interrupted execution if it has one."""
+    execution = draft(job, launched_by=by, until=until, scans=scan, background=background)
+    check(execution)
+    leases.reap()
+    if not until:
+        for interrupted in job.executions.filter(
+            status__in=Execution.ACTIVE, background=False, runners=None, type=job.type
+        ):
+            if interrupted.frozen["job"] == execution.frozen["job"] and not interrupted.until:
+                closing = interrupted.tasks.filter(phase=Phase.FINISH, fence__gt=0).exists()
+                rescan = scan and not (interrupted.reviewed or closing)
+                reselect = rescan or interrupted.reselect
+                return _reopen(interrupted, by, background, rescan=rescan, reselect=reselect)
+            stop(interrupted)
+    execution.catalog = catalog_of(job.source, job.source_tag)
+    return _start(execution)
+
+
+def verify(written: Execution, by: str, *, background: bool = False) -> Execution:
+    """Make a new execution that reads the target back against what this one wrote."""
+    if written.type != Execution.Type.MIGRATION or written.pair is None:
+        raise Refused(f"Execution {written.pk} has not written to a target, so cannot be verified.")
+    _require_idle(written)
+    if not any(written.counts.get(status) for status in JobItem.ARRIVED):
+        raise Refused(f"No item of execution {written.pk} has arrived, so there is none to verify.")
+    shared = ("job", "frozen", "source", "target", "catalog", "pair", "source_pin", "target_pin")
+    return _start(
+        Execution(
+            type=Execution.Type.VERIFICATION,
+            verifies=written,
+            launched_by=by,
+            background=background,
+            **{name: getattr(written, name) for name in shared},
+        )
+    )
+
+
+def resume(execution: Execution, by: str, *, background: bool = False) -> Execution:
+    """Go on from where it paused, stopped or was interrupted."""
+    _require_idle(execution)
+    if execution.status in (Status.COMPLETED, Status.COMPLETED_WITH_ERRORS):
+        raise Refused(
+            f"Execution {execution.pk} has ended. Use `motion retry {execution.pk}` for its "
+            "failed items, or run the job again."
+        )
+    _check_again(execution)
+    reviewed = execution.reviewed or execution.status in (Status.COMPUTED, Status.PLANNED)
+    # One that stopped short of its pause goes only as far as that.
+    until = "" if reviewed else execution.until
+    return _reopen(execution, by, background, until=until, reviewed=reviewed)
+
+
+def retry(execution: Execution, by: str, *, background: bool = False) -> Execution:
+    """Repeat its failed and conflicting items, as the source now has them."""
+    _require_idle(execution)
+    unsettled = execution.items.filter(status__in=JobItem.UNSETTLED)
+    stopped = execution.status in (Status.FAILED, Status.ABORTED, *Execution.ACTIVE)
+    if not (unsettled.exists() or execution.unseen or stopped):
+        raise Refused(f"Execution {execution.pk} has no failed items to retry.")
+    _check_again(execution)
+    with transaction.atomic():
+        unsettled.update(status=JobItem.Status.COMPUTED, step="", error="", note="", blocks=False)
+        execution.recount()
+        execution.tasks.exclude(phase__in=[Phase.SCAN, Phase.COMPUTE]).update(done=False)
+        # What a scan could not see was never selected, so only a new computation can take it in.
+        rescan = execution.verifies_id is None
+        reselect = bool(execution.unseen) or execution.reselect
+        return _reopen(execution, by, background, rescan=rescan, reselect=reselect)
+
+
+def abort(execution: Execution) -> None:
+    """Stop it. Its runners finish the batch that they are on."""
+    if not stop(execution):
+        raise Refused(
+            f"Execution {execution.pk} is {execution.status}, so there is nothing to stop."
+        )
+
+
+def stop(execution: Execution) -> bool:
+    """Abort it if it is active, and remove what runners that broke off left on the target."""
+    stopped = set_status(execution.pk, Status.ABORTED)
+    leases.reap()
+    execution.refresh_from_db()
+    busy = Task.objects.filter(execution__target=execution.target_id, runner__isnull=False)
+    if stopped and execution.pair and not busy.exists():
+        run = Run(execution.pk)
+        # A target that is out of reach is swept by its next execution.
+        with suppress(Refused, Retry):
+            require_same_target(run)
+            finishing.sweep(run)
+        run.close()
+    return stopped
+
+
+def _require_idle(execution: Execution) -> None:
+    leases.reap()
+    if execution.runners.exists():
+        raise Refused(f"Execution {execution.pk} is running. Wait for it, or abort it.")
+
+
+def _check_again(execution: Execution) -> None:
+    if execution.verifies_id is None:
+        # On a copy, since the check pins tags afresh and this execution keeps its own.
+        check(Execution.objects.get(pk=execution.pk))
+
+
+def _start(execution: Execution) -> Execution:
+    with transaction.atomic():
+        execution.save()
+        Task.objects.bulk_create(opening_tasks(execution))
+        _announce(execution, f"{execution.type} launched by {execution.launched_by}")
+    return execution
+
+
+def _reopen(
+    execution: Execution, by: str, background: bool, *, rescan: bool = False, **fields: Any
+) -> Execution:
+    fields |= {
+        "status": Status.QUEUED,
+        "background": background,
+        "requested_at": timezone.now(),
+        "finished_at": None,
+        "error": "",
+        "refused": False,
+    }
+    with transaction.atomic():
+        if rescan:
+            fields["scans"] = True
+            execution.tasks.filter(phase__in=[Phase.SCAN, Phase.COMPUTE]).update(done=False)
+        for name, value in fields.items():
+            setattr(execution, name, value)
+        execution.save(update_fields=list(fields))
+        _announce(execution, f"taken up again by {by}")
+    return execution
+
+
+def _announce(execution: Execution, event: str) -> None:
+    log = Log(execution)
+    title = f"Motion {version('motion-migrate')}, execution {execution.pk}: {event}"
+    for line in (title, *(f"{k}: {json.dumps(v)}" for k, v in execution.frozen.items() if v)):
+        log.write(logging.INFO, line, always=True)
+    log.flush()
+    if execution.background:
+        workers.enqueue(execution.pk)

@@ -1,0 +1,130 @@
+"""Bind a job's links to the stores that its connectors now name, or forget them."""
+
+from array import array
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.db.models import Max
+
+from connectors import sql
+from connectors.adapter import Target
+from connectors.errors import ItemError, Refused
+from connectors.models import Catalog
+from connectors.text import escape, unescape
+from jobs import operations
+from jobs.models import Execution, Job, Link, Pair, Runner
+from jobs.run import leases, links
+from jobs.run.preflight import Survey, pinned_target, source_tag, survey
+from jobs.run.runner import set_status
+
+
+@dataclass
+class Reset:
+    """What a reset would do. Making one changes nothing; `apply` does."""
+
+    job: Job
+    survey: Survey
+    catalog: Catalog | None
+    pair: Pair | None
+    kept: int = 0
+    # Links to items that are there, but not as Motion left them.
+    changed: "array[int]" = field(default_factory=lambda: array("q"))
+    forgotten: "array[int]" = field(default_factory=lambda: array("q"))
+
+    def consequences(self) -> list[str]:
+        lines = []
+        source, target = self.survey.source_store, self.survey.target_store
+        before = self.pair.source_location if self.pair else self.catalog and self.catalog.location
+        if before and before != escape(source.location):
+            lines.append(
+                f"The source was {before} and is now {source.location}. "
+                "Items with the same ids will count as the same items."
+            )
+        if self.pair and target and self.pair.target_location != escape(target.location):
+            lines.append(
+                f"The target was {self.pair.target_location} and is now {target.location}."
+            )
+        if self.kept:
+            lines.append(f"{self.kept} links are kept: the target holds those items as written.")
+        if self.changed:
+            lines.append(f"{len(self.changed)} links are kept for items that have changed there.")
+        if self.forgotten:
+            lines.append(
+                f"{len(self.forgotten)} links are forgotten. The next run creates those items, or "
+                "adopts identical ones at their place. A target that assigns ids gets new items."
+            )
+        if self.pair:
+            sharing = Job.objects.filter(executions__pair=self.pair).exclude(pk=self.job.pk)
+            if names := ", ".join(sharing.distinct().values_list("name", flat=True)):
+                lines.append(f"These jobs share the links: {names}.")
+        return [*(lines or ["There are no links."]), "Nothing is written to the target."]
+
+    @transaction.atomic
+    def apply(self) -> None:
+        _require_idle(self.job)
+        source, target = self.survey.source_store, self.survey.target_store
+        if catalog := self.catalog:
+            catalog.location, catalog.instance = escape(source.location), source.instance
+            catalog.save(update_fields=["location", "instance"])
+        if (pair := self.pair) and target:
+            for chunk in sql.chunked(self.forgotten):
+                links.forget(Link.objects.filter(pk__in=chunk))
+            if not (self.kept or self.changed):
+                pair.side_creations.all().delete()
+            pair.source_location = escape(source.location)
+            pair.target_location, pair.target_instance = escape(target.location), target.instance
+            pair.reset_after = Execution.objects.aggregate(last=Max("pk"))["last"] or 0
+            pair.save()
+            # What these have done rests on the links as they were, so `run` must start afresh.
+            for execution in pair.executions.filter(status=Execution.Status.RUNNING):
+                set_status(execution.pk, Execution.Status.ABORTED)
+
+
+def prepare_reset(job: Job, *, forget: bool = False) -> Reset:
+    _require_idle(job)
+    execution = operations.draft(job)
+    found = survey(execution, check_links=False)
+    catalog = Catalog.objects.filter(connector=job.source, tag=source_tag(execution)).first()
+    pairs = Pair.objects.filter(catalog=catalog, target=job.target, target_tag=found.target_tag)
+    reset = Reset(job, found, catalog, pairs.first())
+    if reset.pair and forget:
+        reset.forgotten.extend(reset.pair.all_links().values_list("pk", flat=True).iterator())
+    elif reset.pair:
+        with pinned_target(execution) as target:
+            _reconcile(reset, reset.pair, target)
+    return reset
+
+
+def _reconcile(reset: Reset, pair: Pair, target: Target) -> None:
+    stored = pair.all_links().values_list("pk", "target_id", "target_stamp", "digest")
+    for chunk in sql.chunked(stored.iterator()):
+        found = target.find([unescape(id) for _, id, _, _ in chunk])
+        doubtful = {}
+        for pk, id, stamp, digest in chunk:
+            item = found.get(unescape(id))
+            if item is None:
+                reset.forgotten.append(pk)
+            elif isinstance(item, ItemError):
+                raise Refused(f"{item} Put that right, or forget the links with --forget.")
+            elif item.stamp == stamp:
+                reset.kept += 1
+            else:
+                doubtful[item.id] = (pk, digest)
+        digests = target.digest(list(doubtful))
+        for id, (pk, digest) in doubtful.items():
+            if digests.get(id) == digest:
+                reset.kept += 1
+            else:
+                reset.changed.append(pk)
+    # Where most items under the linked ids are not Motion's, this is another store that uses the
+    # same ids, and a kept link would point at a stranger.
+    if len(reset.changed) > reset.kept:
+        reset.forgotten.extend(reset.changed)
+        del reset.changed[:]
+
+
+def _require_idle(job: Job) -> None:
+    leases.reap()
+    busy = Runner.objects.filter(execution__source=job.source).first()
+    if busy:
+        raise Refused(f"Execution {busy.execution_id} is running. Wait for it, or abort it.")

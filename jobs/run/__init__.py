@@ -1,0 +1,1 @@
+"""Carrying out an execution. `runner` takes its tasks in turn, and names each phase's function."""

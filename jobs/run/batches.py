@@ -1,0 +1,88 @@
+"""Cut an execution's items into batches, and lay out its tasks."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+
+from jobs.models import Execution, Phase, Task
+
+MOST_ITEMS = 1000
+MOST_BYTES = 64 * 1024 * 1024
+
+
+class Batches:
+    """Takes the items in order, and keeps where each batch starts and which ones it waits for."""
+
+    def __init__(self, rate_limit: float | None = None) -> None:
+        # Under a rate limit a batch is one second's worth, so that there are no bursts.
+        self.most_items = min(MOST_ITEMS, math.ceil(rate_limit or MOST_ITEMS))
+        self.starts: list[int] = []
+        # For each batch, the last position before it that one of its items requires.
+        self.requires: list[int] = []
+        self.length = self._bytes = 0
+
+    def add(self, size: int, requires: Iterable[int] = (), *, inseparable: bool = False) -> None:
+        """An `inseparable` item stays in one batch with the item before it."""
+        if not self.starts or (not inseparable and self._is_full(size)):
+            self.starts.append(self.length)
+            self.requires.append(-1)
+            self._bytes = 0
+        for position in requires:
+            if self.requires[-1] < position < self.starts[-1]:
+                self.requires[-1] = position
+        self.length += 1
+        self._bytes += size
+
+    def _is_full(self, size: int) -> bool:
+        return self.length - self.starts[-1] >= self.most_items or self._bytes + size > MOST_BYTES
+
+    def ranges(self) -> list[tuple[int, int]]:
+        return list(zip(self.starts, [*self.starts[1:], self.length], strict=False))
+
+
+def cut_by_size(items: Sequence[tuple[int, int]], rate_limit: float | None) -> Iterator[list[int]]:
+    """Group ids, given with their sizes."""
+    batches = Batches(rate_limit)
+    for _, size in items:
+        batches.add(size)
+    for first, end in batches.ranges():
+        yield [pk for pk, _ in items[first:end]]
+
+
+def opening_tasks(execution: Execution) -> list[Task]:
+    phases = [Phase.COMPUTE] if execution.verifies_id else [Phase.SCAN, Phase.COMPUTE]
+    return [
+        Task(execution=execution, number=number, phase=phase, after=number - 1)
+        for number, phase in enumerate(phases)
+    ]
+
+
+class TaskList:
+    """The tasks that follow the computation."""
+
+    def __init__(self, computation: Task) -> None:
+        self.execution_id = computation.execution_id
+        self.last = computation.number
+        self.tasks: list[Task] = []
+
+    def add(self, phase: Phase, after: int | None = None, first: int = 0, end: int = 0) -> None:
+        after = self.last if after is None else after
+        self.last += 1
+        task = Task(number=self.last, phase=phase, after=after, first=first, end=end)
+        task.execution_id = self.execution_id
+        self.tasks.append(task)
+
+    def add_independent(self, phase: Phase, batches: Batches) -> None:
+        before = self.last
+        for first, end in batches.ranges():
+            self.add(phase, before, first, end)
+
+    def add_migration(self, batches: Batches, *, parallel: bool) -> None:
+        self.add_independent(Phase.DECIDE, batches)
+        self.add(Phase.CHECK)
+        self.add(Phase.BEGIN)
+        begin = self.last
+        for (first, end), required in zip(batches.ranges(), batches.requires, strict=True):
+            after = begin + bisect_right(batches.starts, required) if parallel else None
+            self.add(Phase.WRITE, after, first, end)
+        self.add(Phase.FINISH)

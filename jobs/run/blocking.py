@@ -1,0 +1,39 @@
+"""Failed by reference: an item is held back when one that it requires cannot arrive."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from connectors import sql
+from jobs.models import JobItem
+from jobs.run.context import Run
+from jobs.run.rows import Row
+
+
+class Blockers:
+    """The blocking items that a batch requires or holds, by position."""
+
+    def __init__(self, run: Run, rows: Sequence[Row]) -> None:
+        self.enabled = run.job.mark_failed_by_reference
+        self.base = run.execution.base
+        required = {self.base + int(position) for row in rows for position in row.requires.split()}
+        found = sql.fetch(JobItem, ("id", "source_id", "blocks"), "id", required)
+        self.ids = {str(pk - self.base): id for pk, id, blocks in found if blocks}
+
+    def add(self, rows: Sequence[Row]) -> None:
+        self.ids.update((str(row.pk - self.base), row.item.id) for row in rows if row.blocks)
+
+    def hold_back(self, rows: Sequence[Row]) -> list[Row]:
+        """Fail those rows of one level that require a blocker. Returns the others."""
+        if not (self.enabled and self.ids):
+            return list(rows)
+        units = defaultdict(list)
+        for row in rows:
+            units[row.pk if row.cycle is None else row.cycle].append(row)
+        for unit in units.values():
+            required = (position for row in unit for position in row.requires.split())
+            if blocker := next((self.ids[p] for p in required if p in self.ids), None):
+                error = f"It requires {blocker}, which did not arrive."
+                for row in unit:
+                    row.end(JobItem.Status.FAILED_BY_REFERENCE, error=error, blocks=True)
+                self.add(unit)
+        return [row for row in rows if not row.blocks]

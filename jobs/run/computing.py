@@ -1,0 +1,165 @@
+"""The first two phases: refresh the catalog, then turn the job's selection into job items."""
+
+import logging
+from array import array
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from connectors import scanning, sql
+from connectors.locks import exclusive
+from connectors.models import Catalog, CatalogItem, Scan
+from connectors.text import escape
+from jobs.graph.edges import numbers
+from jobs.models import Execution, JobItem, Pair, Task
+from jobs.run import links
+from jobs.run.batches import Batches, TaskList
+from jobs.run.context import Run
+from jobs.run.leases import Lease
+from jobs.run.preflight import Survey, survey
+from jobs.run.rows import Work
+from jobs.run.selecting import Selection, select
+
+COPIED_FROM_CATALOG = {
+    "catalog_item": "id",
+    "source_id": "systemid",
+    "name": "name",
+    "type": "objecttypename",
+    "size": "size",
+    "data": "data",
+}
+_COMPUTED = ("id", "execution", "via", "via_reference", "level", "cycle", "requires")
+
+
+def scan(run: Run, lease: Lease, progress: Callable[[int], None]) -> Work:
+    execution = run.execution
+    found = survey(execution)
+    if execution.scans:
+        record = scanning.scan(execution.catalog, run.source, progress=progress)
+    else:
+        record = execution.catalog.scans.exclude(
+            status__in=[Scan.Status.RUNNING, Scan.Status.FAILED]
+        ).latest("pk")
+    with lease.holding():
+        run.update(
+            source_pin=execution.source_pin,
+            target_pin=execution.target_pin,
+            encoded_source=execution.encoded_source,
+            pair=_pair(execution, found),
+            unseen=record.unseen,
+        )
+        run.note(*found.notes)
+    for _, reason, _ in record.unseen:
+        run.log.write(logging.ERROR, reason)
+    return Work(record.seen if execution.scans else 0, len(record.unseen))
+
+
+def _pair(execution: Execution, found: Survey) -> Pair | None:
+    if found.target_store is None:
+        return None
+    pair, _ = Pair.objects.get_or_create(
+        catalog=execution.catalog, target=execution.target, target_tag=found.target_tag
+    )
+    # The survey has checked these wherever links depend on them.
+    pair.source_location = escape(found.source_store.location)
+    pair.target_location = escape(found.target_store.location)
+    pair.target_instance = found.target_store.instance
+    pair.save()
+    return pair
+
+
+def compute(run: Run, lease: Lease) -> Work:
+    execution, catalog = run.execution, run.execution.catalog
+    with exclusive(f"catalog-{catalog.pk}"):
+        catalog.refresh_from_db()
+        if execution.update_number == catalog.update_number:
+            run.update(reselect=False)
+            return Work()
+        if execution.update_number is not None and not execution.reselect:
+            return _refresh_waiting_items(run, lease)
+        start_over(run, lease)
+        batches = Batches(run.rate_limit)
+        selection = select(run.job, catalog, run.source)
+        for rows in sql.chunked(_job_items(execution, catalog, selection, batches), 20_000):
+            with lease.holding():
+                sql.insert_copies(JobItem, _COMPUTED, rows, CatalogItem, COPIED_FROM_CATALOG)
+
+    tasks = TaskList(lease.task)
+    if execution.target:
+        tasks.add_migration(batches, parallel=run.target.capabilities.parallel_writes)
+    with lease.holding():
+        Task.objects.bulk_create(tasks.tasks)
+        execution.tally({(JobItem.Status.COMPUTED.value, ""): batches.length}, afresh=True)
+        run.update(update_number=catalog.update_number, reselect=False)
+    return Work(batches.length)
+
+
+def start_over(run: Run, lease: Lease) -> None:
+    """Drop an earlier computation. What it wrote has links, so is not written again."""
+    execution = run.execution
+    rewinding = execution.update_number is not None and execution.type == Execution.Type.MIGRATION
+    if rewinding and run.target.capabilities.snapshots:
+        # A snapshot holds one selection and nothing more.
+        run.target.discard()
+        with lease.holding():
+            links.forget(run.pair.all_links())
+    with lease.holding():
+        run.update(update_number=None)
+        execution.items_between().delete()
+        execution.tasks.filter(number__gt=lease.task.number).delete()
+
+
+def _job_items(
+    execution: Execution, catalog: Catalog, selection: Selection, batches: Batches
+) -> Iterator[tuple[Any, ...]]:
+    ordering, base, first = selection.ordering, catalog.base, execution.base
+    sizes = array("q", [0]) * catalog.length
+    for pk, size in catalog.present_items().filter(size__gt=0).values_list("pk", "size").iterator():
+        sizes[pk - base] = size
+    positions = numbers(catalog.length)
+    for position, node in enumerate(ordering.nodes):
+        positions[node] = position
+
+    previous = None
+    for position, node in enumerate(ordering.nodes):
+        cycle = ordering.cycles.get(node)
+        requires = [positions[required] for required in ordering.requires[node]]
+        batches.add(sizes[node], requires, inseparable=cycle is not None and cycle == previous)
+        previous = cycle
+        via, reference = selection.via(node)
+        yield (
+            first + position,
+            execution.id,
+            None if via is None else base + via,
+            reference,
+            ordering.levels[node],
+            cycle,
+            " ".join(map(str, requires)),
+            base + node,
+        )
+
+
+def _refresh_waiting_items(run: Run, lease: Lease) -> Work:
+    """For a retry: give the items that failed what the source holds now."""
+    execution = run.execution
+    waiting = execution.items.filter(status=JobItem.Status.COMPUTED)
+    pairs = list(waiting.values_list("pk", "catalog_item__key"))
+    for chunk in sql.chunked(pairs):
+        found = sql.fetch(
+            CatalogItem,
+            ("key", "state", *COPIED_FROM_CATALOG.values()),
+            "key",
+            (key for _, key in chunk),
+            catalog=execution.catalog_id,
+        )
+        living = {
+            key: fields for key, state, *fields in found if state != CatalogItem.State.DELETED
+        }
+        with lease.holding():
+            rows = [(*living[key], pk) for pk, key in chunk if key in living]
+            sql.update(JobItem, list(COPIED_FROM_CATALOG), rows)
+            JobItem.objects.filter(pk__in=[pk for pk, key in chunk if key not in living]).update(
+                status=JobItem.Status.NOT_PRESENT, note="It has been deleted at the source."
+            )
+    with lease.holding():
+        execution.recount()
+    return Work(len(pairs))

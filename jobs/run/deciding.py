@@ -1,0 +1,205 @@
+"""Decide what each item needs, by looking at the target. Nothing here writes to it."""
+
+from collections.abc import Sequence
+
+from connectors.errors import ItemError
+from connectors.item import Item
+from connectors.text import index_key, unescape
+from connectors.writing import Change
+from jobs.models import Job, JobItem
+from jobs.run import rows as job_rows
+from jobs.run.context import Run
+from jobs.run.leases import Lease
+from jobs.run.links import Links, LinkState
+from jobs.run.reading import read_in_full
+from jobs.run.rows import Row, Work
+
+Status, Action, Policy = JobItem.Status, JobItem.Action, Job.Conflict
+
+
+def decide_batch(run: Run, lease: Lease) -> Work:
+    batch = run.execution.items_between(lease.task.first, lease.task.end)
+    rows = job_rows.load(batch.filter(status=Status.COMPUTED))
+    decider = Decider(run, rows)
+    decider.decide(rows)
+    with lease.holding():
+        decider.links.store(decider.refreshed)
+        job_rows.save(run, rows)
+    return Work.on(rows)
+
+
+def report_link(run: Run, row: Row, link: LinkState) -> None:
+    """Give an item that is in step with the target its final status."""
+    row.digest, row.checksums, row.target_stamp = link.digest, link.checksums, link.target_stamp
+    if link.action and link.execution_id == run.execution.pk:
+        row.status = Status.PARTIALLY_IMPORTED if link.shortfall else Status.IMPORTED
+        row.action, row.error = link.action, link.shortfall
+    else:
+        row.end(Status.UNCHANGED, note=link.shortfall)
+
+
+class Decider:
+    """Leaves each row with a final status, or `validated`: with an action, or to be adopted."""
+
+    def __init__(self, run: Run, rows: Sequence[Row]) -> None:
+        self.run = run
+        self.target = run.target
+        self.links = Links(run.pair)
+        # Links that are right as they are, once the target's new stamp is stored.
+        self.refreshed: list[LinkState] = []
+        known = self.links.of(row.catalog_item for row in rows)
+        for row in rows:
+            row.link = known.get(row.catalog_item)
+        if self.target.capabilities.references:
+            self.links.look_up_references(row.item for row in rows)
+
+    def decide(self, rows: Sequence[Row]) -> None:
+        placed = [row for row in rows if self._place(row)]
+        found = self.target.find([row.target_id for row in placed if row.target_id])
+        doubtful, unlinked = [], []
+        for row in placed:
+            existing = found.get(row.target_id)
+            if isinstance(existing, ItemError):
+                row.fail("decide", existing)
+                continue
+            row.change.existing = existing
+            if existing is None and row.link:
+                unlinked.append(row)
+            elif existing is None:
+                row.status, row.action, row.target_stamp = Status.VALIDATED, Action.CREATE, ""
+            elif row.link and existing.stamp == row.link.target_stamp:
+                if row.link.intended:
+                    _intent_came_to_nothing(row.link)
+                self._ours(row, row.link)
+            else:
+                doubtful.append(row)
+        if doubtful:
+            unlinked += self._examine(doubtful)
+        for row in unlinked:
+            row.former_link, row.link = row.link, None
+            self.links.arrived.pop(row.item.id, None)
+        if unlinked:
+            self.decide(unlinked)
+
+    def _place(self, row: Row) -> bool:
+        link, target = row.link, self.target
+        change = row.change = Change(row.item, links=self.links.arrived)
+        if link is None or link.stale or link.source_stamp != row.item.stamp:
+            try:
+                change.target_id = target.place(change)
+            except ItemError as error:
+                row.fail("decide", error)
+                return False
+            row.place = index_key(target.fold(change.target_id)) if change.target_id else ""
+            if link and row.place not in ("", link.place):
+                row.note = f"Its earlier copy, {unescape(link.target_id)}, is still on the target."
+                row.former_link, row.link = link, None
+        if row.link:
+            change.target_id, row.place = unescape(row.link.target_id), row.link.place
+        row.target_id = change.target_id or ""
+        return True
+
+    def _examine(self, rows: list[Row]) -> list[Row]:
+        """Go by content where the stamp is not Motion's. Returns rows whose link proved void."""
+        digests = self.target.digest([row.target_id for row in rows if row.link])
+        places = [row.place for row in rows if not row.link]
+        claimants, made = self.links.claimants(places), self.links.side_creations(places)
+        void, others = [], []
+        for row in rows:
+            link, digest = row.link, digests.get(row.target_id)
+            if link and link.intended and link.digest != digest:
+                if link.target_stamp:
+                    _intent_came_to_nothing(link)
+                elif link.digest:
+                    void.append(row)
+                    continue
+            if link and link.digest == digest:
+                link.target_stamp, link.intended = _existing(row).stamp, False
+                self.refreshed.append(link)
+                self._ours(row, link)
+            elif not link and row.place in claimants:
+                error = f"Its place on the target belongs to {claimants[row.place]}."
+                row.end(Status.CONFLICT, error=error, blocks=True)
+            elif not link and row.place in made and row.item.type in self.run.containers:
+                row.side_created = True
+                self._update(row)
+            elif not link and self._adoption_stands(row):
+                continue
+            else:
+                others.append(row)
+        for row in read_in_full(self.run, others):
+            self._compare(row)
+        return void
+
+    def _adoption_stands(self, row: Row) -> bool:
+        adopting = row.status == Status.VALIDATED and not row.action
+        return adopting and row.target_stamp == _existing(row).stamp
+
+    def _compare(self, row: Row) -> None:
+        try:
+            differences = self.target.compare(row.change)
+        except ItemError as error:
+            return row.fail("decide", error)
+        link = row.link
+        if link and not link.target_stamp:
+            # Motion meant to create this, and was stopped before it could record how that went.
+            if not differences or self._is_container(row):
+                return self._update(row)
+            row.link = None
+        if differences:
+            return self._conflict(row, differences)
+        row.status, row.action, row.target_stamp = Status.VALIDATED, "", _existing(row).stamp
+        return None
+
+    def _ours(self, row: Row, link: LinkState) -> None:
+        self.links.arrived[row.item.id] = row.target_id
+        if link.stale or link.source_stamp != row.item.stamp:
+            self._update(row)
+        else:
+            report_link(self.run, row, link)
+
+    def _update(self, row: Row) -> None:
+        existing, link = _existing(row), row.link
+        row.target_stamp = existing.stamp
+        completing = link and link.stale and link.source_stamp == row.item.stamp
+        protected = (existing.system or row.item.system) and not completing
+        if protected and not self.run.job.system_item_overwrite_allowed:
+            note = "It is a system item. To overwrite it, set system_item_overwrite_allowed."
+            row.end(Status.SKIPPED, note=note)
+        else:
+            row.status, row.action = Status.VALIDATED, Action.UPDATE
+
+    def _conflict(self, row: Row, differences: list[str]) -> None:
+        policy, existing = self.run.job.conflict, _existing(row)
+        ours, theirs = row.item.modified, existing.modified
+        row.target_stamp = existing.stamp
+        story = "It was changed on the target" if row.link else "The target already has this item"
+        story += f", with a different {', '.join(differences)}."
+        if policy == Policy.IGNORE:
+            row.end(Status.SKIPPED, note=story)
+        elif policy == Policy.OVERWRITE_IF_NEWER and ours and theirs and ours <= theirs:
+            row.end(Status.SKIPPED, note=f"{story} The source's is not newer.")
+        elif policy == Policy.OVERWRITE_IF_DIFFERS and ours and ours == theirs:
+            row.end(Status.SKIPPED, note=f"{story} Their times are the same.")
+        elif policy == Policy.PROTECT:
+            self._leave(row, f"{story} Remove it there, or give the job another conflict policy.")
+        elif policy == Policy.OVERWRITE_IF_NEWER and not (ours and theirs):
+            self._leave(row, f"{story} Without times on both sides, neither is newer.")
+        else:
+            self._update(row)
+
+    def _leave(self, row: Row, error: str) -> None:
+        # What requires it would otherwise be attached to a stranger. A folder is only a place.
+        row.end(Status.CONFLICT, error=error, blocks=not (row.link or self._is_container(row)))
+
+    def _is_container(self, row: Row) -> bool:
+        return row.item.type in self.run.containers and row.item.type == _existing(row).type
+
+
+def _existing(row: Row) -> Item:
+    assert row.change.existing is not None
+    return row.change.existing
+
+
+def _intent_came_to_nothing(link: LinkState) -> None:
+    link.digest, link.intended, link.stale = link.digest_before, False, True

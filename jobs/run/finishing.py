@@ -1,0 +1,104 @@
+"""After the last batch: fill in late references, tidy the target and close the transfer."""
+
+from collections.abc import Iterator
+
+from django.db.models import Exists, F, OuterRef, QuerySet, Value
+
+from connectors import sql
+from connectors.item import Unseen
+from connectors.models import CatalogItem
+from connectors.text import unescape
+from connectors.writing import Change
+from jobs.models import AwaitedReference, Hold, JobItem, Link, Pair
+from jobs.run import rows as job_rows
+from jobs.run.batches import cut_by_size
+from jobs.run.computing import COPIED_FROM_CATALOG
+from jobs.run.context import Run
+from jobs.run.leases import Lease
+from jobs.run.rows import Work
+from jobs.run.writing import require_same_target, write_rows
+
+Status = JobItem.Status
+LATE = "(late reference)"
+
+
+def finish(run: Run, lease: Lease) -> Work:
+    require_same_target(run)
+    work = _fill_in_references(run, lease) if run.target.capabilities.references else Work()
+    sweep(run)
+    _seal(run)
+    remarks = run.target.end(_missing(run))
+    selected = _arrived(run).exclude(via_reference=LATE)
+    with lease.holding():
+        sql.insert_from(Hold, _links_of(run, selected), link="pk", job=Value(run.execution.job_id))
+        run.update(closing_notes=remarks)
+    return work
+
+
+def sweep(run: Run) -> None:
+    unswept = Pair.objects.filter(pk=run.pair.pk, unswept=True)
+    if unswept.exists():
+        run.target.sweep()
+        unswept.update(unswept=False)
+
+
+def _arrived(run: Run) -> QuerySet[JobItem]:
+    return run.execution.items_between().filter(status__in=JobItem.ARRIVED)
+
+
+def _links_of(run: Run, items: QuerySet[JobItem]) -> QuerySet[Link]:
+    ids = items.order_by().values(link=F("catalog_item") + run.pair.link_offset)
+    return Link.objects.filter(pk__in=ids)
+
+
+def _fill_in_references(run: Run, lease: Lease) -> Work:
+    """Write again, as ordinary updates, the items whose references can now be completed."""
+    execution, pair = run.execution, run.pair
+    linked = Link.objects.filter(pk=OuterRef("pk") + pair.link_offset, intended=False)
+    arrived = CatalogItem.objects.filter(
+        Exists(linked), catalog=pair.catalog_id, key=OuterRef("to_key")
+    ).exclude(state=CatalogItem.State.DELETED)
+    ready = AwaitedReference.objects.filter(Exists(arrived), link__pair=pair)
+    with lease.holding():
+        Link.objects.filter(pk__in=ready.values("link")).update(stale=True)
+
+    # An intended link may be such an update that a crash cut short.
+    due = pair.all_links().filter(stale=True) | pair.all_links().filter(
+        intended=True, execution_id=execution.pk
+    )
+    referrers = due.values(item=F("pk") - pair.link_offset)
+    strangers = execution.catalog.present_items().filter(pk__in=referrers)
+    strangers = strangers.exclude(pk__in=execution.items_between().values("catalog_item"))
+    for chunk in sql.chunked(list(strangers.values_list("pk", flat=True))):
+        start = execution.base + execution.total
+        rows = [(start + n, execution.pk, LATE, pk) for n, pk in enumerate(chunk)]
+        with lease.holding():
+            fields = ("id", "execution", "via_reference")
+            sql.insert_copies(JobItem, fields, rows, CatalogItem, COPIED_FROM_CATALOG)
+            execution.tally({(Status.COMPUTED.value, ""): len(chunk)})
+
+    items = execution.items_between()
+    waiting = _arrived(run).filter(catalog_item__in=referrers) | items.filter(
+        status=Status.COMPUTED
+    )
+    total = Work()
+    for pks in cut_by_size(list(waiting.values_list("pk", "size")), run.rate_limit):
+        work = write_rows(run, lease, job_rows.load(JobItem.objects.filter(pk__in=pks)))
+        total = Work(total.items + work.items, total.errors + work.errors, total.bytes + work.bytes)
+    return total
+
+
+def _seal(run: Run) -> None:
+    ours = Link.objects.filter(pk=OuterRef("catalog_item") + run.pair.link_offset, created=True)
+    containers = _arrived(run).filter(Exists(ours), type__in=run.containers).order_by("-pk")
+    for pks in sql.chunked(list(containers.values_list("pk", flat=True))):
+        rows = job_rows.load(JobItem.objects.filter(pk__in=pks).order_by("-pk"))
+        run.target.seal([Change(row.item, row.target_id) for row in rows])
+
+
+def _missing(run: Run) -> Iterator[Unseen]:
+    for id, reason, prefix in run.execution.unseen:
+        yield Unseen(unescape(id), unescape(reason), prefix)
+    failed = run.execution.items.filter(status__in=JobItem.UNSETTLED)
+    for id, error in failed.values_list("source_id", "error").iterator():
+        yield Unseen(unescape(id), unescape(error))

@@ -1,0 +1,116 @@
+"""The links of one batch: reading them, and recording a write before and after it happens."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+from django.db.models import F, QuerySet
+
+from connectors import sql
+from connectors.item import Item
+from connectors.models import CatalogItem, CatalogReference
+from connectors.text import escape, index_key, unescape
+from jobs.models import AwaitedReference, Hold, Link, Pair, SideCreation
+
+
+@dataclass(slots=True)
+class LinkState:
+    """The fields of a Link, as they are stored."""
+
+    id: int
+    target_id: str
+    place: str
+    created: bool
+    source_stamp: str
+    target_stamp: str
+    digest: str
+    checksums: str = ""
+    shortfall: str = ""
+    stale: bool = False
+    execution_id: int = 0
+    action: str = ""
+    intended: bool = False
+    digest_before: str = ""
+
+
+_FIELDS = [field.name for field in fields(LinkState)]
+_values = attrgetter(*_FIELDS)
+
+
+def forget(links: QuerySet[Link]) -> None:
+    Hold.objects.filter(link__in=links).delete()
+    AwaitedReference.objects.filter(link__in=links).delete()
+    sql.delete(links)
+
+
+class Links:
+    def __init__(self, pair: Pair) -> None:
+        self.pair = pair
+        self.offset = pair.link_offset
+        # Target ids by source id, for the items that the batch refers to.
+        self.arrived: dict[str, str] = {}
+        self._looked_up: set[str] = set()
+
+    def of(self, catalog_items: Iterable[int]) -> dict[int, LinkState]:
+        rows = sql.fetch(Link, _FIELDS, "id", (pk + self.offset for pk in catalog_items))
+        return {row[0] - self.offset: LinkState(*row) for row in rows}
+
+    def look_up_references(self, items: Iterable[Item]) -> None:
+        wanted = {to for item in items for _, to in item.references} - self._looked_up
+        self._looked_up |= wanted
+        ids = {index_key(id): id for id in wanted}
+        found = sql.fetch(
+            CatalogItem, ("id", "key", "state"), "key", ids, catalog=self.pair.catalog_id
+        )
+        known = {pk: ids[key] for pk, key, state in found if state != CatalogItem.State.DELETED}
+        for pk, link in self.of(known).items():
+            # A link without a stamp is a creation that may never have happened.
+            if link.target_stamp:
+                self.arrived.setdefault(known[pk], unescape(link.target_id))
+
+    def claimants(self, places: Iterable[str]) -> dict[str, str]:
+        """By place, the id of the source item that is linked to it and has not been deleted."""
+        rows = sql.fetch(Link, ("id", "place", "target_stamp"), "place", places, pair=self.pair.pk)
+        held = {pk - self.offset: place for pk, place, stamp in rows if stamp}
+        items = sql.fetch(CatalogItem, ("id", "systemid", "state"), "id", held)
+        return {held[pk]: id for pk, id, state in items if state != CatalogItem.State.DELETED}
+
+    def side_creations(self, places: Iterable[str]) -> set[str]:
+        rows = sql.fetch(SideCreation, ("place",), "place", places, pair=self.pair.pk)
+        return {place for (place,) in rows}
+
+    def store(self, links: Sequence[LinkState]) -> None:
+        """Store links. Each takes its place over from any link that held it before."""
+        owners = {link.place: link.id for link in links}
+        holders = sql.fetch(Link, ("id", "place"), "place", owners, pair=self.pair.pk)
+        if ousted := [pk for pk, place in holders if pk != owners[place]]:
+            forget(Link.objects.filter(pk__in=ousted))
+        pair = self.pair.pk
+        sql.insert(
+            Link, [*_FIELDS, "pair"], [(*_values(link), pair) for link in links], replace=True
+        )
+
+    def confirm(self, links: Sequence[LinkState]) -> None:
+        """The intended writes have happened."""
+        rows = [(link.target_stamp, link.digest, link.stale, False, "", link.id) for link in links]
+        sql.update(Link, ("target_stamp", "digest", "stale", "intended", "digest_before"), rows)
+
+    def await_references(self, awaited: Mapping[int, Iterable[str]]) -> None:
+        """Replace, by link id, the source ids that a link waits for."""
+        for chunk in sql.chunked(awaited):
+            AwaitedReference.objects.filter(link__in=chunk).delete()
+        rows = [(link, index_key(id)) for link, ids in awaited.items() for id in set(ids)]
+        sql.insert(AwaitedReference, ("link", "to_key"), rows)
+
+    def record_side_creations(self, places: Mapping[str, str], execution_id: int) -> None:
+        rows = [(self.pair.pk, escape(id), place, execution_id) for id, place in places.items()]
+        sql.insert(SideCreation, ("pair", "target_id", "place", "execution_id"), rows)
+
+    def mark_referrers_stale(self, source_ids: Iterable[str]) -> None:
+        """These items have new target ids, so what refers to them must be written again."""
+        for keys in sql.chunked(map(index_key, source_ids)):
+            edges = CatalogReference.objects.filter(
+                item__catalog=self.pair.catalog_id, to_key__in=keys
+            )
+            referrers = edges.values(link=F("item") + self.offset)
+            Link.objects.filter(pk__in=referrers).update(stale=True)

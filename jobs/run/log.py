@@ -1,0 +1,48 @@
+"""An execution's log. Storages cannot append, so each flush is a file, and names sort by time."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
+from audit.commands import printable
+from jobs.models import Execution
+
+
+def _folder(execution: Execution) -> str:
+    return f"logs/{execution.pk}-{execution.uid.hex[:8]}"
+
+
+class Log:
+    def __init__(self, execution: Execution) -> None:
+        self.folder = _folder(execution)
+        self.level = logging.getLevelNamesMapping()[execution.spec.log_level.upper()]
+        self._lines: list[str] = []
+
+    def write(self, level: int, message: str, *, always: bool = False) -> None:
+        if always or level >= self.level:
+            time = timezone.now().isoformat(timespec="milliseconds")
+            self._lines.append(f"{time} {logging.getLevelName(level):7} {printable(message)}\n")
+
+    def flush(self) -> None:
+        if self._lines:
+            name = f"{self.folder}/{timezone.now():%Y%m%dT%H%M%S%f}-{os.getpid()}.log"
+            default_storage.save(name, ContentFile("".join(self._lines).encode()))
+            self._lines.clear()
+
+
+def _files(execution: Execution) -> list[str]:
+    with suppress(FileNotFoundError):
+        folder = _folder(execution)
+        return [f"{folder}/{name}" for name in sorted(default_storage.listdir(folder)[1])]
+    return []
+
+
+def read_log(execution: Execution) -> Iterator[str]:
+    for name in _files(execution):
+        with default_storage.open(name) as file:
+            yield file.read().decode()

@@ -1,0 +1,141 @@
+"""Look at both ends before any work, and refuse what cannot go well. Writes to neither."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from audit.errors import did_you_mean
+from connectors.adapter import Target
+from connectors.description import Description, Store
+from connectors.errors import Refused, Retry, Stop
+from connectors.models import Catalog
+from connectors.operations import require_tag
+from connectors.scanning import check_store
+from jobs.models import Execution, Pair
+from jobs.run import binding
+from jobs.run.context import encode_source, open_target, require_writable, transfer_for
+
+CLAUSES = ("roots", "filter_while", "filter_after")
+
+
+@dataclass
+class Survey:
+    source_store: Store
+    target_store: Store | None = None
+    # The tag that the links belong to.
+    target_tag: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Start a refusal's message with what it is about."""
+    try:
+        yield
+    except (Refused, Retry) as fault:
+        message = str(fault)
+        if not message.startswith(subject):
+            message = f"{subject}: {message}"
+        raise (Retry if isinstance(fault, Retry) else Stop)(message) from None
+
+
+def survey(execution: Execution, *, check_links: bool = True) -> Survey:
+    """Also sets the execution's pins and its source's description, without saving them."""
+    job = execution.spec
+    catalog = Catalog.objects.filter(
+        connector=execution.source.pk, tag=source_tag(execution)
+    ).first()
+    if not execution.scans and not (catalog and catalog.scanned_at):
+        raise Refused(
+            f"Connector {execution.source.name!r} has no catalog yet. Let the run scan it."
+        )
+
+    with about(f"Connector {execution.source.name!r}"):
+        with execution.source.open(job.source_tag, job.source_options) as source:
+            source.check()
+            require_tag(source)
+            execution.source_pin = source.pin()
+        if catalog and not execution.scans:
+            execution.source_pin = catalog.pin
+        with execution.source.open(execution.source_pin, job.source_options) as source:
+            description, found = source.describe(), Survey(source.store())
+    execution.encoded_source = encode_source(description, found.source_store)
+    with about("references"):
+        check_references(job.references, description)
+    for name in CLAUSES:
+        if text := getattr(job, name):
+            with about(name):
+                check_clause(text, description)
+    if catalog and check_links:
+        check_store(catalog, found.source_store)
+
+    if execution.target:
+        require_writable(execution.target, job.target_tag)
+        with about(f"Connector {execution.target.name!r}"), pinned_target(execution) as target:
+            found.target_store = target.store()
+            _refuse_overlap(found.source_store, found.target_store)
+            found.notes = target.review()
+            found.target_tag = (
+                target.tag if target.capabilities.snapshots else target_tag(execution)
+            )
+            pairs = Pair.objects.filter(catalog=catalog, target=execution.target.pk)
+            if check_links and (pair := pairs.filter(target_tag=found.target_tag).first()):
+                binding.check(pair, job, found.source_store, found.target_store, target)
+    return found
+
+
+def source_tag(execution: Execution) -> str:
+    return execution.spec.source_tag or execution.source.adapter_class.default_tag
+
+
+def target_tag(execution: Execution) -> str:
+    assert execution.target is not None
+    return execution.spec.target_tag or execution.target.adapter_class.default_tag
+
+
+def pinned_target(execution: Execution) -> Target:
+    assert execution.target is not None
+    job, transfer = execution.spec, transfer_for(execution)
+    with open_target(execution.target, job.target_tag, job, transfer) as target:
+        target.check()
+        require_tag(target, writing=True)
+        execution.target_pin = target.pin()
+    return open_target(execution.target, execution.target_pin, job, transfer)
+
+
+def check_references(names: list[str], description: Description) -> None:
+    known = [kind.name for kind in description.reference_types]
+    for name in names:
+        if name not in known:
+            raise Refused(f"Unknown reference type {name!r}. {did_you_mean(name, known)}")
+
+
+def check_clause(text: str, description: Description | None) -> None:
+    # Imported here, since loading the SQL parser would slow every job without a clause.
+    from connectors.clauses import Clause
+
+    clause = Clause(text)
+    if description:
+        clause.check(description)
+
+
+def _refuse_overlap(one: Store, other: Store) -> None:
+    if one.path and other.path:
+        overlap = _within(Path(one.path), Path(other.path)) or _within(
+            Path(other.path), Path(one.path)
+        )
+    else:
+        overlap = one.location == other.location
+    if overlap:
+        raise Refused(
+            f"The target, {other.path or other.location}, overlaps the source, "
+            f"{one.path or one.location}. Choose a target outside it."
+        )
+
+
+def _within(inner: Path, outer: Path) -> bool:
+    """By identity too, since a bind mount or another spelling can name the same folder."""
+    return inner.is_relative_to(outer) or (
+        outer.exists() and any(p.exists() and p.samefile(outer) for p in (inner, *inner.parents))
+    )

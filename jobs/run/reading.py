@@ -1,0 +1,41 @@
+"""Fetch from the source what its scan left out, with bounded retries."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from connectors.errors import ItemError, Retry
+from jobs.run.context import Run
+from jobs.run.rows import Row
+
+LONGEST_WAIT_SECONDS = 60.0
+
+
+def back_off(attempt: int, faults: Iterable[Retry]) -> None:
+    """Wait as long as the system asked, or else twice as long as last time, within a cap."""
+    asked = max((fault.after for fault in faults if fault.after is not None), default=None)
+    time.sleep(min(0.25 * 2**attempt if asked is None else asked, LONGEST_WAIT_SECONDS))
+
+
+def read_in_full(run: Run, rows: Sequence[Row]) -> list[Row]:
+    """Put the full item into each row's change. Returns the rows that have not failed."""
+    waiting = [row for row in rows if not row.item.whole]
+    failed = set()
+    for attempt in range(run.job.retries + 1):
+        if not waiting:
+            break
+        again = {}
+        for row, item in zip(waiting, run.source.read([r.item for r in waiting]), strict=True):
+            if isinstance(item, Retry) and attempt < run.job.retries:
+                again[row.pk] = item
+                continue
+            if not isinstance(item, ItemError) and item.path != row.item.path:
+                item = ItemError("It has moved since the scan. Retry the execution.")
+            if isinstance(item, ItemError):
+                row.fail("read", item)
+                failed.add(row.pk)
+            else:
+                row.newer_than_scan |= item.stamp != row.item.stamp
+                row.item = row.change.item = item
+        if waiting := [row for row in waiting if row.pk in again]:
+            back_off(attempt, again.values())
+    return [row for row in rows if row.pk not in failed]

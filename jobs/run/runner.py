@@ -1,0 +1,213 @@
+"""The one runner, for the foreground and for workers. All errors of a task are handled here."""
+
+import logging
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import asdict
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from connectors.errors import Refused, Retry
+from connectors.text import escape
+from jobs.models import Execution, Phase, Task
+from jobs.run import checking, computing, deciding, finishing, leases, verifying, writing
+from jobs.run.context import Run
+from jobs.run.leases import Lease, LeaseLost
+from jobs.run.log import Log
+from jobs.run.reading import back_off
+from jobs.run.rows import Work
+
+Status = Execution.Status
+
+_PHASES: dict[str, Callable[[Run, Lease], Work]] = {
+    Phase.COMPUTE: computing.compute,
+    Phase.DECIDE: deciding.decide_batch,
+    Phase.CHECK: checking.check,
+    Phase.BEGIN: writing.begin,
+    Phase.WRITE: writing.write_batch,
+    Phase.FINISH: finishing.finish,
+    Phase.VERIFY: verifying.verify_batch,
+}
+_PAUSED = {Phase.COMPUTE.value: Status.COMPUTED, Phase.CHECK.value: Status.PLANNED}
+
+
+class Observer:
+    """Hears how a run goes. This one does nothing about it."""
+
+    def scanned(self, items: int) -> None: ...
+
+    def starting(self, execution: Execution, phase: str) -> None: ...
+
+    def waiting(self, execution: Execution, behind: Execution | None) -> None: ...
+
+
+class Runner:
+    def __init__(self, execution_id: int, observer: Observer | None = None) -> None:
+        self.execution_id = execution_id
+        self.observer = observer or Observer()
+        self.run = Run(execution_id)
+        self.phase = ""
+
+    def work(
+        self, *, seconds: float | None = None, until: Callable[[Task], bool] | None = None
+    ) -> bool:
+        """Do tasks while the execution is active. Returns whether it still is.
+
+        It returns early after `seconds`, or when the next task is one that `until` accepts.
+        """
+        deadline = None if seconds is None else time.monotonic() + seconds
+        while True:
+            self.presence = leases.join(self.run.execution)
+            try:
+                with leases.heartbeat(self.presence):
+                    return self._take_tasks(deadline, until)
+            except LeaseLost:
+                self.run.log.write(logging.WARNING, "A runner lost its lease, and starts again.")
+            finally:
+                try:
+                    self.run.close()
+                    self.run.log.flush()
+                finally:
+                    leases.leave(self.presence.pk)
+
+    def _take_tasks(self, deadline: float | None, until: Callable[[Task], bool] | None) -> bool:
+        pause = 0.0
+        while self._is_active():
+            execution = self.run.execution
+            if not (tasks := leases.open_tasks(execution)):
+                conclude(execution.pk)
+                continue
+            task = leases.first_ready(tasks)
+            if (task and until and until(task)) or (deadline and time.monotonic() > deadline):
+                return True
+            if task and (lease := leases.claim(execution, self.presence, task)):
+                self._do(lease)
+                pause = 0.0
+                continue
+            if pause > 0.05:
+                leases.reap()
+                self.observer.waiting(execution, leases.ahead_of(execution))
+            pause = min(pause * 1.5 + 0.004, 0.5)
+            time.sleep(pause)
+        return False
+
+    def _is_active(self) -> bool:
+        execution = self.run.execution
+        this = Execution.objects.filter(pk=self.execution_id)
+        fields = this.values_list("status", "until", "counts", "total")
+        execution.status, execution.until, execution.counts, execution.total = fields.get()
+        return execution.status in Execution.ACTIVE
+
+    def _do(self, lease: Lease) -> None:
+        phase, started = lease.task.phase, timezone.now()
+        if phase != self.phase:
+            # An earlier phase, perhaps in another process, has changed what this one works with.
+            self._reload()
+            self.phase = phase
+        self.observer.starting(self.run.execution, phase)
+        try:
+            work = self._with_retries(lease)
+        except LeaseLost:
+            raise
+        except Refused as refusal:
+            self._fail(str(refusal), refused=phase in (Phase.SCAN, Phase.COMPUTE))
+        except Exception as error:
+            for line in traceback.format_exc().splitlines():
+                self.run.log.write(logging.ERROR, line)
+            self._fail(f"{type(error).__name__}: {error}. The execution's log has the details.")
+        else:
+            self._complete(lease, work, started)
+        self.run.log.flush()
+
+    def _reload(self) -> None:
+        self.run.close()
+        self.run.log.flush()
+        self.run = Run(self.execution_id)
+        if self.run.execution.status == Status.QUEUED:
+            set_status(self.execution_id, Status.RUNNING)
+
+    def _with_retries(self, lease: Lease) -> Work:
+        attempt = 0
+        while True:
+            try:
+                return self._phase(lease)
+            except Retry as fault:
+                self.run.log.write(logging.WARNING, f"{lease.task.phase}: {fault}")
+                if attempt >= self.run.job.retries:
+                    raise Refused(
+                        f"{fault} Motion tried {attempt + 1} times. Once the system is back, "
+                        f"run `motion resume {self.execution_id}`."
+                    ) from None
+                # Closing rolls back, and the next attempt connects afresh.
+                self._reload()
+                back_off(attempt, [fault])
+                attempt += 1
+
+    def _phase(self, lease: Lease) -> Work:
+        if lease.task.phase == Phase.SCAN:
+            return computing.scan(self.run, lease, self._scanned)
+        if lease.task.phase == Phase.COMPUTE and self.run.execution.verifies_id:
+            return verifying.list_written(self.run, lease)
+        return _PHASES[lease.task.phase](self.run, lease)
+
+    def _scanned(self, items: int) -> None:
+        self.observer.scanned(items)
+        if not self._is_active():
+            raise Refused("The execution was stopped.")
+
+    def _complete(self, lease: Lease, work: Work, started: datetime) -> None:
+        task, now = lease.task, timezone.now()
+        this = Execution.objects.filter(pk=self.execution_id)
+        with lease.holding():
+            phases = this.select_for_update().values_list("phases", flat=True).get()
+            totals = phases.setdefault(task.phase, {"started": started.isoformat()})
+            totals["finished"] = now.isoformat()
+            for name, number in asdict(work).items():
+                totals[name] = totals.get(name, 0) + number
+            this.update(phases=phases)
+            Task.objects.filter(pk=task.pk).update(done=True, runner=None)
+        level = logging.DEBUG if task.end else logging.INFO
+        seconds = (now - started).total_seconds()
+        self.run.log.write(level, f"{task.phase}: {work.items} items in {seconds:.2f} s")
+
+    def _fail(self, message: str, *, refused: bool = False) -> None:
+        self.run.log.flush()
+        set_status(self.execution_id, Status.FAILED, error=escape(message), refused=refused)
+
+
+def conclude(execution_id: int) -> None:
+    with transaction.atomic():
+        execution = Execution.objects.select_for_update().get(pk=execution_id)
+        if execution.status not in Execution.ACTIVE or leases.open_tasks(execution):
+            return
+        if execution.until:
+            status = _PAUSED[execution.until]
+        elif execution.needs_attention:
+            status = Status.COMPLETED_WITH_ERRORS
+        else:
+            status = Status.COMPLETED
+        set_status(execution_id, status)
+
+
+def set_status(execution_id: int, status: str, **fields: object) -> bool:
+    """Move an active execution to a status, with a history row. False if it was not active."""
+    with transaction.atomic():
+        execution = Execution.objects.select_for_update().get(pk=execution_id)
+        if execution.status not in Execution.ACTIVE or execution.status == status:
+            return False
+        fields |= {"status": status}
+        if status not in Execution.ACTIVE:
+            fields["finished_at"] = timezone.now()
+        for name, value in fields.items():
+            setattr(execution, name, value)
+        execution.save(update_fields=list(fields))
+    if status not in Execution.ACTIVE:
+        counts = ", ".join(f"{number} {name}" for name, number in execution.counts.items())
+        log = Log(execution)
+        level = logging.ERROR if execution.error else logging.INFO
+        log.write(level, f"{status}: {execution.error or counts or 'no items'}", always=True)
+        log.flush()
+    return True

@@ -1,0 +1,72 @@
+"""Read the target back against what an execution wrote."""
+
+import time
+
+from connectors import sql
+from connectors.errors import ItemError
+from jobs.models import JobItem, Phase, Task
+from jobs.run import rows as job_rows
+from jobs.run.batches import Batches, TaskList
+from jobs.run.computing import start_over
+from jobs.run.context import Run
+from jobs.run.leases import Lease
+from jobs.run.links import Links
+from jobs.run.rows import Work
+from jobs.run.writing import keep_to_rate
+
+Status = JobItem.Status
+_COPIED = (
+    *("catalog_item", "via", "via_reference", "source_id", "name", "type", "size", "data"),
+    *("level", "target_id", "digest", "checksums", "target_attributes"),
+)
+
+
+def list_written(run: Run, lease: Lease) -> Work:
+    execution, written = run.execution, run.execution.verifies
+    assert written is not None
+    start_over(run, lease)
+    arrived = written.items_between().filter(status__in=JobItem.ARRIVED)
+    items = list(arrived.values_list("pk", "size"))
+    batches = Batches(run.rate_limit)
+    for _, size in items:
+        batches.add(size)
+    rows = ((execution.base + position, execution.pk, pk) for position, (pk, _) in enumerate(items))
+    for chunk in sql.chunked(rows, 20_000):
+        with lease.holding():
+            copied = {name: name for name in _COPIED}
+            sql.insert_copies(JobItem, ("id", "execution"), chunk, JobItem, copied)
+
+    tasks = TaskList(lease.task)
+    tasks.add_independent(Phase.VERIFY, batches)
+    with lease.holding():
+        Task.objects.bulk_create(tasks.tasks)
+        execution.recount()
+        if left := written.total - len(items):
+            run.note(f"{left} items of execution {written.pk} did not arrive, so are not checked.")
+    return Work(len(items))
+
+
+def verify_batch(run: Run, lease: Lease) -> Work:
+    started = time.monotonic()
+    batch = run.execution.items_between(lease.task.first, lease.task.end)
+    rows = job_rows.load(batch.filter(status=Status.COMPUTED))
+    digests = run.target.digest([row.target_id for row in rows])
+    links = Links(run.pair).of(row.catalog_item for row in rows)
+    for row in rows:
+        digest, link = digests.get(row.target_id), links.get(row.catalog_item)
+        if digest == row.digest:
+            row.end(Status.EQUAL)
+        elif digest is None:
+            row.end(Status.MISSING, error="It is no longer on the target.")
+        elif isinstance(digest, ItemError):
+            row.fail("verify", digest)
+        elif link and link.digest == digest and link.action:
+            row.end(Status.DIFFERENT, error=f"Execution {link.execution_id} has written it again.")
+        else:
+            row.end(
+                Status.DIFFERENT, error="The target holds something other than what was written."
+            )
+    with lease.holding():
+        job_rows.save(run, rows)
+    keep_to_rate(run, len(rows), started)
+    return Work.on(rows, sum(row.item.size for row in rows))

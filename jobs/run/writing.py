@@ -1,0 +1,239 @@
+"""Write a batch exactly once: stage it, record the intent, commit it, record the result.
+
+A crash between the last two leaves an intended link. The next decision about that item finds the
+intended content on the target, or does not, and so knows whether the write happened.
+"""
+
+import json
+import time
+from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
+
+from connectors import values
+from connectors.errors import ItemError, Retry
+from connectors.models import Catalog
+from connectors.text import escape, index_key
+from connectors.writing import Written
+from jobs.models import JobItem
+from jobs.run import binding
+from jobs.run import rows as job_rows
+from jobs.run.blocking import Blockers
+from jobs.run.context import Run, require_writable
+from jobs.run.deciding import Decider, report_link
+from jobs.run.leases import Lease
+from jobs.run.links import LinkState
+from jobs.run.reading import back_off, read_in_full
+from jobs.run.rows import Row, Work
+
+Status, Action = JobItem.Status, JobItem.Action
+
+
+def begin(run: Run, lease: Lease) -> Work:
+    pair, target = run.pair, run.target
+    require_same_target(run)
+    target.begin()
+    store = target.store()
+    with lease.holding():
+        pair.target_instance = store.instance
+        pair.save(update_fields=["target_instance"])
+        if not target.capabilities.snapshots:
+            Catalog.objects.filter(pk=pair.catalog_id).update(bound=True)
+    return Work()
+
+
+def require_same_target(run: Run) -> None:
+    """The connector may have been locked, or its store unmounted, since the execution began."""
+    assert run.execution.target is not None
+    run.execution.target.refresh_from_db(fields=["read_only", "read_only_tags"])
+    require_writable(run.execution.target, run.job.target_tag)
+    if not run.target.capabilities.snapshots:
+        binding.check_target(run.pair, run.job, run.target.store())
+
+
+def write_batch(run: Run, lease: Lease) -> Work:
+    batch = run.execution.items_between(lease.task.first, lease.task.end)
+    rows = job_rows.load(batch.filter(status=Status.VALIDATED))
+    return write_rows(run, lease, rows) if rows else Work()
+
+
+def write_rows(run: Run, lease: Lease, rows: Sequence[Row]) -> Work:
+    started = time.monotonic()
+    require_same_target(run)
+    work = _Writer(run, lease, rows).write()
+    keep_to_rate(run, len(rows), started)
+    return work
+
+
+def keep_to_rate(run: Run, items: int, started: float) -> None:
+    """The lease is still held, so no other runner can use the connector meanwhile."""
+    if run.rate_limit:
+        time.sleep(max(0, started + items / run.rate_limit - time.monotonic()))
+
+
+class _Writer:
+    def __init__(self, run: Run, lease: Lease, rows: Sequence[Row]) -> None:
+        self.run, self.lease, self.rows = run, lease, rows
+        self.target = run.target
+        self.decider = Decider(run, rows)
+        self.links = self.decider.links
+        self.staged: list[tuple[Row, Written, LinkState]] = []
+
+    def write(self) -> Work:
+        blockers = Blockers(self.run, self.rows)
+        for _, group in groupby(self.rows, attrgetter("level")):
+            level = list(group)
+            self._write_level(blockers.hold_back(level), blockers)
+            blockers.add(level)
+
+        if self.staged:
+            self._record_intent()
+        errors = self.target.commit()
+        done = []
+        for row, written, link in self.staged:
+            if written.id in errors:
+                row.fail("write", errors[written.id])
+            else:
+                link.target_stamp = written.stamp
+                report_link(self.run, row, link)
+                done.append((row, link))
+        if self.run.job.read_back:
+            self._read_back(done)
+
+        with self.lease.holding():
+            self.links.store(self.decider.refreshed)
+            self.links.confirm([link for _, link in done])
+            job_rows.save(self.run, self.rows)
+        return Work.on(self.rows, sum(row.item.size for row, _ in done))
+
+    def _write_level(self, rows: list[Row], blockers: Blockers) -> None:
+        # Decided again, since the target may have changed and what they require has now arrived.
+        self.decider.decide(rows)
+        validated = Status.VALIDATED
+        self._adopt([row for row in rows if row.status == validated and not row.action])
+        due = read_in_full(self.run, [row for row in rows if row.status == validated])
+        self._announce(due)
+
+        cycles = self.target.capabilities.cycles
+        self._stage([row for row in due if row.cycle is None or not cycles])
+        if cycles and (members := [row for row in due if row.cycle is not None]):
+            blockers.add(rows)
+            for _, cycle in groupby(blockers.hold_back(members), attrgetter("cycle")):
+                self._stage(list(cycle), as_cycle=True)
+
+    def _adopt(self, rows: list[Row]) -> None:
+        digests = self.target.digest([row.target_id for row in rows]) if rows else {}
+        for row in rows:
+            digest = digests.get(row.target_id) or ItemError("It has just left the target.")
+            if isinstance(digest, ItemError):
+                row.fail("decide", digest)
+                continue
+            created = bool(row.link and row.link.created)
+            link = LinkState(
+                row.catalog_item + self.links.offset,
+                escape(row.target_id),
+                row.place,
+                created,
+                row.item.stamp,
+                row.target_stamp,
+                digest,
+            )
+            self.decider.refreshed.append(link)
+            self.links.arrived[row.item.id] = row.target_id
+            report_link(self.run, row, link)
+            if not row.link:
+                row.note = "Adopted: the target already had the same."
+
+    def _announce(self, rows: list[Row]) -> None:
+        """Record the intent first for writes that will show at once, with no commit to wait for."""
+        staging, containers = self.target.capabilities.transactions, self.run.containers
+        visible = [r for r in rows if r.target_id and (not staging or r.item.type in containers)]
+        if visible:
+            with self.lease.holding():
+                self.links.store([self._intent(row, "") for row in visible])
+
+    def _stage(self, rows: list[Row], *, as_cycle: bool = False) -> None:
+        retries = self.run.job.retries
+        write = self.target.write_cycle if as_cycle and len(rows) > 1 else self.target.write
+        for attempt in range(retries + 1):
+            if not rows:
+                return
+            if self.target.capabilities.references:
+                self.links.look_up_references(row.item for row in rows if row.newer_than_scan)
+            results = write([row.change for row in rows])
+            passing = [r for r in results if isinstance(r, Retry)] if attempt < retries else []
+            again = []
+            for row, result in zip(rows, results, strict=True):
+                if passing and (as_cycle or isinstance(result, Retry)):
+                    again.append(row)
+                elif isinstance(result, ItemError):
+                    row.fail("write", result)
+                else:
+                    self._staged(row, result)
+            if again:
+                back_off(attempt, passing)
+            rows = read_in_full(self.run, again)
+
+    def _staged(self, row: Row, written: Written) -> None:
+        if written.id != row.target_id:
+            row.target_id, row.place = written.id, index_key(self.target.fold(written.id))
+        link = self._intent(row, written.digest)
+        if attachments := row.item.attachments:
+            link.checksums = json.dumps({each.name: each.sha256 for each in attachments})
+        remarks = [row.note, written.note]
+        if written.unresolved or written.altered:
+            shortfall = list(written.altered)
+            for kind, to in written.unresolved:
+                sentence = f"Its reference {kind} to {to} is left out until that item arrives."
+                (shortfall if kind in self.run.strong_references else remarks).append(sentence)
+            link.shortfall = escape(" ".join(shortfall))
+        row.note = " ".join(filter(None, remarks))
+        if written.attributes is not None:
+            row.target_attributes = values.dumps(written.attributes)
+        self.links.arrived[row.item.id] = written.id
+        self.staged.append((row, written, link))
+
+    def _intent(self, row: Row, digest: str) -> LinkState:
+        old, execution = row.link, self.run.execution.pk
+        creating = row.action == Action.CREATE
+        # To the user, completing what this execution created is still that creation.
+        completing = old and old.execution_id == execution and old.action
+        return LinkState(
+            row.catalog_item + self.links.offset,
+            escape(row.target_id),
+            row.place,
+            creating or row.side_created or bool(old and old.created),
+            row.item.stamp,
+            old.target_stamp if old else "",
+            digest,
+            execution_id=execution,
+            action=str(completing or row.action),
+            intended=True,
+            digest_before=old.digest if old else "",
+        )
+
+    def _record_intent(self) -> None:
+        staged, links, fold = self.staged, self.links, self.target.fold
+        made = {id: index_key(fold(id)) for _, written, _ in staged for id in written.also_created}
+        with self.lease.holding():
+            links.store([link for _, _, link in staged])
+            links.record_side_creations(made, self.run.execution.pk)
+            if self.target.capabilities.references:
+                links.await_references(
+                    {link.id: [to for _, to in written.unresolved] for _, written, link in staged}
+                )
+                links.mark_referrers_stale(
+                    row.item.id
+                    for row, _, link in staged
+                    if row.former_link and row.former_link.target_id != link.target_id
+                )
+
+    def _read_back(self, done: list[tuple[Row, LinkState]]) -> None:
+        digests = self.target.digest([row.target_id for row, _ in done])
+        for row, link in done:
+            digest = digests.get(row.target_id)
+            if digest != link.digest:
+                # Still Motion's own, and due to be written again.
+                link.stale = True
+                fault = ItemError("What was read back differs from what was written.")
+                row.fail("verify", digest if isinstance(digest, ItemError) else fault)

@@ -1,0 +1,151 @@
+import json
+from contextlib import suppress
+from typing import Any
+
+from rest_framework import serializers
+
+from audit.errors import did_you_mean
+from audit.serializers import ConfigurationSerializer, TextListField, fault_of
+from connectors.adapter import Target
+from connectors.description import Description
+from connectors.errors import Refused, Retry
+from connectors.models import Connector
+from connectors.text import unescape
+from jobs.models import Execution, Job, JobItem
+from jobs.run.context import require_writable
+from jobs.run.preflight import CLAUSES, check_clause, check_references
+
+
+class ConnectorNameField(serializers.SlugRelatedField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(slug_field="name", queryset=Connector.objects.all(), **kwargs)
+
+    def to_internal_value(self, data: Any) -> Connector:
+        name = serializers.CharField().run_validation(data)
+        if connector := Connector.objects.filter(name=name).first():
+            return connector
+        hint = did_you_mean(name, Connector.objects.values_list("name", flat=True))
+        raise serializers.ValidationError(f"Unknown connector {name!r}. {hint}")
+
+
+class JobSerializer(ConfigurationSerializer):
+    source = ConnectorNameField()
+    target = ConnectorNameField(required=False, allow_null=True)
+    source_options = serializers.DictField(required=False)
+    target_options = serializers.DictField(required=False)
+    root_ids = TextListField(required=False)
+    references = TextListField(required=False)
+
+    class Meta:
+        model = Job
+        fields = [field.name for field in Job._meta.fields]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        job = self.candidate(attrs)
+        with fault_of("source_options"):
+            job.source.adapter_class.Options.read(job.source_options)
+        if job.type == Job.Type.MIGRATION:
+            self._validate_target(job)
+        if job.roots and job.root_ids:
+            raise serializers.ValidationError({"root_ids": "Give roots or root_ids, not both."})
+        clauses = [name for name in CLAUSES if getattr(job, name)]
+        description = _describe(job) if clauses or job.references else None
+        for name in clauses:
+            with fault_of(name):
+                check_clause(getattr(job, name), description)
+        if description:
+            with fault_of("references"):
+                check_references(job.references, description)
+        return attrs
+
+    def _validate_target(self, job: Job) -> None:
+        with fault_of("target"):
+            if job.target is None:
+                raise Refused("A migration needs a target.")
+            if not issubclass(job.target.adapter_class, Target):
+                raise Refused(f"Connector {job.target.name!r} can only be a source.")
+            require_writable(job.target, job.target_tag)
+        with fault_of("target_options"):
+            job.target.adapter_class.Options.read(job.target_options)
+
+
+def _describe(job: Job) -> Description | None:
+    """None for a source that is out of reach or still empty. The run checks against it then."""
+    with suppress(Refused, Retry), job.source.open(job.source_tag, job.source_options) as source:
+        source.check()
+        description = source.describe()
+        return description if description.item_types else None
+    return None
+
+
+class ExecutionSerializer(serializers.ModelSerializer):
+    execution = serializers.IntegerField(source="pk", read_only=True)
+    job = serializers.CharField(source="spec.name", read_only=True)
+    actions = serializers.SerializerMethodField()
+    notes = serializers.SerializerMethodField()
+    source_tag = serializers.CharField(source="source_pin", read_only=True)
+    target_tag = serializers.CharField(source="target_pin", read_only=True)
+
+    class Meta:
+        model = Execution
+        fields = [
+            *("execution", "status", "counts", "actions", "job", "type", "total"),
+            *("source_tag", "target_tag", "launched_by", "created_at", "finished_at"),
+            *("phases", "notes", "error"),
+        ]
+
+    def get_actions(self, execution: Execution) -> dict[str, int]:
+        return execution.due if execution.status == Execution.Status.PLANNED else execution.actions
+
+    def get_notes(self, execution: Execution) -> list[str]:
+        unseen = dict.fromkeys(reason for _, reason, _ in execution.unseen)
+        return [*unseen, *execution.notes, *execution.closing_notes]
+
+
+class EscapedTextField(serializers.CharField):
+    """Text that is stored as `text.escape` gives it. Empty text is null."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(read_only=True, allow_null=True, **kwargs)
+
+    def to_representation(self, value: str) -> Any:
+        return unescape(value) or None
+
+
+class JobItemSerializer(serializers.ModelSerializer):
+    """Attributes are in the tagged form of `connectors.values`."""
+
+    id = EscapedTextField(source="source_id")
+    name = EscapedTextField()
+    type = EscapedTextField()
+    action = EscapedTextField()
+    step = EscapedTextField()
+    error = EscapedTextField()
+    note = EscapedTextField()
+    target_id = EscapedTextField()
+    via = EscapedTextField(source="via.systemid")
+    via_reference = EscapedTextField()
+    checksums = serializers.SerializerMethodField()
+    attributes = serializers.SerializerMethodField()
+    target_attributes = serializers.SerializerMethodField()
+
+    class Meta:
+        model = JobItem
+        fields = [
+            *("id", "name", "type", "level", "status", "action", "step", "error", "note"),
+            *("target_id", "via", "via_reference", "size"),
+            *("checksums", "attributes", "target_attributes"),
+        ]
+
+    def get_checksums(self, item: JobItem) -> dict[str, str]:
+        return json.loads(item.checksums or "{}")
+
+    def get_attributes(self, item: JobItem) -> dict[str, Any]:
+        return json.loads(item.data)["attributes"]
+
+    def get_target_attributes(self, item: JobItem) -> dict[str, Any]:
+        return (
+            json.loads(item.target_attributes)
+            if item.target_attributes
+            else self.get_attributes(item)
+        )

@@ -1,0 +1,74 @@
+"""The `motion` command, which is also `manage.py`."""
+
+import os
+import signal
+import sys
+from importlib.metadata import version
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import ManagementUtility, get_commands, load_command_class
+
+from audit.commands import REFUSED, printable
+from audit.errors import Refused, did_you_mean
+
+COMMANDS = (
+    *("demo", "copy", "apply", "dump", "describe", "scan", "plan", "run", "resume", "retry"),
+    *("abort", "reset", "verify", "items", "log", "serve", "worker"),
+)
+_NEED_NO_SCHEMA = {"help", "check", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+
+
+def main() -> None:
+    try:
+        _dispatch(sys.argv[1:] or ["--help"])
+        sys.stdout.flush()
+    except Refused as refusal:
+        print(f"motion: {printable(str(refusal))}", file=sys.stderr)
+        sys.exit(REFUSED)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough.
+        os._exit(128 + signal.SIGPIPE)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    name = arguments[0]
+    if name in ("--version", "version"):
+        print(f"Motion {version('motion-migrate')}")
+        return
+    _set_up_django()
+    if arguments in (["--help"], ["-h"], ["help"]):
+        _print_help()
+        return
+    if name not in get_commands() and name != "help":
+        raise Refused(f"Unknown command {name!r}. {did_you_mean(name, COMMANDS)}")
+    if name not in _NEED_NO_SCHEMA and not {"-h", "--help"} & set(arguments):
+        # Models can be imported only once Django is set up.
+        from motion.startup import prepare_database
+
+        prepare_database()
+    ManagementUtility(["motion", *arguments]).execute()
+
+
+def _set_up_django() -> None:
+    # Not `setdefault`: the shell may be set up for some other Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "motion.settings"
+    try:
+        django.setup()
+    except OSError as error:
+        raise Refused(
+            f"Cannot use {error.filename}: {error.strerror}. Check MOTION_HOME."
+        ) from None
+    except ImproperlyConfigured as error:
+        raise Refused(f"{' '.join(str(error).split())} Check DATABASE_URL.") from None
+
+
+def _print_help() -> None:
+    print("usage: motion COMMAND [options]\n")
+    for name in COMMANDS:
+        print(f"  {name:10}{load_command_class(get_commands()[name], name).help}")
+    print(
+        "\n`motion COMMAND --help` tells more. Django's commands, such as changepassword, work too."
+    )

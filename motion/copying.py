@@ -1,0 +1,81 @@
+"""`motion copy`: connectors and a job made from two paths or URLs, the same ones each time."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.utils.text import slugify
+
+from audit.errors import Refused
+from audit.serializers import ConfigurationSerializer, first_error
+from connectors import values, variables
+from connectors.models import Connector
+from connectors.registry import adapter_class, adapter_names
+from connectors.serializers import ConnectorSerializer
+from jobs import operations
+from jobs.models import Job
+from jobs.serializers import JobSerializer
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?=/)|(offline):")
+
+
+def copy_job(source: str, target: str, patterns: dict[str, list[str]], **fields: Any) -> Job:
+    """Save and return the job, having checked that it can run. A refusal saves nothing."""
+    ends = [_connector(source, {k: v for k, v in patterns.items() if v}), _connector(target, None)]
+    first, second = (end.candidate(end.validated_data) for end in ends)
+    name = f"copy-{first.name}-to-{second.name}"
+    existing = Job.objects.filter(name=name).first()
+    operations.check(operations.draft(Job(name=name, source=first, target=second, **fields)))
+    with transaction.atomic():
+        for end in ends:
+            end.save()
+        data = fields | {"name": name, "source": first.name, "target": second.name}
+        return _valid(JobSerializer(existing, data)).save()
+
+
+def _connector(address: str, patterns: dict[str, list[str]] | None) -> ConfigurationSerializer:
+    """`patterns` is None for a target, whose scans they would not affect."""
+    adapter, settings = _settings(address)
+    form = adapter_class(adapter).Settings
+    settings = form.prepare(settings, Path.cwd())
+    if "path" in settings:
+        settings["path"] = os.path.realpath(settings["path"])
+    public = {k: v for k, v in settings.items() if k not in form.secret_names()}
+    label = slugify(os.path.basename(str(public.get("path") or public.get("url"))).split("?")[0])
+    name = f"{label[:40] or adapter}-{values.fingerprint([adapter, public])[:8]}"
+    existing = Connector.objects.filter(name=name).first()
+    if patterns is None and existing:
+        patterns = {k: v for k, v in existing.settings.items() if k in ("include", "exclude")}
+    if patterns and not patterns.keys() <= form.base_fields.keys():
+        raise Refused("--include and --exclude need a folder as source. Use --roots instead.")
+    data = {
+        "name": name,
+        "adapter": adapter,
+        "settings": variables.literal(settings) | (patterns or {}),
+    }
+    return _valid(ConnectorSerializer(existing, data))
+
+
+def _settings(address: str) -> tuple[str, dict[str, Any]]:
+    if not address:
+        raise Refused("A path or URL cannot be empty.")
+    scheme = _SCHEME.match(address)
+    if not scheme:
+        return "filesystem", {"path": os.path.abspath(os.path.expanduser(address))}
+    for name in adapter_names():
+        if settings := adapter_class(name).settings_for(address, Path.cwd()):
+            return name, settings
+    # The rest of the URL may hold a password.
+    raise Refused(
+        f"No adapter takes this {scheme[0]} URL. Give a folder, offline:PATH, or a database URL "
+        "such as sqlite:///shop.db or postgresql://user@host/shop."
+    )
+
+
+def _valid(serializer: ConfigurationSerializer) -> ConfigurationSerializer:
+    if not serializer.is_valid():
+        keys, message = first_error(serializer.errors)
+        raise Refused(": ".join([*keys[-1:], message]))
+    return serializer

@@ -1,0 +1,36 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from jobs import operations
+from jobs.management.base import ExecutionCommand
+from jobs.models import Job
+from motion.copying import copy_job
+
+
+class Command(ExecutionCommand):
+    help = "Migrate between two paths or URLs. Repeating it moves only changes."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("source", help="a folder, offline:PATH or a database URL")
+        add("target", help="the same; what is missing is created")
+        add("--plan", action="store_true", help="only show what it would do")
+        add("--include", action="append", metavar="PATTERN", help="only files that match")
+        add("--exclude", action="append", metavar="PATTERN", help="no file or folder that matches")
+        add("--roots", default="", metavar="CLAUSE", help="only these items and what they need")
+        add("--conflict", choices=Job.Conflict.values, default=Job.Conflict.PROTECT.value)
+        add("--permissions", choices=Job.Permissions.values, default=Job.Permissions.SOURCE.value)
+        add("--read-back", action="store_true", help="check each item after its write")
+        super().add_arguments(parser)
+
+    def handle(self, *, source: str, target: str, **options: Any) -> None:
+        job = copy_job(
+            source,
+            target,
+            {name: options[name] for name in ("include", "exclude")},
+            **{name: options[name] for name in ("roots", "conflict", "permissions", "read_back")},
+        )
+        until = operations.PLAN_ONLY if options["plan"] else ""
+        execution = operations.launch(job, self.user, until=until, background=options["queue"])
+        self.finish(execution, json=options["json"])

@@ -1,0 +1,10 @@
+from django.db import models
+
+
+class Installation(models.Model):
+    """The one row that ties a database to the secret key that it was set up with."""
+
+    key_check = models.TextField(help_text="Decrypts only under that key.")
+
+    def __str__(self) -> str:
+        return "This installation"

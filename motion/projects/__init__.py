@@ -1,0 +1,1 @@
+"""Project files: connectors and jobs as YAML."""

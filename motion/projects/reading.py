@@ -1,0 +1,91 @@
+"""Read YAML into texts, lists and dicts, and remember the line of each key.
+
+Scalars stay text until a field types them, so `007` and `NO` survive.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from audit.errors import Refused
+
+MOST_BYTES = 10 * 1024 * 1024
+MOST_VALUES = 1_000_000
+MOST_DEPTH = 20
+
+Keys = tuple[Any, ...]
+
+
+class Document:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lines: dict[Keys, int] = {}
+        self._values = 0
+        root = self._compose()
+        self.data = self._convert(root, ()) if root else None
+
+    def fault(self, keys: Sequence[Any], message: str) -> Refused:
+        """A refusal that names the place of `keys`, or of the nearest key above that exists."""
+        known = (tuple(keys[:length]) for length in range(len(keys), 0, -1))
+        line = next((self._lines[each] for each in known if each in self._lines), None)
+        place = f"{self.path}, line {line}" if line else str(self.path)
+        return Refused(": ".join(filter(None, [place, ".".join(map(str, keys)), message])))
+
+    def _compose(self) -> yaml.Node | None:
+        try:
+            with self.path.open("rb") as file:
+                content = file.read(MOST_BYTES + 1)
+            if len(content) > MOST_BYTES:
+                raise self.fault([], "A project file can be 10 MB at most. Split it.")
+            return yaml.compose(content, yaml.BaseLoader)
+        except OSError as error:
+            raise Refused(f"Cannot read {self.path}: {error.strerror}.") from None
+        except yaml.reader.ReaderError as error:
+            line = content.count(b"\n", 0, error.position) + 1
+            raise Refused(
+                f"{self.path}, line {line}: This is not text in UTF-8. Save the file as UTF-8."
+            ) from None
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            line = mark.line + 1 if mark else 1
+            hint = "Indent with spaces, not tabs." if "\\t" in str(error.problem) else _QUOTING
+            problem = ", ".join(filter(None, [error.context, error.problem]))
+            raise Refused(f"{self.path}, line {line}: Not valid YAML: {problem}. {hint}") from None
+        except RecursionError:
+            raise self.fault([], _TOO_DEEP) from None
+
+    def _convert(self, node: yaml.Node, keys: Keys) -> Any:
+        # Counted as they are expanded, since a few aliases can stand for billions of values.
+        self._values += 1
+        if self._values > MOST_VALUES:
+            raise self.fault([], f"A project file can hold {MOST_VALUES:,} values at most.")
+        if len(keys) > MOST_DEPTH:
+            raise self.fault(keys[:3], _TOO_DEEP)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._convert(inner, (*keys, index)) for index, inner in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, keys)
+        return node.value
+
+    def _mapping(self, node: yaml.MappingNode, keys: Keys) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self.fault(keys, f"A key must be text. {_QUOTING}")
+            here = (*keys, key.value)
+            first, self._lines[here] = self._lines.get(here), key.start_mark.line + 1
+            if key.value in own:
+                raise self.fault(here, f"This key is given twice; the first is on line {first}.")
+            own[key.value] = self._convert(value, here)
+        merged = own.pop("<<", [])
+        for inherited in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(inherited, dict):
+                raise self.fault([*keys, "<<"], "Only mappings can be merged.")
+            own = inherited | own
+        return own
+
+
+_QUOTING = "Check the indentation, and quote any value with : # { } [ ] , or a leading * & % @."
+_TOO_DEEP = f"Values can be nested {MOST_DEPTH} deep at most."
