@@ -1,0 +1,192 @@
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from audit.errors import did_you_mean
+from connectors.adapter import Target
+from connectors.adapters.database import ids, schema, urls
+from connectors.adapters.database.destination import Destination
+from connectors.adapters.database.dialects import Rejected, open_database
+from connectors.adapters.database.queries import Queries
+from connectors.adapters.database.rows import Rows
+from connectors.adapters.database.settings import DatabaseSettings
+from connectors.description import Capabilities, Description, Store, Tag
+from connectors.errors import ItemError, Stop
+from connectors.item import Item, Unseen
+from connectors.values import Value, fingerprint
+from connectors.writing import Change, Written
+
+if TYPE_CHECKING:
+    from connectors.adapters.database.dialects.generic import Database
+
+_SCOPE = ("tables", "items", "references", "attachments", "attachment_root", "timezone")
+
+
+@contextmanager
+def _stopping() -> Iterator[None]:
+    """A rejection that no item is to blame for means that the database cannot be used."""
+    try:
+        yield
+    except Rejected as error:
+        raise Stop(f"The database refused: {error}") from None
+
+
+class DatabaseAdapter(Target):
+    """Rows of a SQL database, or the items that queries on it return."""
+
+    Settings = DatabaseSettings
+    capabilities = Capabilities(transactions=True, references=True, cycles=True)
+
+    @classmethod
+    def settings_for(cls, url: str, base: Path) -> dict[str, Any] | None:
+        if urls.backend(url) not in urls.BACKENDS:
+            return None
+        return cls.Settings.prepare({"url": url, "create_tables": True}, base)
+
+    def _open(self, writable: bool = False) -> "Database":
+        return open_database(
+            self.settings, None if self.tag == self.default_tag else self.tag, writable
+        )
+
+    @cached_property
+    def _database(self) -> "Database":
+        return self._open(writable=self.transfer is not None)
+
+    @cached_property
+    def _destination(self) -> Destination:
+        return Destination(self._database, self.transfer.source if self.transfer else Description())
+
+    @contextmanager
+    def _snapshot(self) -> Iterator["Database"]:
+        """A read-only connection of its own, so that other calls can go on while a scan streams."""
+        with _stopping(), self._open() as database, database.looking():
+            database.check()
+            yield database
+
+    def close(self) -> None:
+        if destination := self.__dict__.pop("_destination", None):
+            destination.rollback()
+        if database := self.__dict__.pop("_database", None):
+            database.close()
+
+    # As a source.
+
+    @_stopping()
+    def check(self) -> str:
+        health = self._database.check()
+        if self.transfer is None:
+            with self._database.looking():
+                if self.settings["items"]:
+                    Queries(self._database).check()
+                else:
+                    self._tables(self._database)
+        return health
+
+    @_stopping()
+    def store(self) -> Store:
+        store = self._database.store()
+        scope = [store.scope, *(self.settings[name] for name in _SCOPE)]
+        plain = [part if isinstance(part, list | dict) else str(part) for part in scope]
+        return replace(store, scope=fingerprint(plain))
+
+    @_stopping()
+    def tags(self) -> list[Tag]:
+        return [Tag(name) for name in dict.fromkeys([self.default_tag, *self._database.schemas()])]
+
+    def describe(self) -> Description:
+        if self.transfer and not self._database.exists():
+            return Description()
+        with self._snapshot() as database:
+            if self.settings["items"]:
+                description = Queries(database).describe()
+            else:
+                zone = str(self.settings["timezone"])
+                description = schema.describe(self._tables(database), database.dialect, zone)
+            return replace(description, metadata={"dialect": database.dialect})
+
+    def scan(self) -> Iterator[Item | Unseen]:
+        if self.transfer and not self._database.exists():
+            return
+        with self._snapshot() as database:
+            if self.settings["items"]:
+                yield from Queries(database).scan()
+                return
+            rows = Rows(database)
+            for table in self._tables(database):
+                try:
+                    with database.savepoint():
+                        yield from rows[table].scan()
+                except Rejected as error:
+                    yield Unseen(ids.prefix(table.name), str(error), prefix=True)
+
+    @_stopping()
+    def read(self, items: Sequence[Item]) -> Iterable[Item | ItemError]:
+        database = self._database
+        with database.looking():
+            if self.settings["items"]:
+                return Queries(database).read(items)
+            rows = Rows(database)
+            found: dict[str, Item | ItemError] = {}
+            for table, wanted in rows.by_table(item.id for item in items).items():
+                found |= rows[table].by_id(wanted, full=True)
+        return [found.get(item.id) or ItemError("The row is no longer there.") for item in items]
+
+    def select(self, sql: str) -> Iterator[Value]:
+        from connectors.adapters.database.subselect import SubSelect
+
+        with self._open() as database:
+            yield from SubSelect(database, self.tag).run(sql)
+
+    def _tables(self, database: "Database") -> list[schema.Table]:
+        chosen = {}
+        for name in self.settings["tables"] or database.tables:
+            if not (table := database.tables.match(name)):
+                raise Stop(
+                    f"tables: There is no table {name!r}. {did_you_mean(name, database.tables)}"
+                )
+            chosen[table.name] = table
+        return list(chosen.values())
+
+    # As a target.
+
+    @_stopping()
+    def review(self) -> list[str]:
+        return self._destination.layout.review()
+
+    @_stopping()
+    def place(self, change: Change) -> str | None:
+        return self._destination.drafter.place(change)
+
+    @_stopping()
+    def find(self, ids: Sequence[str]) -> Mapping[str, Item | ItemError]:
+        return self._destination.find(ids)
+
+    @_stopping()
+    def compare(self, change: Change) -> list[str]:
+        return self._destination.compare(change)
+
+    @_stopping()
+    def begin(self) -> None:
+        self._destination.begin()
+
+    @_stopping()
+    def write(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
+        return self._destination.write(changes)
+
+    @_stopping()
+    def write_cycle(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
+        return self._destination.write_cycle(changes)
+
+    @_stopping()
+    def delete(self, items: Sequence[Item]) -> Sequence[ItemError | None]:
+        return self._destination.delete(items)
+
+    def commit(self) -> Mapping[str, ItemError]:
+        return self._destination.commit()
+
+    def rollback(self) -> None:
+        if "_destination" in self.__dict__:
+            self._destination.rollback()

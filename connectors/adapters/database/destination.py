@@ -1,0 +1,231 @@
+"""The target side of the adapter, for one transfer."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from connectors.adapters.database import content, deletion, ids
+from connectors.adapters.database.dialects import Rejected
+from connectors.adapters.database.drafts import Draft, Drafter
+from connectors.adapters.database.holdings import Holdings
+from connectors.adapters.database.layout import Layout
+from connectors.adapters.database.schema import Table
+from connectors.adapters.database.writer import Writer
+from connectors.description import Description
+from connectors.errors import Conflict, ItemError, Retry, Stop
+from connectors.item import Item
+from connectors.text import escape
+from connectors.writing import Change, Written
+
+if TYPE_CHECKING:
+    from connectors.adapters.database.dialects.generic import Database
+
+
+class Destination:
+    def __init__(self, database: "Database", source: Description) -> None:
+        self.database = database
+        self.source = source
+        # What the open transaction holds.
+        self.staged: list[str] = []
+        self.touched: set[Table] = set()
+        self._survey()
+
+    def _survey(self) -> None:
+        self.layout = Layout(self.database, self.source)
+        self.holdings = Holdings(self.database, self.layout)
+        self.drafter = Drafter(self.layout, self.holdings.rows)
+        self.writer = Writer(self.database, self.drafter, self.holdings)
+
+    def _resurvey(self) -> None:
+        self.holdings.forget()
+        self.database.forget_tables()
+        self._survey()
+
+    def _catch_up(self) -> None:
+        """Another runner may have created the tables since they were looked for."""
+        if self.layout.planned and not self.database.writing:
+            self._resurvey()
+
+    # Looking.
+
+    def find(self, wanted: Sequence[str]) -> dict[str, Item | ItemError]:
+        self._catch_up()
+        found: dict[str, Item | ItemError] = {}
+        if groups := self.holdings.rows.by_table(wanted):
+            with self.database.looking():
+                for table, group in groups.items():
+                    try:
+                        with self.database.savepoint():
+                            found |= self.holdings.find(table, group)
+                    except Rejected as error:
+                        found |= dict.fromkeys(group, ItemError(f"Table {table.name}: {error}"))
+        return found
+
+    def compare(self, change: Change) -> list[str]:
+        existing = change.existing
+        if existing is None:
+            return ["existence"]
+        links = _with_links(change, {change.item.id: existing.id})
+        draft = self.drafter.draft(replace(change, target_id=existing.id, links=links))
+        if not existing.whole:
+            with self.database.looking():
+                found = self.holdings.find(draft.table, [existing.id], full=True)
+            existing = found.get(existing.id, existing)
+        names = [name for name, _, _ in self.drafter.differences(draft, existing)]
+        names += [name for r in draft.unlinked for name in draft.references[r] if name not in names]
+        return names if draft.is_row else names + _side_differences(draft, existing)
+
+    # Writing.
+
+    def begin(self) -> None:
+        if not self.database.may_create():
+            return
+        self._resurvey()
+        if self.database.exists() and not self.layout.planned:
+            return
+        self.database.create_store()
+        self.database.start_writing()
+        try:
+            self._resurvey()
+            self.database.create(list(self.layout.planned.values()))
+            self.database.commit()
+        except Rejected as error:
+            raise Stop(f"The tables cannot be created: {error}") from None
+        finally:
+            self.database.rollback()
+        self._resurvey()
+
+    def write(self, changes: Sequence[Change]) -> list[Written | ItemError]:
+        drafts = self._drafts(changes, cycle=False)
+        outcomes = self.writer.write([draft for draft in drafts if isinstance(draft, Draft)])
+        self._stage(outcomes)
+        return [outcomes[draft] if isinstance(draft, Draft) else draft for draft in drafts]
+
+    def write_cycle(self, changes: Sequence[Change]) -> list[Written | ItemError]:
+        attempts = self._drafts(changes, cycle=True)
+        drafts = [draft for draft in attempts if isinstance(draft, Draft)]
+        for change, attempt in zip(changes, attempts, strict=True):
+            if isinstance(attempt, ItemError):
+                kind = Retry if isinstance(attempt, Retry) else ItemError
+                shared = kind(f"Its cycle cannot be written. {change.item.id}: {attempt}")
+                return [shared if isinstance(other, Draft) else other for other in attempts]
+        try:
+            outcomes = self.writer.write_cycle(drafts)
+        except Rejected as error:
+            verdict = Conflict if isinstance(error.__cause__, Conflict) else ItemError
+            return [verdict(f"Its cycle cannot be written. {error}") for _ in changes]
+        self._stage(outcomes)
+        return [outcomes[draft] for draft in drafts]
+
+    def delete(self, items: Sequence[Item]) -> list[ItemError | None]:
+        self._catch_up()
+        if not self.layout.existing:
+            return [None] * len(items)
+        self.database.start_writing()
+        outcomes = deletion.delete(self.database, self.holdings, items)
+        self.staged += [item.id for item, error in zip(items, outcomes, strict=True) if not error]
+        return outcomes
+
+    def commit(self) -> dict[str, ItemError]:
+        staged, touched = self.staged, self.touched
+        self.staged, self.touched = [], set()
+        try:
+            # Before the commit, so that no crash leaves a sequence behind its table.
+            for table in touched:
+                self.database.advance_sequences(table)
+        except Rejected as error:
+            self.rollback()
+            raise Stop(f"A sequence cannot be moved past the keys written: {error}") from None
+        try:
+            self.database.commit()
+        except Rejected as error:
+            self.rollback()
+            return dict.fromkeys(staged, ItemError(f"The database refused the batch: {error}"))
+        return {}
+
+    def rollback(self) -> None:
+        self.staged, self.touched = [], set()
+        self.holdings.forget()
+        self.database.rollback()
+
+    def _stage(self, outcomes: Mapping[Draft, Written | ItemError]) -> None:
+        for draft, outcome in outcomes.items():
+            if isinstance(outcome, Written):
+                self.staged.append(outcome.id)
+                self.touched.add(draft.table)
+
+    def _drafts(self, changes: Sequence[Change], cycle: bool) -> list[Draft | ItemError]:
+        self._catch_up()
+        if self.layout.planned:
+            raise Stop("The target's tables are gone. Run the job again to create them.")
+        self.database.start_writing()
+        keyed = self._with_new_keys(changes, cycle) if self.drafter.new_keys else changes
+        drafts: list[Draft | ItemError] = []
+        for change in keyed:
+            try:
+                drafts.append(change if isinstance(change, ItemError) else self._draft(change))
+            except ItemError as error:
+                drafts.append(error)
+        return drafts
+
+    def _draft(self, change: Change) -> Draft:
+        draft = self.drafter.draft(change)
+        table = draft.table
+        # An item that brings no key leaves the one that the target gave it.
+        if change.existing and (key := ids.key_of(table, change.existing.id)):
+            draft.values = dict(zip(table.key, key, strict=True)) | draft.values
+        return draft
+
+    def _with_new_keys(self, changes: Sequence[Change], cycle: bool) -> list[Change | ItemError]:
+        """Give each change its target id, and links to itself and to the rest of its cycle."""
+        own = {change.item.id: change.target_id for change in changes if change.target_id}
+        waiting = defaultdict(list)
+        for change in changes:
+            if not change.target_id and self.drafter.generated_key(change.item.type):
+                waiting[self.layout.table(change.item.type)].append(change.item.id)
+        errors: dict[str, ItemError] = {}
+        for table, group in waiting.items():
+            try:
+                with self.database.savepoint():
+                    keys = self.database.new_keys(table, len(group))
+                own |= {id: ids.row_id(table, [key]) for id, key in zip(group, keys, strict=True)}
+            except Rejected as error:
+                errors |= dict.fromkeys(
+                    group, ItemError(f"Table {table.name} gave no key: {error}")
+                )
+
+        def linked(change: Change) -> Change:
+            id = change.item.id
+            inside = own if cycle else {id: own[id]} if id in own else {}
+            return replace(change, target_id=own.get(id), links=_with_links(change, inside))
+
+        # A member whose key is made of references has an id only once those are known.
+        for change in changes if cycle else ():
+            if change.item.id not in own:
+                with suppress(ItemError):
+                    if placed := self.drafter.place(linked(change)):
+                        own[change.item.id] = placed
+        return [errors.get(change.item.id) or linked(change) for change in changes]
+
+
+def _with_links(change: Change, more: Mapping[str, str]) -> dict[str, str]:
+    links = ((to, more.get(to) or change.links.get(to)) for _, to in change.item.references)
+    return {to: link for to, link in links if link}
+
+
+def _side_differences(draft: Draft, existing: Item) -> list[str]:
+    wanted = content.reference_rows(draft.change.item.references, draft.change.links)
+    held = existing.attributes.get(content.REFERENCES, [])
+    # A reference without a link is compared by its source id alone.
+    same = len(wanted) == len(held) and all(
+        ours[:2] == theirs[:2] and ours[2] in (None, theirs[2])
+        for ours, theirs in zip(wanted, held, strict=True)
+    )
+    names = [] if same else ["references"]
+    checksums = [[escape(n), hashlib.sha256(data).hexdigest()] for n, data in draft.attachments]
+    if checksums != existing.attributes.get(content.ATTACHMENTS, []):
+        names.append("attachments")
+    return names
