@@ -1,9 +1,12 @@
 import os
+import shutil
 import uuid
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.command import Motion
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -45,3 +48,19 @@ def new_postgres():
         yield create
         for name in names:
             connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def prepared_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    Motion(home, home)("dump")
+    return home
+
+
+@pytest.fixture
+def motion(prepared_home, tmp_path, tmp_path_factory):
+    """The `motion` command, run in `tmp_path` with a home that has its schema already."""
+    home = shutil.copytree(prepared_home, tmp_path_factory.mktemp("motion") / "home")
+    command = Motion(home, tmp_path)
+    yield command
+    command.end_processes()
