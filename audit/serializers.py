@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
+from django.db.models import Model
 from rest_framework import serializers
 
 from audit.errors import Refused, did_you_mean
@@ -43,6 +44,12 @@ class TextListField(serializers.ListField):
 class ConfigurationSerializer(serializers.ModelSerializer):
     """Refuses unknown keys, and makes a revision only where something changed."""
 
+    changed = True
+
+    @classmethod
+    def model(cls) -> type[Model]:
+        return cast(type[Model], cls.Meta.model)
+
     def build_standard_field(self, field_name: str, model_field: Any) -> Any:
         field_class, arguments = super().build_standard_field(field_name, model_field)
         if model_field.choices:
@@ -64,7 +71,7 @@ class ConfigurationSerializer(serializers.ModelSerializer):
 
     def candidate(self, values: Mapping[str, Any]) -> Any:
         """An unsaved object as it would be after saving `values`."""
-        model = self.Meta.model
+        model = self.model()
         fields = (
             {field.attname: getattr(self.instance, field.attname) for field in model._meta.fields}
             if self.instance

@@ -44,7 +44,7 @@ class ConnectorSerializer(ConfigurationSerializer):
             {n: v if n in deferred else variables.expand(v) for n, v in given.items()}
         )
         excused = (deferred & form.fields.keys()) | ({"__all__"} if deferred else set())
-        if errors := {n: list(e) for n, e in form.errors.items() if n not in excused}:
+        if errors := {n: str(e[0]) for n, e in form.errors.items() if n not in excused}:
             raise serializers.ValidationError({"settings": errors})
 
         secrets = {

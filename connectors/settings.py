@@ -115,7 +115,7 @@ class TextListField(forms.JSONField):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(required=False, **kwargs)
 
-    def to_python(self, value: Any) -> list[str]:
+    def to_python(self, value: Any) -> Any:
         values = [value] if isinstance(value, str) else value or []
         if not isinstance(values, list) or not all(isinstance(v, str) for v in values):
             raise ValidationError("Expected a list of texts.")

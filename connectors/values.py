@@ -55,7 +55,7 @@ def encode(value: Value) -> Any:
         if len(plain) == 1 and next(iter(plain)) in _DECODERS:
             return {"$dict": [list(pair) for pair in plain.items()]}
         return plain
-    if kind is list or kind is tuple:
+    if isinstance(value, list | tuple):
         return [v if type(v) in _PLAIN else encode(v) for v in value]
     if kind not in _ENCODERS:
         raise TypeError(f"A value of type {kind.__name__} cannot be stored.")

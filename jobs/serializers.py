@@ -29,7 +29,7 @@ class ConnectorNameField(serializers.SlugRelatedField):
 
 
 class JobSerializer(ConfigurationSerializer):
-    source = ConnectorNameField()
+    source = ConnectorNameField()  # type: ignore[assignment]
     target = ConnectorNameField(required=False, allow_null=True)
     source_options = serializers.DictField(required=False)
     target_options = serializers.DictField(required=False)

@@ -23,7 +23,7 @@ def decide_batch(run: Run, lease: Lease) -> Work:
     decider = Decider(run, rows)
     decider.decide(rows)
     with lease.holding():
-        decider.links.store(decider.refreshed)
+        decider.links.store()
         job_rows.save(run, rows)
     return Work.on(rows)
 
@@ -45,8 +45,6 @@ class Decider:
         self.run = run
         self.target = run.target
         self.links = Links(run.pair)
-        # Links that are right as they are, once the target's new stamp is stored.
-        self.refreshed: list[LinkState] = []
         known = self.links.of(row.catalog_item for row in rows)
         for row in rows:
             row.link = known.get(row.catalog_item)
@@ -115,7 +113,7 @@ class Decider:
                     continue
             if link and link.digest == digest:
                 link.target_stamp, link.intended = _existing(row).stamp, False
-                self.refreshed.append(link)
+                self.links.settled.append(link)
                 self._ours(row, link)
             elif not link and row.place in claimants:
                 error = f"Its place on the target belongs to {claimants[row.place]}."

@@ -49,6 +49,8 @@ class Links:
         self.offset = pair.link_offset
         # Target ids by source id, for the items that the batch refers to.
         self.arrived: dict[str, str] = {}
+        # Links that are right as they are and need no write. The next `store` takes them along.
+        self.settled: list[LinkState] = []
         self._looked_up: set[str] = set()
 
     def of(self, catalog_items: Iterable[int]) -> dict[int, LinkState]:
@@ -79,8 +81,9 @@ class Links:
         rows = sql.fetch(SideCreation, ("place",), "place", places, pair=self.pair.pk)
         return {place for (place,) in rows}
 
-    def store(self, links: Sequence[LinkState]) -> None:
+    def store(self, links: Sequence[LinkState] = ()) -> None:
         """Store links. Each takes its place over from any link that held it before."""
+        links, self.settled = [*self.settled, *links], []
         owners = {link.place: link.id for link in links}
         holders = sql.fetch(Link, ("id", "place"), "place", owners, pair=self.pair.pk)
         if ousted := [pk for pk, place in holders if pk != owners[place]]:

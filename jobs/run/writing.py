@@ -101,7 +101,7 @@ class _Writer:
             self._read_back(done)
 
         with self.lease.holding():
-            self.links.store(self.decider.refreshed)
+            self.links.store()
             self.links.confirm([link for _, link in done])
             job_rows.save(self.run, self.rows)
         return Work.on(self.rows, sum(row.item.size for row, _ in done))
@@ -138,7 +138,7 @@ class _Writer:
                 row.target_stamp,
                 digest,
             )
-            self.decider.refreshed.append(link)
+            self.links.settled.append(link)
             self.links.arrived[row.item.id] = row.target_id
             report_link(self.run, row, link)
             if not row.link:

@@ -21,7 +21,7 @@ SECTIONS: dict[str, type[ConfigurationSerializer]] = {
 
 def defaults(serializer: type[ConfigurationSerializer]) -> dict[str, Any]:
     """The keys of an entry that can be left out, with the values that they then have."""
-    fields = serializer.Meta.model._meta.fields
+    fields = serializer.model()._meta.fields
     optional = (
         f for f in fields if f.editable and not f.primary_key and (f.blank or f.has_default())
     )
@@ -44,7 +44,7 @@ def apply(path: Path) -> list[str]:
 
 def _apply_section(document: Document, section: str) -> Iterator[str]:
     serializer_class = SECTIONS[section]
-    model = serializer_class.Meta.model
+    model = serializer_class.model()
     entries = document.data.get(section) or {}
     if not isinstance(entries, dict):
         raise document.fault([section], "Expected entries by name, such as `name: {…}`.")

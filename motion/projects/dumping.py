@@ -22,7 +22,7 @@ def dump() -> str:
         optional = defaults(serializer)
         keys = [name for name, field in serializer().fields.items() if not field.read_only]
         project[section] = {}
-        for instance in serializer.Meta.model._default_manager.all():
+        for instance in serializer.model()._default_manager.all():
             # Through JSON, for plain types that YAML knows.
             data = json.loads(json.dumps(serializer(instance).data))
             entry = {k: data[k] for k in keys if k not in optional or data[k] != optional[k]}

@@ -24,7 +24,7 @@ class Document:
         self._lines: dict[Keys, int] = {}
         self._values = 0
         root = self._compose()
-        self.data = self._convert(root, ()) if root else None
+        self.data: Any = self._convert(root, ()) if root else None
 
     def fault(self, keys: Sequence[Any], message: str) -> Refused:
         """A refusal that names the place of `keys`, or of the nearest key above that exists."""

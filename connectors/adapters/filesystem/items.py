@@ -77,7 +77,9 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
 def modified_ns(item: Item) -> int | None:
     if "mtime_ns" in item.attributes:
         return item.attributes["mtime_ns"]
-    return item.modified and (item.modified - _EPOCH) // timedelta(microseconds=1) * 1000
+    if item.modified is None:
+        return None
+    return (item.modified - _EPOCH) // timedelta(microseconds=1) * 1000
 
 
 def failure(doing: str, id: str, error: OSError) -> ItemError:

@@ -307,7 +307,7 @@ class FilesystemAdapter(FilesystemSource, Target):
             with suppress(OSError):
                 descriptor = self.folders.open(change.target_id).descriptor
                 status = os.fstat(descriptor)
-                if modified not in (None, status.st_mtime_ns):
+                if modified is not None and modified != status.st_mtime_ns:
                     os.utime(descriptor, ns=(status.st_atime_ns, modified))
                 if self._keeps_permissions:
                     wrong = (status.st_mode ^ change.item.attributes["mode"]) & stat.S_IWUSR
