@@ -3,12 +3,12 @@
 Each type has a table, keyed by `systemid`. References and attachments are rows of two side tables.
 """
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from connectors import values
+from connectors.adapters.database.loading import summary
 from connectors.adapters.database.schema import Column, Table, columns_by_name
 from connectors.description import Attribute, ItemType
 from connectors.errors import ItemError
@@ -133,14 +133,14 @@ class SideTables:
         for id, *reference in self._select(REFERENCES, ["type", "systemid", "target"], items):
             found[id][REFERENCES].append(reference)
         for id, name, data in self._select(ATTACHMENTS, ["name", "content"], items):
-            found[id][ATTACHMENTS].append([name, hashlib.sha256(data).hexdigest()])
+            found[id][ATTACHMENTS].append([name, summary(data)])
         for id, parts in found.items():
             item = items[id]
             item.attributes |= parts
             item.references += [Reference(k, to) for k, _, to in parts.get(REFERENCES, ()) if to]
             item.stamp = values.fingerprint([item.stamp, dict(parts)])
 
-    def _select(self, name: str, columns: list[str], items: Mapping[str, Item]) -> Any:
+    def _select(self, name: str, columns: list[str], items: Mapping[str, Item]) -> Iterator[Any]:
         database = self.database
         if not (table := database.tables.get(name)):
             return

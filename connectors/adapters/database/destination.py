@@ -1,6 +1,5 @@
 """The target side of the adapter, for one transfer."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.drafts import Draft, Drafter
 from connectors.adapters.database.holdings import Holdings
 from connectors.adapters.database.layout import Layout
+from connectors.adapters.database.loading import summary
 from connectors.adapters.database.schema import Table
 from connectors.adapters.database.writer import Writer
 from connectors.description import Description
@@ -225,7 +225,7 @@ def _side_differences(draft: Draft, existing: Item) -> list[str]:
         for ours, theirs in zip(wanted, held, strict=True)
     )
     names = [] if same else ["references"]
-    checksums = [[escape(n), hashlib.sha256(data).hexdigest()] for n, data in draft.attachments]
+    checksums = [[escape(n), summary(data)] for n, data in draft.attachments]
     if checksums != existing.attributes.get(content.ATTACHMENTS, []):
         names.append("attachments")
     return names

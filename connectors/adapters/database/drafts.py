@@ -83,7 +83,7 @@ class Drafter:
         table = self.layout.table(item.type)
         draft = Draft(change, table, is_row=item.type in self.layout.origins)
         if draft.is_row:
-            if item.body or item.attachments:
+            if only is None and (item.body or item.attachments):
                 raise content.no_column(table, "body" if item.body else item.attachments[0].name)
             attributes = item.attributes
         else:

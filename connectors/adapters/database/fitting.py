@@ -1,10 +1,10 @@
 """From Motion's values to what a column stores. A value that would be cut or rounded is refused."""
 
 import json
-import math
 import re
 import reprlib
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import MAX_PREC, Context, Decimal
@@ -23,6 +23,7 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d{1,4})?", re.ASCII)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Times that PostgreSQL holds and Python cannot. They travel as text.
 _BEYOND_PYTHON = re.compile(r"-?infinity|24:00:00.*|\d{5,}-\d\d-\d\d.*|\d{4}-\d\d-\d\d.* BC")
+_LIMITS = {"smallint": 2**15, "integer": 2**31, "bigint": 2**63}
 _FLAGS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
@@ -70,6 +71,10 @@ class Fitter:
         return value
 
     def _strict(self, value: Value, column: Column, element: bool = False) -> Any:
+        if column.multiple and not element and isinstance(value, str):
+            # A list that has been through a database without arrays.
+            with suppress(ValueError):
+                value = values.loads(value) if value.startswith("[") else value
         if column.multiple and isinstance(value, list):
             return [None if v is None else self._strict(v, column, True) for v in value]
         if column.multiple and not element:
@@ -79,7 +84,7 @@ class Fitter:
             return value
         match column.kind:
             case "integer":
-                return _integer(value)
+                return _integer(value, column)
             case "decimal":
                 return _decimal(value, column)
             case "float":
@@ -181,12 +186,13 @@ def _number(value: Value) -> Decimal:
     raise TypeError
 
 
-def _integer(value: Value) -> int:
-    if type(value) is int:
-        return value
-    number = _number(value)
+def _integer(value: Value, column: Column) -> int:
+    number = value if type(value) is int else _number(value)
     if number != int(number):
         raise Misfit("it would be rounded")
+    limit = _LIMITS.get(column.declared)
+    if limit and not -limit <= number < limit:
+        raise Misfit("it is too large")
     return int(number)
 
 
@@ -245,6 +251,4 @@ def _sqlite_number(number: int | float | Decimal, column: Column) -> Any:
         return _float(number)
     if isinstance(number, float) and column.affinity == "blob":
         return number
-    if math.isfinite(number) and number == int(number) and -(2**63) < number < 2**63:
-        return int(number)
-    return number if number == -(2**63) and type(number) is int else _float(number)
+    return int(number) if -(2**63) <= number < 2**63 and number == int(number) else _float(number)

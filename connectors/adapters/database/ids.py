@@ -6,6 +6,7 @@ A key's parts are joined by commas. Whatever would make two keys read alike is p
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -17,6 +18,7 @@ _BYTES = re.compile(r"x'((?:[0-9a-f]{2})*)'")
 _COPY = re.compile(r"(.*:#[0-9a-f]{32}),([1-9][0-9]{0,17})", re.S)
 
 
+@cache
 def prefix(table: str) -> str:
     return table.replace("%", "%25").replace(":", "%3A") + ":"
 
@@ -30,6 +32,8 @@ def key_text(columns: Sequence[Column], key: Sequence[Any]) -> str:
 
 
 def row_id(table: Table, key: Sequence[Any]) -> str:
+    if len(key) == 1 and type(key[0]) is int:
+        return f"{prefix(table.name)}{key[0]}"
     return prefix(table.name) + key_text([table.columns[name] for name in table.key], key)
 
 

@@ -6,7 +6,7 @@ back would store the very same value. Any other stays as it is.
 
 import hashlib
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any
@@ -25,7 +25,8 @@ def in_zone(moment: datetime, zone: tzinfo) -> datetime:
     """Give a zoneless time its offset. A fixed one, so that it compares as an instant."""
     if moment.tzinfo:
         return moment
-    return moment.replace(tzinfo=timezone(zone.utcoffset(moment) or timedelta()))
+    offset = zone.utcoffset(moment)
+    return moment.replace(tzinfo=timezone(offset) if offset else UTC)
 
 
 def load_any(raw: Any, zone: tzinfo) -> Value:
@@ -40,7 +41,8 @@ def load_any(raw: Any, zone: tzinfo) -> Value:
 
 def _loader(column: Column, zone: tzinfo) -> Callable[[Any], Value] | None:
     if not column.affinity:
-        return partial(load_any, zone=zone)
+        plain = column.kind in ("integer", "decimal", "text") and not column.multiple
+        return None if plain else partial(load_any, zone=zone)
     match column.kind:
         case "datetime":
             return partial(_datetime, zone=zone, zoned=column.form == "zoned")
@@ -95,7 +97,8 @@ def _parsed(raw: Any, parse: Callable[[str], Value]) -> Value:
         value = parse(raw)
     except (ValueError, InvalidOperation):
         return raw
-    return value if str(value) == raw else raw
+    # A signalling NaN would raise when it is compared.
+    return value if str(value) == raw and "sNaN" not in raw else raw
 
 
 def _datetime(raw: Any, zone: tzinfo, zoned: bool) -> Value:

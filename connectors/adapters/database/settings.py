@@ -47,11 +47,7 @@ class AttachmentForm(SettingsForm):
 
 
 class HelperQueryForm(SettingsForm):
-    name = forms.RegexField(
-        r"^[A-Za-z_]\w*\Z",
-        required=False,
-        error_messages={"invalid": "Use only letters, digits and underscores."},
-    )
+    name = forms.CharField(required=False)
     profiles = forms.CharField(required=False)
     sql = QueryField()
 
@@ -155,6 +151,14 @@ class DatabaseSettings(SettingsForm):
                 "Expected a URL such as postgresql://user@host:5432/shop or sqlite:///shop.db."
             ) from None
         return url
+
+    def clean_helper_queries(self) -> dict[str, dict[str, str]]:
+        helpers = self.cleaned_data["helper_queries"]
+        for key, helper in helpers.items():
+            helper["name"] = (helper["name"] or key).lower()
+            if not re.fullmatch(r"[a-z_][a-z0-9_]*", helper["name"]):
+                raise ValidationError(f"{key}: name: Give one of letters, digits and underscores.")
+        return helpers
 
     def clean(self) -> None:
         data = self.cleaned_data

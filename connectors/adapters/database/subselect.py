@@ -25,6 +25,7 @@ class SubSelect:
     def __init__(self, database: "Database", tag: str) -> None:
         self.database = database
         self.settings = database.settings
+        self.helpers = self.settings["helper_queries"]
         dialect = "sqlserver" if database.dialect == "mssql" else database.dialect
         self.active = {name.lower() for name in [dialect, tag, *self.settings["profiles"]]}
         name = _SQLGLOT.get(database.dialect, database.dialect)
@@ -85,19 +86,15 @@ class SubSelect:
         return f"{self.database.recursive_with} {tables} SELECT * FROM (\n{sql}\n) motion_select"
 
     def _helpers_in(self, tokens: list[Token]) -> list[str]:
-        known = {(entry["name"] or key).lower() for key, entry in self._entries()}
+        known = {entry["name"] for entry in self.helpers.values()}
         words = (token.text.lower() for token in tokens if token.token_type != TokenType.STRING)
         return [word for word in words if word in known]
-
-    def _entries(self) -> Iterator[tuple[str, dict[str, str]]]:
-        return iter(self.settings["helper_queries"].items())
 
     def _helper(self, name: str) -> str:
         active = {
             key: entry["sql"]
-            for key, entry in self._entries()
-            if (entry["name"] or key).lower() == name
-            and profiles.holds(entry["profiles"], self.active)
+            for key, entry in self.helpers.items()
+            if entry["name"] == name and profiles.holds(entry["profiles"], self.active)
         }
         if len(active) == 1:
             return next(iter(active.values()))

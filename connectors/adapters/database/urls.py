@@ -9,9 +9,15 @@ BACKENDS = {"sqlite", "postgresql", "postgres", "mysql", "mariadb", "mssql", "or
 
 _SCHEME = re.compile(r"(\w+)(?:\+\w+)?://")
 _SQLITE = re.compile(r"(sqlite(?:\+pysqlite)?:///)(.+)", re.I | re.S)
-# A password runs to the last @, so one typed without escapes is still taken whole.
-# The lookahead tells it from a port that is followed by a query with an @ in it.
-_PASSWORD = re.compile(r"([\w+]+://[^:/?\[]*):(?!(?:\d+|\$\{\w+\})(?:/[^?@]*)?\?\w+=)(.*)(@[^@]*)")
+_PASSWORD = re.compile(
+    r"""
+    ([\w+]+://[^:/?\[]*) :
+    (?! (?:\d+|\$\{\w+\}) (?:/[^?@]*)? \?\w+= )    # not a port, followed by options
+    (.*?)                                         # typed without escapes, it may hold @ / ?
+    (@ (?: [^@?]* \?\w+=.* | [^@]* ))             # after it, only an option may hold an @
+    """,
+    re.VERBOSE,
+)
 
 
 def backend(url: str) -> str | None:

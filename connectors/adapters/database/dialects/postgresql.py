@@ -133,6 +133,11 @@ class PostgreSQL(Database):
         parameters.append(_untyped(value) if isinstance(value, list | float) else value)
         return "%s"
 
+    def column_names(self, sql: str) -> list[str]:
+        # Declaring a cursor runs nothing, and takes only a single query that reads.
+        with self.translating(), self._driver.cursor("motion_columns") as cursor:
+            return [column.name for column in cursor.execute(sql).description or ()]
+
     def limit_select(self, seconds: float) -> None:
         self.run(f"SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}")
 

@@ -1,5 +1,6 @@
 """One connection: its transactions, and its errors in the terms of the adapter contract."""
 
+import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -39,8 +40,7 @@ class Session:
 
     def classify(self, error: BaseException) -> type[Exception]:
         """What a driver's error means: Retry, Stop or Rejected."""
-        words = str(error).lower()
-        passing = "deadlock" in words or ("lock" in words and "time" in words)
+        passing = re.search("deadlock|lock (wait|request) time", str(error), re.I)
         return Retry if passing else Rejected
 
     def explain(self, error: BaseException) -> str:

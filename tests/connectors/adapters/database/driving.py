@@ -73,13 +73,15 @@ def copy(source, database, tag="", **settings):
     """Write all that `source` holds in dependency order. Gives each item's last outcome."""
     with source:
         description, items = source.describe(), scan(source)
-    required = {k.name for k in description.reference_types if k.strong and not k.weak_on_cycle}
-    graph = nx.DiGraph()
-    graph.add_nodes_from(items)
-    for item in items.values():
-        needs = [to for kind, to in item.references if kind in required and to in items]
-        graph.add_edges_from((to, item.id) for to in needs)
-    units = nx.condensation(graph)
+    strong = {kind.name for kind in description.reference_types if kind.strong}
+    optional = {kind.name for kind in description.reference_types if kind.weak_on_cycle}
+    cycles = _units(items, lambda item, kind, to: kind in strong).graph["mapping"]
+    units = _units(
+        items,
+        lambda item, kind, to: (
+            kind in strong - optional or (kind in strong and cycles[item.id] != cycles[to])
+        ),
+    )
     outcomes, links = {}, {}
 
     def send(write, ids):
@@ -108,6 +110,18 @@ def copy(source, database, tag="", **settings):
     with database.target(description, tag, **settings) as target:
         assert target.digest(list(written)) == written
     return outcomes
+
+
+def _units(items, needs):
+    graph = nx.DiGraph()
+    graph.add_nodes_from(items)
+    graph.add_edges_from(
+        (to, item.id)
+        for item in items.values()
+        for kind, to in item.references
+        if to in items and needs(item, kind, to)
+    )
+    return nx.condensation(graph)
 
 
 def troubles(outcomes):
