@@ -38,6 +38,10 @@ def test_chinook_arrives_in_postgresql_with_equal_values(public_data, tmp_path, 
 def test_sakila_arrives_with_its_constraints_on(public_data, new_postgres):
     source = Db(datasets.load_sakila(public_data, new_postgres()))
     target = Db(datasets.load_sakila(public_data, new_postgres(), data=False))
+    # Two thirds of the rows are rentals and payments, and a few customers' show as much.
+    source.run("""SET session_replication_role = replica;
+        DELETE FROM payment WHERE customer_id > 20;
+        DELETE FROM rental WHERE rental_id NOT IN (SELECT rental_id FROM payment)""")
 
     assert troubles(copy(source.source(), target)) == {}
 
