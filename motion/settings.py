@@ -20,6 +20,7 @@ INSTALLED_APPS = [
     "connectors",
     "audit",
     "unfold",
+    "unfold.contrib.simple_history",
     # The URLs load the admin modules, so that commands start without them.
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
@@ -44,6 +45,17 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "motion.urls"
+WSGI_APPLICATION = "motion.wsgi.application"
+
+LOGIN_REDIRECT_URL = "admin:index"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+CSRF_TRUSTED_ORIGINS = env.list("MOTION_TRUSTED_ORIGINS", default=[])
+
+UNFOLD = {"SITE_TITLE": "Motion", "SITE_HEADER": "Motion", "SITE_URL": None}
+SIMPLE_HISTORY_REVERT_DISABLED = True
 
 TEMPLATES = [
     {
@@ -92,11 +104,22 @@ WHITENOISE_USE_FINDERS = True
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"timed": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "timed"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # In place of Django's own handlers, which mail errors and print them only under DEBUG.
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}
+
 Q_CLUSTER = {
     "name": "motion",
     "orm": "default",
-    "timeout": 86_000,
-    "retry": 86_400,
+    # One scan or one file can take any time. A task that is delivered again does nothing.
+    "timeout": -1,
+    "retry": 3600,
     "ack_failures": True,
     "catch_up": False,
     "queue_limit": 1,

@@ -1,51 +1,71 @@
-"""Executions on django-q2 workers. A task only wakes a runner, so repeats are harmless."""
+"""Executions on django-q2 workers. A task only wakes a runner, so repeats are harmless.
 
-from datetime import timedelta
+A wake-up call names the `woken_at` that its sender saw, and answering it changes that. Of any
+number of equal calls only the first is answered, so an execution has one chain of calls.
+"""
+
+from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
+from django_q.models import OrmQ, Schedule
 
+from connectors.locks import exclusive
 from jobs.models import Execution
 from jobs.run import leases
 from jobs.run.runner import Runner
 
 TURN_SECONDS = 20
-_FORGOTTEN = timedelta(seconds=50)
 
 
 def enqueue(execution_id: int) -> None:
-    # Imported here, since most commands never queue anything.
-    from django_q.tasks import async_task
-
-    transaction.on_commit(lambda: async_task(f"{__name__}.wake", execution_id))
+    transaction.on_commit(lambda: _call(execution_id))
 
 
-def wake(execution_id: int) -> None:
+def wake(execution_id: int, woken_at: datetime | None) -> None:
     """Work for one turn, then go to the back of the queue, so that other executions get theirs."""
-    waiting = Execution.objects.filter(
-        pk=execution_id, status__in=Execution.ACTIVE, background=True
-    )
-    if not waiting.update(woken_at=Now()):
-        return
     leases.reap()
-    execution = waiting.get()
-    # It has a runner already, which will queue it again.
-    if execution.runners.exists():
-        return
+    this = _waiting().filter(pk=execution_id)
+    with transaction.atomic():
+        execution = this.select_for_update().first()
+        # A runner that is at work on it will queue it again.
+        if not execution or execution.woken_at != woken_at or execution.runners.exists():
+            return
+        this.update(woken_at=Now())
     if Runner(execution_id).work(seconds=1 if leases.ahead_of(execution) else TURN_SECONDS):
-        waiting.update(woken_at=Now())
+        this.update(woken_at=Now())
         enqueue(execution_id)
 
 
 def tick() -> None:
-    """Runs each minute, and wakes executions whose worker or wake-up call was lost."""
+    """Wake the executions whose worker or wake-up call may have been lost."""
     leases.reap()
-    unattended = Execution.objects.filter(
-        Q(woken_at=None) | Q(woken_at__lt=Now() - _FORGOTTEN),
-        status__in=Execution.ACTIVE,
-        background=True,
-        runners=None,
-    )
-    for execution_id in unattended.order_by("requested_at").values_list("pk", flat=True):
-        enqueue(execution_id)
+    # A call that a cluster has taken may have died with it, so only the others count.
+    queued = {row.task.get("args") for row in OrmQ.objects.filter(lock__lte=timezone.now())}
+    unattended = _waiting().filter(runners=None).order_by("requested_at")
+    for call in unattended.values_list("pk", "woken_at"):
+        if call not in queued:
+            enqueue(call[0])
+
+
+def schedule_tick() -> None:
+    """Have `tick` run each minute, however many clusters ask for that."""
+    every_minute = {"schedule_type": Schedule.MINUTES, "minutes": 1, "repeats": -1}
+    with exclusive("schedule"):
+        Schedule.objects.update_or_create(
+            name="tick", defaults={"func": f"{__name__}.tick", **every_minute}
+        )
+
+
+def _waiting() -> QuerySet[Execution]:
+    return Execution.objects.filter(status__in=Execution.ACTIVE, background=True)
+
+
+def _call(execution_id: int) -> None:
+    # Imported here, since most commands never queue anything.
+    from django_q.tasks import async_task
+
+    if call := _waiting().filter(pk=execution_id).values_list("pk", "woken_at").first():
+        async_task(f"{__name__}.wake", *call)

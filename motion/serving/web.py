@@ -1,0 +1,73 @@
+"""The web server."""
+
+import errno
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import ip_address
+
+import psutil
+from cheroot import wsgi
+from django.conf import settings
+from django.core.servers.basehttp import get_internal_wsgi_application
+
+from audit.errors import Refused
+
+
+class Server(wsgi.Server):
+    fault: OSError | None = None
+
+    def bind(self, family: int, type: int, proto: int = 0) -> socket.socket:
+        try:
+            return super().bind(family, type, proto)
+        except OSError as error:
+            # cheroot passes on only its text.
+            self.fault = error
+            raise
+
+
+@contextmanager
+def web_server(host: str, port: int) -> Iterator[str]:
+    """Answer requests, on other threads, during the block. Gives the address to open."""
+    server = _listen(host, port)
+    try:
+        address, port = server.bind_addr
+        everywhere = ip_address(address).is_unspecified
+        names = [host, address, *(own_names() if everywhere else [])]
+        settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, *map(_as_in_url, names)]
+        server.wsgi_app = get_internal_wsgi_application()
+        threading.Thread(target=server.serve, daemon=True).start()
+        yield f"http://{_as_in_url(socket.gethostname() if everywhere else host)}:{port}/"
+    finally:
+        server.stop()
+
+
+def own_names() -> list[str]:
+    """This machine's name and addresses. Allowing any name would let in DNS rebinding."""
+    addresses = (each for card in psutil.net_if_addrs().values() for each in card)
+    families = (socket.AF_INET, socket.AF_INET6)
+    return [socket.gethostname(), *(a.address for a in addresses if a.family in families)]
+
+
+def _listen(host: str, port: int) -> Server:
+    remedy = "Give --host a name or address of this machine, such as 127.0.0.1."
+    try:
+        server = Server((host, port), None, server_name="Motion", request_queue_size=128)
+        server.prepare()
+    except (ValueError, TypeError):
+        raise Refused(f"{host!r} is not a host name. {remedy}") from None
+    except OSError:
+        number = server.fault.errno if server.fault else None
+        if number in (errno.EADDRINUSE, errno.EACCES):
+            raise Refused(
+                f"Cannot listen on port {port} of {host}: {os.strerror(number)}. "
+                "Choose another with --port."
+            ) from None
+        raise Refused(f"Cannot listen on {host!r}. {remedy}") from None
+    return server
+
+
+def _as_in_url(host: str) -> str:
+    return f"[{host.partition('%')[0]}]" if ":" in host else host
