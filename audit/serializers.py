@@ -61,9 +61,11 @@ class ConfigurationSerializer(serializers.ModelSerializer):
         return field_class, arguments
 
     def to_internal_value(self, data: Any) -> Any:
+        known = [name for name, field in self.fields.items() if not field.read_only]
+        # A client of the API may send back what it was given, read-only fields included.
+        allowed = self.fields if "request" in self.context else known
         for key in data if isinstance(data, Mapping) else ():
-            if key not in self.fields:
-                known = [name for name, field in self.fields.items() if not field.read_only]
+            if key not in allowed:
                 raise serializers.ValidationError(
                     {key: [f"Unknown key. {did_you_mean(key, known)}"]}
                 )

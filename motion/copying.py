@@ -11,6 +11,7 @@ from django.utils.text import slugify
 from audit.errors import Refused
 from audit.serializers import ConfigurationSerializer, first_error
 from connectors import values, variables
+from connectors.locks import exclusive
 from connectors.models import Connector
 from connectors.registry import adapter_class, adapter_names
 from connectors.serializers import ConnectorSerializer
@@ -21,6 +22,7 @@ from jobs.serializers import JobSerializer
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?=/)|(offline):")
 
 
+@exclusive("copy")
 def copy_job(source: str, target: str, patterns: dict[str, list[str]], **fields: Any) -> Job:
     """Save and return the job, having checked that it can run. A refusal saves nothing."""
     ends = [_connector(source, {k: v for k, v in patterns.items() if v}), _connector(target, None)]

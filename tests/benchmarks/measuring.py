@@ -1,0 +1,43 @@
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+
+class Measurement(NamedTuple):
+    seconds: float
+    # The highest sum of resident memory over the process and its children, sampled ten times a
+    # second. Pages that they share count once for each.
+    megabytes: float
+
+
+def measure(command, environment):
+    # Nobody pays for flushing what the one before left in the cache.
+    os.sync()
+    peak, ended = 0, threading.Event()
+
+    def sample(parent):
+        nonlocal peak
+        while not ended.wait(0.1):
+            with suppress(psutil.Error):
+                family = [parent, *parent.children()]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+
+    with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = psutil.Popen(
+            command, env=os.environ | environment, stdout=output, stderr=subprocess.STDOUT
+        )
+        threading.Thread(target=sample, args=(process,)).start()
+        _, status = os.waitpid(process.pid, 0)
+        seconds = time.perf_counter() - started
+        ended.set()
+        if status:
+            output.seek(0)
+            raise SystemExit(f"{command} failed:\n{output.read()}")
+    return Measurement(seconds, peak / 1e6)
