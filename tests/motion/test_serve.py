@@ -59,6 +59,7 @@ def test_the_password_is_printed_once_and_works(motion):
     assert "Password:" not in second.greeting
     assert "motion changepassword" in second.greeting
     assert second.sign_in(password).url == f"{second.url}admin/"
+    second.stop()
     files = [path for path in motion.home.rglob("*") if path.is_file()]
     assert not any(password.encode() in file.read_bytes() for file in files)
 
