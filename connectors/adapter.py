@@ -114,6 +114,10 @@ class Target(Adapter):
         Raises ItemError for an item that has no place here.
         """
 
+    def keeps_items_apart(self) -> bool:
+        """True if no two items of this source can get one place, so that nobody need check."""
+        return False
+
     def fold(self, target_id: str) -> str:
         """The same text for all ids that name one place, such as two spellings of a file name."""
         return target_id

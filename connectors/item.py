@@ -27,8 +27,8 @@ COLUMNS = {
     "systemitem": "system",
     "approvalstatus": "approval_status",
 }
-_RECORDED = (*COLUMNS.values(), "attributes", "references", "size", "stamp", "whole")
-_recorded_values = attrgetter(*_RECORDED)
+_OPTIONAL = (*(name for name in COLUMNS.values() if name not in ("id", "type", "name")), "whole")
+_optional_values = attrgetter(*_OPTIONAL)
 
 
 class Reference(NamedTuple):
@@ -108,17 +108,23 @@ class Item:
     def record(self) -> dict[str, Value]:
         """Everything but body and attachments, for `values.dumps`. Unset fields are left out."""
         record = {
-            name: value
-            for name, value in zip(_RECORDED, _recorded_values(self), strict=True)
-            if value is not None
+            "id": self.id,
+            "type": self.type,
+            "name": self.name,
+            "stamp": self.stamp,
+            "attributes": self.attributes,
+            "references": list(map(list, self.references)),
+            "size": self.size,
         }
-        record["references"] = [list(reference) for reference in self.references]
+        for name, value in zip(_OPTIONAL, _optional_values(self), strict=True):
+            if value is not None and value is not False:
+                record[name] = value
         return record
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
         item = cls(**record)
-        item.references = [Reference(*pair) for pair in item.references]
+        item.references = list(map(Reference._make, item.references))
         return item
 
 

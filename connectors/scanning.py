@@ -14,11 +14,30 @@ from connectors.description import Store
 from connectors.errors import Refused, Stop
 from connectors.item import COLUMNS, Item, Unseen
 from connectors.locks import exclusive
-from connectors.models import Catalog, CatalogItem, CatalogReference, Connector, Scan
+from connectors.models import (
+    Catalog,
+    CatalogItem,
+    CatalogReference,
+    CatalogRevision,
+    Connector,
+    Scan,
+)
+from connectors.models.catalog import BLOCK
 from connectors.text import escape, index_key
 
 State = CatalogItem.State
-_FIELDS = ("id", "catalog", "key", "state", "update_number", "stamp", "size", "data", *COLUMNS)
+_FIELDS = (
+    "id",
+    "catalog",
+    "key",
+    "state",
+    "update_number",
+    "revision",
+    "stamp",
+    "size",
+    "data",
+    *COLUMNS,
+)
 
 
 def catalog_of(connector: Connector, tag: str = "") -> Catalog:
@@ -145,6 +164,10 @@ class _Scanner:
         catalog.length = len(seen)
         with transaction.atomic():
             if changed:
+                replaced = CatalogItem.objects.filter(pk__in=changed)
+                sql.insert_from(
+                    CatalogRevision, replaced, id="revision", catalog="catalog", data="data"
+                )
                 CatalogReference.objects.filter(item__in=changed).delete()
             sql.insert(CatalogItem, _FIELDS, rows, replace=True)
             sql.insert(CatalogReference, ("item", "type", "to_key"), references)
@@ -202,6 +225,7 @@ def _row(pk: int, catalog: Catalog, key: str, item: Item) -> tuple[Any, ...]:
         key,
         "present",
         catalog.update_number,
+        pk - pk % BLOCK + catalog.update_number,
         item.stamp,
         item.size,
         values.dumps(item.record()),

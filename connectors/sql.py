@@ -5,12 +5,13 @@ driver: pass times through `timestamp` and users' text through `text.escape`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import F, Model, QuerySet
 
 T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]
@@ -27,14 +28,32 @@ def timestamp(moment: datetime | None) -> str | None:
     return None if moment is None else moment.astimezone(UTC).isoformat(" ")[:-6]
 
 
+@contextmanager
+def flushing(always: bool) -> Iterator[None]:
+    """Say whether commits in this block wait for the disk, which SQLite's do by default.
+
+    One that does not may be lost in a power cut, but only together with all later ones.
+    """
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        [before] = cursor.execute("PRAGMA synchronous").fetchone()
+        cursor.execute(f"PRAGMA synchronous = {'FULL' if always else 'NORMAL'}")
+    try:
+        yield
+    finally:
+        with connection.cursor() as cursor:
+            cursor.execute(f"PRAGMA synchronous = {int(before)}")
+
+
 def insert(model: type[Model], fields: Sequence[str], rows: Rows, *, replace: bool = False) -> None:
     """Insert rows. With `replace`, one whose id exists overwrites these fields of that row."""
     columns = _columns(model, fields)
-    sql = f"INSERT INTO {_table(model)} ({', '.join(columns)}) VALUES ({_marks(fields)})"
-    if replace:
-        changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != '"id"')
-        sql += f" ON CONFLICT (id) DO UPDATE SET {changes}"
-    _execute_many(sql, rows)
+    start = f"INSERT INTO {_table(model)} ({', '.join(columns)}) VALUES "
+    changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != '"id"')
+    end = f" ON CONFLICT (id) DO UPDATE SET {changes}" if replace else ""
+    _execute_many(f"{start}({_marks(fields)}){end}", rows)
 
 
 def update(model: type[Model], fields: Sequence[str], rows: Rows) -> None:
@@ -65,7 +84,12 @@ def insert_from(model: type[Model], query: QuerySet[Any], **fields: Any) -> None
 
     Rows that a unique constraint already holds are left out.
     """
-    select, parameters = query.order_by().values_list(*fields.values()).query.sql_with_params()
+
+    named = {
+        f"new_{name}": F(value) if isinstance(value, str) else value
+        for name, value in fields.items()
+    }
+    select, parameters = query.order_by().values(**named).query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(
             f"INSERT INTO {_table(model)} ({', '.join(_columns(model, fields))}) "

@@ -113,7 +113,7 @@ class EscapedTextField(serializers.CharField):
 
 
 class JobItemSerializer(serializers.ModelSerializer):
-    """Attributes are in the tagged form of `connectors.values`."""
+    """For items `with_data`. Attributes are in the tagged form of `connectors.values`."""
 
     id = EscapedTextField(source="source_id")
     name = EscapedTextField()
@@ -140,7 +140,7 @@ class JobItemSerializer(serializers.ModelSerializer):
     def get_checksums(self, item: JobItem) -> dict[str, str]:
         return json.loads(item.checksums or "{}")
 
-    def get_attributes(self, item: JobItem) -> dict[str, Any]:
+    def get_attributes(self, item: Any) -> dict[str, Any]:
         return json.loads(item.data)["attributes"]
 
     def get_target_attributes(self, item: JobItem) -> dict[str, Any]:

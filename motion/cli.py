@@ -1,5 +1,6 @@
 """The `motion` command, which is also `manage.py`."""
 
+import gc
 import os
 import signal
 import sys
@@ -20,6 +21,8 @@ _NEED_NO_SCHEMA = {"help", "check", "makemigrations", "migrate", "showmigrations
 
 
 def main() -> None:
+    # A batch makes many objects and no cycles. At the default, collecting takes a tenth of a run.
+    gc.set_threshold(100_000)
     try:
         _dispatch(sys.argv[1:] or ["--help"])
         sys.stdout.flush()
@@ -49,6 +52,8 @@ def _dispatch(arguments: list[str]) -> None:
         from motion.startup import prepare_database
 
         prepare_database()
+    # What is loaded by now stays, so neither the collector nor forked runners need touch it.
+    gc.freeze()
     ManagementUtility(["motion", *arguments]).execute()
 
 

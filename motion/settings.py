@@ -8,6 +8,8 @@ from motion.home import generated_key, prepare_home
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
+# A wheel holds the templates inside this package, and a checkout beside it.
+TEMPLATE_ROOT = (PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent) / "templates"
 
 MOTION_HOME = prepare_home()
 SECRET_KEY = env.str("MOTION_SECRET_KEY", "") or generated_key(MOTION_HOME)
@@ -60,8 +62,7 @@ SIMPLE_HISTORY_REVERT_DISABLED = True
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        # A wheel holds the templates inside this package, and a checkout beside it.
-        "DIRS": [PACKAGE / "templates", PACKAGE.parent / "templates"],
+        "DIRS": [TEMPLATE_ROOT],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -83,7 +84,9 @@ if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
     DATABASES["default"]["OPTIONS"] = {
         "timeout": 60,
         "transaction_mode": "IMMEDIATE",
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000",
+        "init_command": (
+            "PRAGMA journal_mode=WAL; PRAGMA wal_autocheckpoint=5000; PRAGMA cache_size=-16000"
+        ),
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

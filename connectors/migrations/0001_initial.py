@@ -127,6 +127,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("update_number", models.BigIntegerField()),
+                (
+                    "revision",
+                    models.BigIntegerField(
+                        help_text="The catalog's base plus the update that set `data`."
+                    ),
+                ),
                 ("stamp", models.TextField()),
                 ("size", models.BigIntegerField()),
                 ("data", models.TextField()),
@@ -170,6 +176,22 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="references",
                         to="connectors.catalogitem",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="CatalogRevision",
+            fields=[
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("data", models.TextField()),
+                (
+                    "catalog",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="revisions",
+                        to="connectors.catalog",
                     ),
                 ),
             ],

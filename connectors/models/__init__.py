@@ -1,4 +1,4 @@
-from connectors.models.catalog import Catalog, CatalogItem, CatalogReference, Scan
+from connectors.models.catalog import Catalog, CatalogItem, CatalogReference, CatalogRevision, Scan
 from connectors.models.clauses import IndexedValue, ListedValue, ValueIndex, ValueList
 from connectors.models.connector import Connector
 
@@ -6,6 +6,7 @@ __all__ = [
     "Catalog",
     "CatalogItem",
     "CatalogReference",
+    "CatalogRevision",
     "Connector",
     "IndexedValue",
     "ListedValue",

@@ -70,6 +70,9 @@ class CatalogItem(models.Model):
     key = models.CharField(max_length=200, help_text="The id, as `text.index_key` gives it.")
     state = models.CharField(max_length=12, choices=State)
     update_number = models.BigIntegerField()
+    revision = models.BigIntegerField(
+        help_text="The catalog's base plus the update that set `data`."
+    )
     stamp = models.TextField()
     size = models.BigIntegerField()
     data = models.TextField()
@@ -100,6 +103,17 @@ class CatalogItem(models.Model):
     @cached_property
     def item(self) -> Item:
         return Item.from_record(values.loads(self.data))
+
+
+class CatalogRevision(models.Model):
+    """An item's `data` before a scan replaced it. Job items name a revision, and hold no copy."""
+
+    id = models.BigIntegerField(primary_key=True)
+    catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="revisions", db_index=False)
+    data = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Update {self.pk % BLOCK}"
 
 
 class CatalogReference(models.Model):

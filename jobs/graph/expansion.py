@@ -36,8 +36,10 @@ def expand(
             selected[root] = True
             queue.append(root)
 
-    outgoing = Adjacency(edges.size, edges.sources, range(len(edges.sources)))
-    for followed in filter(None, (chosen, strong)):
+    phases = [types for types in (chosen, strong) if types and len(queue) < edges.size]
+    if phases:
+        outgoing = Adjacency(edges.size, edges.sources, range(len(edges.sources)))
+    for followed in phases:
         # The queue grows while it is walked, so each node is reached by a shortest path.
         for node in queue:
             for edge in outgoing[node]:

@@ -52,6 +52,167 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Execution",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("uid", models.UUIDField(default=uuid.uuid4, editable=False)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("migration", "Migration"),
+                            ("computation", "Computation"),
+                            ("verification", "Verification"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("computed", "Computed"),
+                            ("planned", "Planned"),
+                            ("completed", "Completed"),
+                            ("completed_with_errors", "Completed With Errors"),
+                            ("aborted", "Aborted"),
+                            ("failed", "Failed"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "frozen",
+                    connectors.models.fields.AnyTextJSONField(
+                        help_text="The job and its connectors at launch, without secrets."
+                    ),
+                ),
+                ("launched_by", models.CharField(max_length=200)),
+                ("source_pin", models.CharField(blank=True, max_length=200)),
+                ("target_pin", models.CharField(blank=True, max_length=200)),
+                (
+                    "encoded_source",
+                    models.TextField(blank=True, help_text="The source's description and store."),
+                ),
+                (
+                    "update_number",
+                    models.BigIntegerField(help_text="The catalog's, when computed.", null=True),
+                ),
+                ("background", models.BooleanField(default=False, help_text="Workers run it.")),
+                ("scans", models.BooleanField(default=True)),
+                (
+                    "until",
+                    models.CharField(
+                        blank=True, help_text="The phase to pause after.", max_length=8
+                    ),
+                ),
+                (
+                    "reviewed",
+                    models.BooleanField(
+                        default=False, help_text="It paused, so its selection stands."
+                    ),
+                ),
+                (
+                    "reselect",
+                    models.BooleanField(
+                        default=False, help_text="Compute again if the source changed."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "requested_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Its place in the queue."
+                    ),
+                ),
+                (
+                    "woken_at",
+                    models.DateTimeField(help_text="When a worker last took it up.", null=True),
+                ),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("total", models.BigIntegerField(default=0)),
+                ("counts", models.JSONField(default=dict, help_text="Job items by status.")),
+                (
+                    "actions",
+                    models.JSONField(default=dict, help_text="Writes that were made, by action."),
+                ),
+                (
+                    "due",
+                    models.JSONField(
+                        default=dict, help_text="Writes that are still to make, by action."
+                    ),
+                ),
+                (
+                    "phases",
+                    models.JSONField(
+                        default=dict, help_text="Times, items, errors and bytes by phase."
+                    ),
+                ),
+                (
+                    "unseen",
+                    models.JSONField(default=list, help_text="What its scan could not see."),
+                ),
+                ("notes", models.JSONField(default=list)),
+                (
+                    "closing_notes",
+                    models.JSONField(default=list, help_text="The target's, when it last ended."),
+                ),
+                ("error", models.TextField(blank=True)),
+                (
+                    "refused",
+                    models.BooleanField(
+                        default=False, help_text="It failed on a fault in the request."
+                    ),
+                ),
+                (
+                    "catalog",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="executions",
+                        to="connectors.catalog",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="source_executions",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="target_executions",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "verifies",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="verifications",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="HistoricalJob",
             fields=[
                 (
@@ -388,277 +549,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Execution",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("uid", models.UUIDField(default=uuid.uuid4, editable=False)),
-                (
-                    "type",
-                    models.CharField(
-                        choices=[
-                            ("migration", "Migration"),
-                            ("computation", "Computation"),
-                            ("verification", "Verification"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("queued", "Queued"),
-                            ("running", "Running"),
-                            ("computed", "Computed"),
-                            ("planned", "Planned"),
-                            ("completed", "Completed"),
-                            ("completed_with_errors", "Completed With Errors"),
-                            ("aborted", "Aborted"),
-                            ("failed", "Failed"),
-                        ],
-                        db_index=True,
-                        default="queued",
-                        max_length=24,
-                    ),
-                ),
-                (
-                    "frozen",
-                    connectors.models.fields.AnyTextJSONField(
-                        help_text="The job and its connectors at launch, without secrets."
-                    ),
-                ),
-                ("launched_by", models.CharField(max_length=200)),
-                ("source_pin", models.CharField(blank=True, max_length=200)),
-                ("target_pin", models.CharField(blank=True, max_length=200)),
-                (
-                    "encoded_source",
-                    models.TextField(blank=True, help_text="The source's description and store."),
-                ),
-                (
-                    "update_number",
-                    models.BigIntegerField(help_text="The catalog's, when computed.", null=True),
-                ),
-                ("background", models.BooleanField(default=False, help_text="Workers run it.")),
-                ("scans", models.BooleanField(default=True)),
-                (
-                    "until",
-                    models.CharField(
-                        blank=True, help_text="The phase to pause after.", max_length=8
-                    ),
-                ),
-                (
-                    "reviewed",
-                    models.BooleanField(
-                        default=False, help_text="It paused, so its selection stands."
-                    ),
-                ),
-                (
-                    "reselect",
-                    models.BooleanField(
-                        default=False, help_text="Compute again if the source changed."
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "requested_at",
-                    models.DateTimeField(
-                        default=django.utils.timezone.now, help_text="Its place in the queue."
-                    ),
-                ),
-                (
-                    "woken_at",
-                    models.DateTimeField(help_text="When a worker last took it up.", null=True),
-                ),
-                ("finished_at", models.DateTimeField(null=True)),
-                ("total", models.BigIntegerField(default=0)),
-                ("counts", models.JSONField(default=dict, help_text="Job items by status.")),
-                (
-                    "actions",
-                    models.JSONField(default=dict, help_text="Writes that were made, by action."),
-                ),
-                (
-                    "due",
-                    models.JSONField(
-                        default=dict, help_text="Writes that are still to make, by action."
-                    ),
-                ),
-                (
-                    "phases",
-                    models.JSONField(
-                        default=dict, help_text="Times, items, errors and bytes by phase."
-                    ),
-                ),
-                (
-                    "unseen",
-                    models.JSONField(default=list, help_text="What its scan could not see."),
-                ),
-                ("notes", models.JSONField(default=list)),
-                (
-                    "closing_notes",
-                    models.JSONField(default=list, help_text="The target's, when it last ended."),
-                ),
-                ("error", models.TextField(blank=True)),
-                (
-                    "refused",
-                    models.BooleanField(
-                        default=False, help_text="It failed on a fault in the request."
-                    ),
-                ),
-                (
-                    "catalog",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="executions",
-                        to="connectors.catalog",
-                    ),
-                ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="source_executions",
-                        to="connectors.connector",
-                    ),
-                ),
-                (
-                    "target",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="target_executions",
-                        to="connectors.connector",
-                    ),
-                ),
-                (
-                    "verifies",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="verifications",
-                        to="jobs.execution",
-                    ),
-                ),
-                (
-                    "job",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="executions",
-                        to="jobs.job",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["-pk"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Hold",
-            fields=[
-                (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "link", "job", blank=True, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                (
-                    "job",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="holds",
-                        to="jobs.job",
-                    ),
-                ),
-                (
-                    "link",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="holds",
-                        to="jobs.link",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="AwaitedReference",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("to_key", models.CharField(max_length=200)),
-                (
-                    "link",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="awaited",
-                        to="jobs.link",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Pair",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("target_tag", models.CharField(max_length=200)),
-                ("source_location", models.TextField()),
-                ("target_location", models.TextField()),
-                ("target_instance", models.TextField(blank=True)),
-                (
-                    "reset_after",
-                    models.BigIntegerField(
-                        default=0, help_text="The last execution before a reset."
-                    ),
-                ),
-                (
-                    "unswept",
-                    models.BooleanField(
-                        default=False, help_text="A runner broke off while writing."
-                    ),
-                ),
-                (
-                    "catalog",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="pairs",
-                        to="connectors.catalog",
-                    ),
-                ),
-                (
-                    "target",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="pairs",
-                        to="connectors.connector",
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddField(
-            model_name="link",
-            name="pair",
-            field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="links",
-                to="jobs.pair",
-            ),
-        ),
-        migrations.CreateModel(
             name="HistoricalExecution",
             fields=[
                 (
@@ -829,17 +719,6 @@ class Migration(migrations.Migration):
                         to="jobs.job",
                     ),
                 ),
-                (
-                    "pair",
-                    models.ForeignKey(
-                        blank=True,
-                        db_constraint=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="jobs.pair",
-                    ),
-                ),
             ],
             options={
                 "verbose_name": "historical execution",
@@ -848,6 +727,117 @@ class Migration(migrations.Migration):
                 "get_latest_by": ("history_date", "history_id"),
             },
             bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="job",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="executions",
+                to="jobs.job",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Hold",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "link", "job", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="holds",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "link",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="holds",
+                        to="jobs.link",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AwaitedReference",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("to_key", models.CharField(max_length=200)),
+                (
+                    "link",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="awaited",
+                        to="jobs.link",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Pair",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("target_tag", models.CharField(max_length=200)),
+                ("source_location", models.TextField()),
+                ("target_location", models.TextField()),
+                ("target_instance", models.TextField(blank=True)),
+                (
+                    "reset_after",
+                    models.BigIntegerField(
+                        default=0, help_text="The last execution before a reset."
+                    ),
+                ),
+                (
+                    "unswept",
+                    models.BooleanField(
+                        default=False, help_text="A runner broke off while writing."
+                    ),
+                ),
+                (
+                    "catalog",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pairs",
+                        to="connectors.catalog",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pairs",
+                        to="connectors.connector",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="link",
+            name="pair",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="links",
+                to="jobs.pair",
+            ),
         ),
         migrations.AddField(
             model_name="execution",
@@ -974,10 +964,12 @@ class Migration(migrations.Migration):
                 ("type", models.TextField()),
                 ("size", models.BigIntegerField()),
                 (
-                    "data",
-                    models.TextField(
-                        help_text="The item as it was scanned, or as it was read if newer."
-                    ),
+                    "revision",
+                    models.BigIntegerField(help_text="Of the catalog item, when it was selected."),
+                ),
+                (
+                    "newer_data",
+                    models.TextField(help_text="The item, if newer than its scan.", null=True),
                 ),
                 ("level", models.IntegerField(db_default=0)),
                 (

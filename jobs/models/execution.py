@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from simple_history.models import HistoricalRecords
 
-from connectors.models import Catalog, CatalogItem, Connector
+from connectors.models import Catalog, CatalogItem, CatalogRevision, Connector
 from connectors.models.catalog import BLOCK
 from connectors.models.fields import AnyTextJSONField
 from jobs.models.job import Job
@@ -75,7 +76,7 @@ class Execution(models.Model):
     refused = models.BooleanField(default=False, help_text="It failed on a fault in the request.")
 
     history = HistoricalRecords(
-        excluded_fields=["frozen", "encoded_source", "phases", "unseen", "woken_at"]
+        excluded_fields=["frozen", "pair", "encoded_source", "phases", "unseen", "woken_at"]
     )
 
     class Meta:
@@ -101,7 +102,7 @@ class Execution(models.Model):
             or any(self.counts.get(status) for status in JobItem.ATTENTION)
         )
 
-    def items_between(self, first: int = 0, end: int = BLOCK) -> "models.QuerySet[JobItem]":
+    def items_between(self, first: int = 0, end: int = BLOCK) -> "JobItemQuerySet":
         """Job items by position, which is their dependency order."""
         return JobItem.objects.filter(pk__gte=self.base + first, pk__lt=self.base + end)
 
@@ -122,6 +123,15 @@ class Execution(models.Model):
         groups = self.items_between().order_by().values_list("status", "action")
         numbers = groups.annotate(number=models.Count("pk"))
         self.tally({(status, action): number for status, action, number in numbers}, afresh=True)
+
+
+class JobItemQuerySet(models.QuerySet["JobItem"]):
+    def with_data(self) -> "JobItemQuerySet":
+        """Annotate `data`: the item as its execution saw it, whatever later scans have found."""
+        replaced = CatalogRevision.objects.filter(pk=models.OuterRef("revision")).values("data")
+        return self.annotate(
+            data=Coalesce("newer_data", models.Subquery(replaced), "catalog_item__data")
+        )
 
 
 class JobItem(models.Model):
@@ -171,7 +181,8 @@ class JobItem(models.Model):
     name = models.TextField()
     type = models.TextField()
     size = models.BigIntegerField()
-    data = models.TextField(help_text="The item as it was scanned, or as it was read if newer.")
+    revision = models.BigIntegerField(help_text="Of the catalog item, when it was selected.")
+    newer_data = models.TextField(null=True, help_text="The item, if newer than its scan.")  # noqa: DJ001
 
     level = models.IntegerField(db_default=0)
     cycle = models.IntegerField(null=True, help_text="Shared by items that require each other.")
@@ -190,6 +201,8 @@ class JobItem(models.Model):
     digest = models.TextField(db_default="", help_text="The target's content after the write.")
     checksums = models.TextField(db_default="", help_text="SHA-256 by attachment name, as JSON.")
     target_attributes = models.TextField(db_default="", help_text="Where not the source's.")
+
+    objects = JobItemQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from jobs.models import Execution, Phase, Task
 
-MOST_ITEMS = 1000
+MOST_ITEMS = 2000
+_FIRST_ITEMS = 500
 MOST_BYTES = 64 * 1024 * 1024
 
 
@@ -34,7 +35,9 @@ class Batches:
         self._bytes += size
 
     def _is_full(self, size: int) -> bool:
-        return self.length - self.starts[-1] >= self.most_items or self._bytes + size > MOST_BYTES
+        # The first batch is short, since most others wait for what it holds.
+        most = min(self.most_items, _FIRST_ITEMS) if len(self.starts) == 1 else self.most_items
+        return self.length - self.starts[-1] >= most or self._bytes + size > MOST_BYTES
 
     def ranges(self) -> list[tuple[int, int]]:
         return list(zip(self.starts, [*self.starts[1:], self.length], strict=False))
@@ -77,9 +80,10 @@ class TaskList:
         for first, end in batches.ranges():
             self.add(phase, before, first, end)
 
-    def add_migration(self, batches: Batches, *, parallel: bool) -> None:
-        self.add_independent(Phase.DECIDE, batches)
-        self.add(Phase.CHECK)
+    def add_migration(self, batches: Batches, *, decide_first: bool, parallel: bool) -> None:
+        if decide_first:
+            self.add_independent(Phase.DECIDE, batches)
+            self.add(Phase.CHECK)
         self.add(Phase.BEGIN)
         begin = self.last
         for (first, end), required in zip(batches.ranges(), batches.requires, strict=True):

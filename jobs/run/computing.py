@@ -25,7 +25,7 @@ COPIED_FROM_CATALOG = {
     "name": "name",
     "type": "objecttypename",
     "size": "size",
-    "data": "data",
+    "revision": "revision",
 }
 _COMPUTED = ("id", "execution", "via", "via_reference", "level", "cycle", "requires")
 
@@ -85,7 +85,13 @@ def compute(run: Run, lease: Lease) -> Work:
 
     tasks = TaskList(lease.task)
     if execution.target:
-        tasks.add_migration(batches, parallel=run.target.capabilities.parallel_writes)
+        # Each batch decides before it writes. Deciding about all items first takes a tenth longer,
+        # and is needed for a plan, and for faults that show only in the whole set.
+        decide_first = bool(
+            execution.until or selection.ordering.cycles or not run.target.keeps_items_apart()
+        )
+        parallel = run.target.capabilities.parallel_writes
+        tasks.add_migration(batches, decide_first=decide_first, parallel=parallel)
     with lease.holding():
         Task.objects.bulk_create(tasks.tasks)
         execution.tally({(JobItem.Status.COMPUTED.value, ""): batches.length}, afresh=True)

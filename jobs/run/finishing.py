@@ -10,6 +10,7 @@ from connectors.models import CatalogItem
 from connectors.text import unescape
 from connectors.writing import Change
 from jobs.models import AwaitedReference, Hold, JobItem, Link, Pair
+from jobs.models.execution import JobItemQuerySet
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
 from jobs.run.computing import COPIED_FROM_CATALOG
@@ -42,7 +43,7 @@ def sweep(run: Run) -> None:
         unswept.update(unswept=False)
 
 
-def _arrived(run: Run) -> QuerySet[JobItem]:
+def _arrived(run: Run) -> JobItemQuerySet:
     return run.execution.items_between().filter(status__in=JobItem.ARRIVED)
 
 

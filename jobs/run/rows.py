@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Value
 from django.utils import timezone
 
 from audit.models import ItemRecord
@@ -16,18 +17,20 @@ from connectors.item import Item
 from connectors.text import escape, unescape
 from connectors.writing import Change
 from jobs.models import Job, JobItem
+from jobs.models.execution import JobItemQuerySet
 from jobs.run.context import Run
 from jobs.run.links import LinkState
 
 Status = JobItem.Status
+ADOPTED = "Adopted: the target already had the same."
 _LOADED = (
+    "status",
+    "action",
     "pk",
     "catalog_item",
     "level",
     "cycle",
     "requires",
-    "status",
-    "action",
     "place",
     "target_stamp",
     "digest",
@@ -44,20 +47,20 @@ _AUDITED = ("source_id", "target_id", "name", "type", "status", "action", "error
 class Row:
     item: Item
     target_id: str
+    status: str
+    action: str
     pk: int
     catalog_item: int
     level: int
     cycle: int | None
     requires: str
-    status: str
-    action: str
     place: str
     target_stamp: str
     digest: str
     checksums: str
     target_attributes: str
     # What the stored counts have it under.
-    counted: tuple[str, str] = ("", "")
+    counted: tuple[str, str] = field(kw_only=True)
     step: str = ""
     error: str = ""
     note: str = ""
@@ -99,13 +102,13 @@ class Work:
         )
 
 
-def load(items: QuerySet[JobItem]) -> list[Row]:
-    rows = []
-    for data, target_id, *stored in items.values_list("data", "target_id", *_LOADED):
-        row = Row(Item.from_record(values.loads(data)), unescape(target_id), *stored)
-        row.counted = (row.status, row.action)
-        rows.append(row)
-    return rows
+def load(items: JobItemQuerySet) -> list[Row]:
+    stored: Any = items.with_data().values_list("data", "target_id", *_LOADED)
+    records = values.load_all(fields[0] for fields in stored)
+    return [
+        Row(Item.from_record(record), unescape(fields[1]), *fields[2:], counted=fields[2:4])
+        for record, fields in zip(records, stored, strict=True)
+    ]
 
 
 def save(run: Run, rows: Sequence[Row]) -> None:
@@ -127,7 +130,7 @@ def save(run: Run, rows: Sequence[Row]) -> None:
         ],
     )
     newer = [(values.dumps(r.item.record()), r.item.size, r.pk) for r in rows if r.newer_than_scan]
-    sql.update(JobItem, ("data", "size"), newer)
+    sql.update(JobItem, ("newer_data", "size"), newer)
 
     changes = Counter((row.status, row.action) for row in rows)
     changes.subtract(row.counted for row in rows)
@@ -146,26 +149,29 @@ def save(run: Run, rows: Sequence[Row]) -> None:
 
 def _audit(run: Run, rows: Sequence[Row]) -> None:
     execution, job = run.execution, run.job
-    if job.audit == Job.Audit.NONE:
-        return
-    copied = {name: name for name in _AUDITED}
-    facts = {
-        "execution_id": execution.pk,
-        "job_id": execution.job_id,
-        "job_name": job.name,
-        "launched_by": execution.launched_by,
-        "source": f"{execution.source}:{execution.source_pin}",
-        "target": f"{execution.target}:{execution.target_pin}",
-        "recorded_at": sql.timestamp(timezone.now()),
-    }
-    if job.audit == Job.Audit.TRACE:
-        copied["trace"] = "data"
-    else:
-        facts["trace"] = ""
+    tracing = job.audit == Job.Audit.TRACE
+    if not tracing:
         # An item that was in step already, and stayed so, leaves no row.
         unchanged = Status.UNCHANGED
-        rows = [
-            row for row in rows if row.status != unchanged or row.counted[0] == Status.VALIDATED
-        ]
-    shared = tuple(facts.values())
-    sql.insert_copies(ItemRecord, list(facts), [(*shared, r.pk) for r in rows], JobItem, copied)
+        rows = [row for row in rows if row.status != unchanged or row.note == ADOPTED]
+    if job.audit == Job.Audit.NONE or not rows:
+        return
+    pks = sorted(row.pk for row in rows)
+    if pks[-1] - pks[0] + 1 == len(pks):
+        selections = [JobItem.objects.filter(pk__range=(pks[0], pks[-1]))]
+    else:
+        selections = [JobItem.objects.filter(pk__in=chunk) for chunk in sql.chunked(pks)]
+    for items in selections:
+        sql.insert_from(
+            ItemRecord,
+            items.with_data() if tracing else items,
+            **{name: name for name in _AUDITED},
+            trace="data" if tracing else Value(""),
+            execution_id="execution",
+            job_id=Value(execution.job_id),
+            job_name=Value(job.name),
+            launched_by=Value(execution.launched_by),
+            source=Value(f"{execution.source}:{execution.source_pin}"),
+            target=Value(f"{execution.target}:{execution.target_pin}"),
+            recorded_at=Value(timezone.now()),
+        )

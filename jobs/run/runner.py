@@ -10,6 +10,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
+from connectors import sql
 from connectors.errors import Refused, Retry
 from connectors.text import escape
 from jobs.models import Execution, Phase, Task
@@ -62,7 +63,8 @@ class Runner:
         while True:
             self.presence = leases.join(self.run.execution)
             try:
-                with leases.heartbeat(self.presence):
+                # Whatever but an intent is lost in a power cut is simply done again.
+                with leases.heartbeat(self.presence), sql.flushing(always=False):
                     return self._take_tasks(deadline, until)
             except LeaseLost:
                 self.run.log.write(logging.WARNING, "A runner lost its lease, and starts again.")
@@ -74,7 +76,7 @@ class Runner:
                     leases.leave(self.presence.pk)
 
     def _take_tasks(self, deadline: float | None, until: Callable[[Task], bool] | None) -> bool:
-        pause = 0.0
+        waited = 0.0
         while self._is_active():
             execution = self.run.execution
             if not (tasks := leases.open_tasks(execution)):
@@ -85,13 +87,15 @@ class Runner:
                 return True
             if task and (lease := leases.claim(execution, self.presence, task)):
                 self._do(lease)
-                pause = 0.0
+                waited = 0.0
                 continue
-            if pause > 0.05:
+            if waited > 0.5:
                 leases.reap()
                 self.observer.waiting(execution, leases.ahead_of(execution))
-            pause = min(pause * 1.5 + 0.004, 0.5)
+            # Short waits are the usual kind, and are noticed at once. Long ones cost few queries.
+            pause = min(0.005 + waited / 10, 0.5)
             time.sleep(pause)
+            waited += pause
         return False
 
     def _is_active(self) -> bool:
@@ -164,6 +168,7 @@ class Runner:
         with lease.holding():
             phases = this.select_for_update().values_list("phases", flat=True).get()
             totals = phases.setdefault(task.phase, {"started": started.isoformat()})
+            totals["started"] = min(totals["started"], started.isoformat())
             totals["finished"] = now.isoformat()
             for name, number in asdict(work).items():
                 totals[name] = totals.get(name, 0) + number

@@ -16,7 +16,17 @@ from jobs.run.writing import keep_to_rate
 
 Status = JobItem.Status
 _COPIED = (
-    *("catalog_item", "via", "via_reference", "source_id", "name", "type", "size", "data"),
+    *(
+        "catalog_item",
+        "via",
+        "via_reference",
+        "source_id",
+        "name",
+        "type",
+        "size",
+        "revision",
+        "newer_data",
+    ),
     *("level", "target_id", "digest", "checksums", "target_attributes"),
 )
 

@@ -4,13 +4,12 @@ A crash between the last two leaves an intended link. The next decision about th
 intended content on the target, or does not, and so knows whether the write happened.
 """
 
-import json
 import time
 from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from connectors import values
+from connectors import sql, values
 from connectors.errors import ItemError, Retry
 from connectors.models import Catalog
 from connectors.text import escape, index_key
@@ -53,7 +52,7 @@ def require_same_target(run: Run) -> None:
 
 def write_batch(run: Run, lease: Lease) -> Work:
     batch = run.execution.items_between(lease.task.first, lease.task.end)
-    rows = job_rows.load(batch.filter(status=Status.VALIDATED))
+    rows = job_rows.load(batch.filter(status__in=[Status.COMPUTED, Status.VALIDATED]))
     return write_rows(run, lease, rows) if rows else Work()
 
 
@@ -61,7 +60,7 @@ def write_rows(run: Run, lease: Lease, rows: Sequence[Row]) -> Work:
     started = time.monotonic()
     require_same_target(run)
     work = _Writer(run, lease, rows).write()
-    keep_to_rate(run, len(rows), started)
+    keep_to_rate(run, sum(row.status != Status.UNCHANGED for row in rows), started)
     return work
 
 
@@ -142,14 +141,14 @@ class _Writer:
             self.links.arrived[row.item.id] = row.target_id
             report_link(self.run, row, link)
             if not row.link:
-                row.note = "Adopted: the target already had the same."
+                row.note = job_rows.ADOPTED
 
     def _announce(self, rows: list[Row]) -> None:
         """Record the intent first for writes that will show at once, with no commit to wait for."""
         staging, containers = self.target.capabilities.transactions, self.run.containers
         visible = [r for r in rows if r.target_id and (not staging or r.item.type in containers)]
         if visible:
-            with self.lease.holding():
+            with sql.flushing(always=True), self.lease.holding():
                 self.links.store([self._intent(row, "") for row in visible])
 
     def _stage(self, rows: list[Row], *, as_cycle: bool = False) -> None:
@@ -179,7 +178,7 @@ class _Writer:
             row.target_id, row.place = written.id, index_key(self.target.fold(written.id))
         link = self._intent(row, written.digest)
         if attachments := row.item.attachments:
-            link.checksums = json.dumps({each.name: each.sha256 for each in attachments})
+            link.checksums = values.dumps({each.name: each.sha256 for each in attachments})
         remarks = [row.note, written.note]
         if written.unresolved or written.altered:
             shortfall = list(written.altered)
@@ -215,7 +214,7 @@ class _Writer:
     def _record_intent(self) -> None:
         staged, links, fold = self.staged, self.links, self.target.fold
         made = {id: index_key(fold(id)) for _, written, _ in staged for id in written.also_created}
-        with self.lease.holding():
+        with sql.flushing(always=True), self.lease.holding():
             links.store([link for _, _, link in staged])
             links.record_side_creations(made, self.run.execution.pk)
             if self.target.capabilities.references:

@@ -25,7 +25,8 @@ def main():
         sys.exit("The benchmark needs rclone. On Debian: apt-get install rclone")
     rclone = subprocess.check_output(["rclone", "version"], text=True).splitlines()[0]
     print(
-        f"{platform.machine()}, {psutil.cpu_count()} cores, Python {platform.python_version()}, {rclone}"
+        f"{platform.machine()}, {psutil.cpu_count()} cores, "
+        f"Python {platform.python_version()}, {rclone}"
     )
     print(f"Medians of {arguments.rounds} rounds. The range is that of the rounds' own ratios.")
     for name in [arguments.only] if arguments.only else WORKLOADS:

@@ -14,6 +14,7 @@ from connectors.item import Item, Reference
 from connectors.settings import SettingsForm
 from connectors.writing import Written
 
+CAPABILITIES = Capabilities(transactions=True, references=True)
 REFERENCE_TYPES = [
     ReferenceType("needs", strong=True),
     ReferenceType("prefers", strong=True, weak_on_cycle=True),
@@ -26,7 +27,7 @@ REFERENCE_TYPES = [
 class System:
     items: dict = field(default_factory=dict)
     reference_types: list = field(default_factory=lambda: REFERENCE_TYPES)
-    capabilities: Capabilities = Capabilities(transactions=True, references=True)
+    capabilities: Capabilities = CAPABILITIES
     assigns_ids: bool = False
     folds_case: bool = False
     unseen: list = field(default_factory=list)

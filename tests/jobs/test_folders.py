@@ -10,8 +10,8 @@ import tracemalloc
 import pytest
 
 from audit.errors import Refused
+from connectors.adapters.filesystem import FilesystemAdapter, staging
 from connectors.adapters.filesystem import source as reading
-from connectors.adapters.filesystem import staging
 from jobs import operations
 from jobs.models import Link, SideCreation
 from tests.jobs.conftest import Crash, by_id
@@ -85,6 +85,12 @@ def test_no_item_path_leads_outside_the_root(engine, tmp_path, path):
     engine.source.items["A"].path = path
     assert by_id(engine.run(), "step") == {"A": "decide"}
     assert list(snapshot(tmp_path)) == ["target"]
+
+
+def test_names_that_the_target_folds_together_are_reported(engine, folders, monkeypatch):
+    monkeypatch.setattr(FilesystemAdapter, "_folds_names", True)
+    make_tree(folders[0], dict.fromkeys(["Smile.jpg", "smile.jpg", "café", "cafe\u0301", "ok"], ""))
+    assert engine.run().counts == {"conflict": 4, "imported": 1}
 
 
 def test_a_pipe_is_skipped_with_a_word(engine, folders):

@@ -1,11 +1,11 @@
 from dataclasses import replace
 
+import pytest
+
+from connectors.errors import ItemError
 from jobs import operations
 from jobs.run import batches
-from connectors.errors import ItemError
 from tests.jobs.conftest import by_id
-
-import pytest
 
 
 @pytest.fixture(params=[1, 1000], ids=["a batch each", "one batch"], autouse=True)

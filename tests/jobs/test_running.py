@@ -278,3 +278,12 @@ def test_the_connection_limit_holds_over_all_executions(engine):
     engine.connect("elsewhere", "memory", system="elsewhere")
     assert claim(operations.launch(engine.job("first"), "tester")) is not None
     assert claim(operations.launch(engine.job("second", target="elsewhere"), "tester")) is None
+
+
+def test_an_execution_keeps_its_items_as_it_saw_them(engine):
+    executions = []
+    for value in ("first", "second", "third"):
+        engine.source.put("A", value)
+        executions.append(engine.compute())
+    seen = [json.loads(each.items_between().with_data().get().data) for each in executions]
+    assert [record["attributes"]["value"] for record in seen] == ["first", "second", "third"]

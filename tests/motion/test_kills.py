@@ -25,7 +25,7 @@ def start_and_wait_for(motion, phase, *arguments):
 def kill_repeatedly(motion, seed, *arguments):
     """Each run gets a little further. Returns the result of the run that is left alone."""
     chance, kills = random.Random(seed), 0
-    for phase in ("Scanning", "Looking", "Writing", "Writing", "Writing", "Writing"):
+    for phase in ("Scanning", "Computing", "Writing", "Writing", "Writing", "Writing"):
         process, reached = start_and_wait_for(motion, phase, *arguments)
         if reached:
             time.sleep(chance.uniform(0, 0.3))

@@ -1,4 +1,4 @@
-"""The clauses of the WEM Motion manual, as written, through a job on a database with such tables."""
+"""The clauses of the WEM Motion manual, as written, run on a database with such tables."""
 
 import sqlite3
 from contextlib import closing
@@ -45,7 +45,9 @@ connectors:
             UNION ALL SELECT id, path || '/' || name FROM object JOIN tree ON parent = systemid
           ) SELECT * FROM tree
       motion_publish_status:
-        sql: SELECT objId AS systemid, stage AS stagename, state AS publishstatus FROM vgnStageManifest
+        sql: >
+          SELECT objId AS systemid, stage AS stagename, state AS publishstatus
+          FROM vgnStageManifest
       for-management:
         name: motion_custom_query
         profiles: cma && !(vcm74 || vcm75 || vcm76)

@@ -12,6 +12,7 @@ from connectors.item import Item, Reference
 FILE, FOLDER, SYMLINK, SPECIAL = "file", "folder", "symlink", "special"
 _TYPES = {stat.S_IFREG: FILE, stat.S_IFDIR: FOLDER, stat.S_IFLNK: SYMLINK}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 _SHARED = [Attribute(name, "integer") for name in ("mode", "uid", "gid", "folder_access")]
 _TIME = Attribute("mtime_ns", "integer")
@@ -40,9 +41,8 @@ def stamp_of(status: os.stat_result, access: int) -> str:
     access &= ~stat.S_IWUSR
     if stat.S_ISDIR(status.st_mode):
         mode = status.st_mode | stat.S_IWUSR
-        return f"{status.st_ino:x}:{mode:o}:{status.st_uid}:{status.st_gid}:{access:o}"
-    times = f"{status.st_mtime_ns:x}:{status.st_ctime_ns:x}"
-    return f"{status.st_ino:x}:{status.st_size:x}:{times}:{access:o}"
+        return f"{status.st_ino}:{mode}:{status.st_uid}:{status.st_gid}:{access}"
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{access}"
 
 
 def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
@@ -67,7 +67,7 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
         name,
         stamp_of(status, folder.access),
         path="/" + id,
-        modified=_EPOCH + timedelta(microseconds=status.st_mtime_ns // 1000),
+        modified=_EPOCH + _MICROSECOND * (status.st_mtime_ns // 1000),
         attributes=attributes,
         references=[Reference("parent", parent)] if parent else [],
         size=status.st_size if kind == FILE else 0,
@@ -79,7 +79,7 @@ def modified_ns(item: Item) -> int | None:
         return item.attributes["mtime_ns"]
     if item.modified is None:
         return None
-    return (item.modified - _EPOCH) // timedelta(microseconds=1) * 1000
+    return (item.modified - _EPOCH) // _MICROSECOND * 1000
 
 
 def failure(doing: str, id: str, error: OSError) -> ItemError:

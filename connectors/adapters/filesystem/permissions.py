@@ -41,6 +41,8 @@ def read_xattrs(descriptor: int) -> dict[str, bytes]:
         if error.errno != errno.ENOTSUP:
             raise
         return {}
+    if not names:
+        return {}
     return {
         name: os.getxattr(descriptor, name)
         for name in names

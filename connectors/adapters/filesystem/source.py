@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from pathspec import GitIgnoreSpec
 from connectors import values
 from connectors.adapter import Adapter
 from connectors.adapters.filesystem import items, permissions
-from connectors.adapters.filesystem.folders import Folders, check_id, split
+from connectors.adapters.filesystem.folders import Folders, split
 from connectors.adapters.filesystem.settings import FilesystemSettings
 from connectors.description import Description, Store
 from connectors.errors import ItemError, Retry, Stop
@@ -25,6 +26,8 @@ from connectors.item import CHUNK_SIZE, Attachment, Item, Unseen
 STAGED_NAME = re.compile(r"\.motion-([0-9a-f]+)-[0-9a-f]+-\d+\.part")
 # Without O_NONBLOCK, opening a file that has just become a named pipe would hang.
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_CAN_PREFETCH = hasattr(os, "posix_fadvise")
+_version = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 class FilesystemSource(Adapter):
@@ -131,23 +134,28 @@ class FilesystemSource(Adapter):
 
     def read(self, items: Sequence[Item]) -> list[Item | ItemError]:
         self.folders.close()
-        return [self.read_one(item.id) for item in items]
+        return [self.read_one(item) for item in items]
 
-    def read_one(self, id: str) -> Item | ItemError:
+    def read_one(self, item: Item) -> Item | ItemError:
+        id = item.id
         try:
-            folder, status = self.folders.stat(check_id(id))
-            item = items.item_from(id, status, folder)
+            folder, status = self.folders.stat(id)
+            if not stat.S_ISREG(status.st_mode) or item.stamp != items.stamp_of(
+                status, folder.access
+            ):
+                item = items.item_from(id, status, folder)
             if item.type in (items.FILE, items.FOLDER):
                 descriptor = os.open(item.name, _READ, dir_fd=folder.descriptor)
                 try:
                     if xattrs := permissions.read_xattrs(descriptor):
                         item.attributes["xattrs"] = xattrs
+                    if item.size and _CAN_PREFETCH:
+                        # The disk then fetches a whole batch at once, not a file at a time.
+                        os.posix_fadvise(descriptor, 0, CHUNK_SIZE, os.POSIX_FADV_WILLNEED)
                 finally:
                     os.close(descriptor)
         except OSError as error:
             return items.failure("read", id, error)
-        except ItemError as error:
-            return error
         if item.type == items.FILE:
             item.attachments = [Attachment("content", partial(self._stream, id, status))]
         return item
@@ -170,7 +178,7 @@ class FilesystemSource(Adapter):
                 os.close(descriptor)
         except OSError as error:
             raise items.failure("read", id, error) from None
-        if left or items.stamp_of(status, 0) != items.stamp_of(expected, 0):
+        if left or _version(status) != _version(expected):
             raise Retry(f"/{id} kept changing while it was read.")
 
     def close(self) -> None:

@@ -51,6 +51,9 @@ class FilesystemAdapter(FilesystemSource, Target):
             raise ItemError("The item has no path, so it has no place in a folder.")
         return check_id(item.path.removeprefix("/"))
 
+    def keeps_items_apart(self) -> bool:
+        return self.from_files and not self._folds_names
+
     def fold(self, target_id: str) -> str:
         if self._folds_names:
             return unicodedata.normalize("NFD", target_id).casefold()
@@ -106,7 +109,7 @@ class FilesystemAdapter(FilesystemSource, Target):
         """A checksum of what a file or link on the target holds."""
         if existing.type != FILE:
             return _link_checksum(existing)
-        full = self.read_one(existing.id)
+        full = self.read_one(existing)
         if isinstance(full, ItemError):
             raise full
         return full.attachments[0].checksum()
@@ -339,7 +342,7 @@ def _link_checksum(item: Item) -> str:
 
 def _digest(kind: str, mode: int, modified: int, checksum: str) -> str:
     if kind == FOLDER:
-        return f"folder:{stat.S_IMODE(mode) | stat.S_IWUSR:o}"
+        return f"folder:{stat.S_IMODE(mode) | stat.S_IWUSR}"
     if kind == FILE:
-        return f"{checksum}:{stat.S_IMODE(mode):o}:{modified:x}"
-    return f"{kind}:{checksum}:{modified:x}"
+        return f"{checksum}:{stat.S_IMODE(mode)}:{modified}"
+    return f"{kind}:{checksum}:{modified}"

@@ -33,7 +33,9 @@ class Command(MotionCommand):
     def handle(
         self, *, execution: str, status: list[str], output: str | None, **options: Any
     ) -> None:
-        items = numbered(execution).items_between().select_related("via").defer("via__data")
+        items = (
+            numbered(execution).items_between().with_data().select_related("via").defer("via__data")
+        )
         if statuses := [name.strip() for names in status for name in names.split(",")]:
             for name in set(statuses) - set(JobItem.Status.values):
                 raise Refused(

@@ -65,7 +65,7 @@ class Session:
         try:
             return self.make_engine()
         except ImportError as error:
-            package = {"psycopg": '"motion-migrate[postgresql]"', "MySQLdb": "mysqlclient"}
+            package = {"psycopg": '"psycopg[binary]"', "MySQLdb": "mysqlclient"}
             name = package.get(error.name or "psycopg", error.name)
             raise Stop(f"The database's driver is not installed. Run: pip install {name}") from None
         except (sa.exc.ArgumentError, ValueError) as error:
