@@ -2,11 +2,13 @@
 
 import getpass
 import json
+import os
 from typing import Any, TypeVar
 
 from django.core.management.base import BaseCommand
 from django.db.models import Model
 
+from audit.actors import Actor, Channel, acting
 from audit.errors import Refused, did_you_mean
 
 M = TypeVar("M", bound=Model)
@@ -28,6 +30,14 @@ def named(model: type[M], name: str) -> M:
     raise Refused(f"Unknown {model._meta.verbose_name} {name!r}. {hint}")
 
 
+def _account() -> Actor:
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):
+        name = f"uid {os.getuid()}"
+    return Actor(printable(name), Channel.COMMAND.value)
+
+
 class MotionCommand(BaseCommand):
     """`motion.cli` turns a Refused into its message and exit status 2."""
 
@@ -37,12 +47,9 @@ class MotionCommand(BaseCommand):
         *("--no-color", "--force-color"),
     }
 
-    @property
-    def user(self) -> str:
-        try:
-            return f"{getpass.getuser()} (command)"
-        except (KeyError, OSError):
-            return "command"
+    def execute(self, *arguments: Any, **options: Any) -> Any:
+        with acting(_account):
+            return super().execute(*arguments, **options)
 
     def say(self, line: str = "") -> None:
         self.stdout.write(printable(line))

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import IO, Any
 
 from openpyxl import Workbook
@@ -26,16 +27,26 @@ class _Echo:
         return line
 
 
-def csv_lines(header: Sequence[str], rows: Rows, separator: str = ",") -> Iterator[str]:
+def csv_lines(
+    header: Sequence[str], rows: Rows, separator: str = ",", line_end: str = "\r\n"
+) -> Iterator[str]:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
         return _legible(f"'{value}" if _FORMULA.match(value) else value)
 
     writer = csv.writer(_Echo(), delimiter=separator)
-    yield writer.writerow(map(cell, header))
-    for row in rows:
-        yield writer.writerow(map(cell, row))
+    for row in chain([header], rows):
+        # Ended afterwards, since the writer quotes only the line ends that it uses itself.
+        yield writer.writerow(map(cell, row)).removesuffix("\r\n") + line_end
+
+
+def with_byte_order_mark(lines: Iterable[str]) -> Iterator[str]:
+    """Without one, Excel does not read CSV as UTF-8. Lines go in runs, for fewer writes."""
+    yield "\ufeff"
+    remaining = iter(lines)
+    while run := "".join(islice(remaining, 500)):
+        yield run
 
 
 def write_workbook(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:

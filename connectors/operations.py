@@ -1,18 +1,24 @@
 """What can be asked of a connector. The admin, the API and the commands all call these."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from django.db import transaction
+from django.db.models import ProtectedError
 from django.utils import timezone
 
 from audit.errors import did_you_mean
+from audit.naming import name_for_copy
 from connectors import scanning, values
 from connectors.adapter import Adapter, Target
+from connectors.description import Description, Store
 from connectors.errors import Refused, Retry
 from connectors.models import Connector, Scan
 from connectors.settings import SettingsForm
 from connectors.text import escape
+from connectors.writing import Transfer
 
 
 def require_tag(adapter: Adapter, *, writing: bool = False) -> None:
@@ -25,14 +31,18 @@ def require_tag(adapter: Adapter, *, writing: bool = False) -> None:
         raise Refused(f"Tag {adapter.tag!r} is read-only. Choose another.")
 
 
-def inspect(connector: Connector, tag: str = "") -> dict[str, Any]:
-    """Ask the system for its health and metadata. Those of the default tag are stored."""
+def inspect(connector: Connector, tag: str = "", *, store: bool = True) -> dict[str, Any]:
+    """Ask the system for its health and metadata. Those of the default tag are stored.
+
+    `healthy` is None for a target that has yet to be created.
+    """
     kind = connector.adapter_class
     metadata: dict[str, Any] = {
         "default_tag": kind.default_tag,
         "capabilities": asdict(kind.capabilities) if issubclass(kind, Target) else None,
         "options": definitions(kind.Options),
     }
+    healthy: bool | None
     try:
         with connector.open(tag) as adapter:
             healthy, health = True, adapter.check()
@@ -45,11 +55,48 @@ def inspect(connector: Connector, tag: str = "") -> dict[str, Any]:
             metadata |= values.encode(adapter.describe().record())
     except (Refused, Retry) as fault:
         healthy, health = False, str(fault)
-    if tag in ("", kind.default_tag):
+        if _awaits_first_write(connector, tag):
+            healthy, health = None, f"Nothing to read yet. A job can write here. {fault}"
+    if tag in ("", kind.default_tag) and store:
         Connector.objects.filter(pk=connector.pk).update(
             healthy=healthy, health=escape(health), metadata=metadata, checked_at=timezone.now()
         )
     return {"healthy": healthy, "health": health} | metadata
+
+
+def _awaits_first_write(connector: Connector, tag: str) -> bool:
+    """Whether it is a target that `begin` would create, and that has never been anything else."""
+    used = connector.pk and connector.catalogs.filter(scanned_at__isnull=False).exists()
+    if used or connector.read_only or not issubclass(connector.adapter_class, Target):
+        return False
+    trial = Transfer("0", timezone.now(), Description(), Store(""))
+    with suppress(Refused, Retry), connector.open(tag, transfer=trial) as target:
+        return bool(target.check())
+    return False
+
+
+def refresh_all() -> None:
+    """Workers run this every ten minutes."""
+    for connector in Connector.objects.all():
+        # One whose adapter is no longer installed must not keep the others from their turn.
+        with suppress(Refused):
+            inspect(connector)
+
+
+def copy(connector: Connector) -> Connector:
+    """Another connector with the same settings and secrets."""
+    fields = {field.attname: getattr(connector, field.attname) for field in Connector._meta.fields}
+    return Connector.objects.create(**fields | {"id": None, "name": name_for_copy(connector)})
+
+
+def delete(connector: Connector) -> None:
+    """Its catalogs and links go with it."""
+    try:
+        connector.delete()
+    except ProtectedError:
+        raise Refused(
+            f"Connector {connector.name!r} is used by jobs or executions. Delete those first."
+        ) from None
 
 
 def definitions(form: type[SettingsForm]) -> list[dict[str, Any]]:
@@ -69,6 +116,7 @@ def scan(
     tag: str = "",
     *,
     full: bool = False,
+    record: Scan | None = None,
     progress: Callable[[int], None] = lambda seen: None,
 ) -> Scan:
     try:
@@ -78,6 +126,37 @@ def scan(
             pin = source.pin()
         with connector.open(pin) as source:
             catalog = scanning.catalog_of(connector, tag)
-            return scanning.scan(catalog, source, full=full, progress=progress)
+            return scanning.scan(catalog, source, full=full, record=record, progress=progress)
     except Retry as fault:
         raise Refused(f"{fault} Try again later.") from None
+
+
+def queue_scan(connector: Connector, tag: str = "", *, full: bool = False) -> Scan:
+    """Leave a scan to the workers. One that is queued already stands for this one too."""
+    # Imported here, since most commands never queue anything.
+    from django_q.tasks import async_task
+
+    if tag not in ("", connector.adapter_class.default_tag):
+        try:
+            with connector.open(tag) as source:
+                require_tag(source)
+        except Retry as fault:
+            raise Refused(f"{fault} Try again later.") from None
+    catalog = scanning.catalog_of(connector, tag)
+    kind = Scan.Kind.FULL if full or not catalog.scanned_at else Scan.Kind.DELTA
+    record = catalog.scans.filter(status=Scan.Status.QUEUED, kind=kind).first()
+    record = record or catalog.scans.create(status=Scan.Status.QUEUED, kind=kind)
+    transaction.on_commit(lambda: async_task(f"{__name__}.run_queued_scan", record.pk))
+    return record
+
+
+def run_queued_scan(scan_id: int) -> None:
+    queued = Scan.objects.filter(pk=scan_id, status=Scan.Status.QUEUED)
+    if record := queued.first():
+        connector, full = record.catalog.connector, record.kind == Scan.Kind.FULL
+        try:
+            scan(connector, record.catalog.tag, full=full, record=record)
+        except Refused as refusal:
+            error = escape(str(refusal))
+            queued.update(status=Scan.Status.FAILED, error=error, finished_at=timezone.now())
+        inspect(connector)

@@ -52,6 +52,11 @@ def check_store(catalog: Catalog, store: Store) -> None:
             f"Connector {catalog.connector.name!r} now points at {store.location}, but its links "
             f"describe {catalog.location}. Point it back, or run `motion reset` on its job."
         )
+    if catalog.bound and catalog.instance != store.instance:
+        raise Stop(
+            f"{store.location} is not the store that connector {catalog.connector.name!r} scanned "
+            "before. Mount or restore that one, or run `motion reset` on its job."
+        )
 
 
 def scan(
@@ -59,11 +64,13 @@ def scan(
     source: Adapter,
     *,
     full: bool = False,
+    record: Scan | None = None,
     progress: Callable[[int], None] = lambda seen: None,
 ) -> Scan:
     """List the source and record what differs, each change under the next update number.
 
-    A delta scan trusts stamps. A full one compares everything that the source lists.
+    A delta scan trusts stamps. A full one compares everything that the source lists. `record` is
+    the scan's own, where it was queued.
     """
     with exclusive(f"catalog-{catalog.pk}"):
         catalog.refresh_from_db()
@@ -73,7 +80,9 @@ def scan(
             status=Scan.Status.FAILED, error="The scan was interrupted."
         )
         kind = Scan.Kind.FULL if full or not catalog.scanned_at else Scan.Kind.DELTA
-        record = catalog.scans.create(kind=kind)
+        record = record or Scan(catalog=catalog)
+        record.kind, record.status, record.started_at = kind, Scan.Status.RUNNING, timezone.now()
+        record.save()
         try:
             _Scanner(catalog, record, store).run(source, progress)
         except BaseException as error:
@@ -106,8 +115,8 @@ class _Scanner:
         for items in sql.chunked(self._items(source), 2000):
             self._store(items)
             record.seen += len(items)
+            Scan.objects.filter(pk=record.pk).update(seen=record.seen)
             progress(record.seen)
-        self._refuse_vanished_store()
         self._mark_absent()
         catalog.location, catalog.instance = self.store.location, self.store.instance
         catalog.scope, catalog.scanned_at = self.scope, record.started_at
@@ -174,15 +183,6 @@ class _Scanner:
             catalog.save(update_fields=["length", "update_number"])
         self.record.changed += len(changed)
         self.record.added += len(rows) - len(changed)
-
-    def _refuse_vanished_store(self) -> None:
-        catalog = self.catalog
-        replaced = catalog.bound and catalog.instance not in ("", self.store.instance)
-        if replaced and not self.record.seen and catalog.present_items().exists():
-            raise Stop(
-                f"{catalog.location} is empty, and is not the store that was scanned before. "
-                "Mount or restore it, or run `motion reset` on its job."
-            )
 
     def _mark_absent(self) -> None:
         """Only an item that this scan would have seen, had it been there, gets a tombstone."""

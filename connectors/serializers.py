@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from audit.serializers import ConfigurationSerializer, TextListField, fault_of
 from connectors import variables
-from connectors.models import Connector, Scan
+from connectors.models import Connector, Navigator, Scan
 from connectors.registry import adapter_class
 
 
@@ -58,6 +58,23 @@ class ConnectorSerializer(ConfigurationSerializer):
             if name in given and name not in deferred and isinstance(value, bool | int | float)
         }
         return attrs | {"settings": given | typed, "secrets": secrets}
+
+
+class NavigatorSerializer(ConfigurationSerializer):
+    references = TextListField(required=False)
+
+    class Meta:
+        model = Navigator
+        fields = ["id", "name", "description", "roots", "references"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if roots := attrs.get("roots"):
+            # Imported here, since loading the SQL parser would slow every command.
+            from connectors.clauses import Clause
+
+            with fault_of("roots"):
+                Clause(roots)
+        return attrs
 
 
 class ScanSerializer(serializers.ModelSerializer):

@@ -118,6 +118,19 @@ def fetch(
             yield from cursor.fetchall()
 
 
+def ancestors(model: type[Model], parent: str, pk: int, most: int) -> list[int]:
+    """The id of a row, of its parent, of that row's parent, and so on."""
+    table, [column] = _table(model), _columns(model, [parent])
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH RECURSIVE up (id, parent, steps) AS (SELECT id, {column}, 1 FROM {table} "
+            f"WHERE id = %s UNION ALL SELECT t.id, t.{column}, steps + 1 FROM {table} t "
+            "JOIN up ON t.id = up.parent WHERE steps < %s) SELECT id FROM up ORDER BY steps",
+            [pk, most],
+        )
+        return [id for (id,) in cursor.fetchall()]
+
+
 def _execute_many(sql: str, rows: Rows) -> None:
     if rows:
         with connection.cursor() as cursor:

@@ -11,16 +11,20 @@ from importlib.metadata import version
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
+from audit.actors import current_actor
+from audit.revisions import latest_number
 from connectors.errors import Refused, Retry
 from connectors.models import Connector
 from connectors.scanning import catalog_of
+from connectors.text import escape
 from jobs.models import Execution, Job, JobItem, Phase, Task
 from jobs.run import background as workers
 from jobs.run import finishing, leases
 from jobs.run.batches import opening_tasks
-from jobs.run.context import Run
+from jobs.run.context import Run, require_writable
 from jobs.run.log import Log
 from jobs.run.preflight import survey
 from jobs.run.runner import set_status
@@ -54,11 +58,17 @@ def check(execution: Execution) -> None:
 
 
 def launch(
-    job: Job, by: str, *, until: str = "", scan: bool = True, background: bool = False
+    job: Job, *, until: str = "", scan: bool = True, background: bool = False, look: bool = True
 ) -> Execution:
-    """Start the job, or take up its interrupted execution if it has one."""
-    execution = draft(job, launched_by=by, until=until, scans=scan, background=background)
-    check(execution)
+    """Start the job, or take up its interrupted execution if it has one.
+
+    Without `look` it contacts neither system, and so returns at once. The execution looks anyway.
+    """
+    execution = draft(job, until=until, scans=scan, background=background)
+    if look:
+        check(execution)
+    elif execution.target:
+        require_writable(execution.target, job.target_tag)
     leases.reap()
     if not until:
         for interrupted in job.executions.filter(
@@ -66,64 +76,82 @@ def launch(
         ):
             if interrupted.frozen["job"] == execution.frozen["job"] and not interrupted.until:
                 closing = interrupted.tasks.filter(phase=Phase.FINISH, fence__gt=0).exists()
-                rescan = scan and not (interrupted.reviewed or closing)
+                # A snapshot that may have been closed cannot take in later changes.
+                rescan = scan and not (closing and interrupted.writes_snapshot)
                 reselect = rescan or interrupted.reselect
-                return _reopen(interrupted, by, background, rescan=rescan, reselect=reselect)
+                return _reopen(interrupted, background, rescan=rescan, reselect=reselect)
             stop(interrupted)
+    execution.revision = latest_number(job)
     execution.catalog = catalog_of(job.source, job.source_tag)
     return _start(execution)
 
 
-def verify(written: Execution, by: str, *, background: bool = False) -> Execution:
+def verify(written: Execution, *, background: bool = False) -> Execution:
     """Make a new execution that reads the target back against what this one wrote."""
     if written.type != Execution.Type.MIGRATION or written.pair is None:
         raise Refused(f"Execution {written.pk} has not written to a target, so cannot be verified.")
     _require_idle(written)
     if not any(written.counts.get(status) for status in JobItem.ARRIVED):
         raise Refused(f"No item of execution {written.pk} has arrived, so there is none to verify.")
-    shared = ("job", "frozen", "source", "target", "catalog", "pair", "source_pin", "target_pin")
+    shared = (
+        "job",
+        "revision",
+        "frozen",
+        "source",
+        "target",
+        "catalog",
+        "pair",
+        "source_pin",
+        "target_pin",
+    )
     return _start(
         Execution(
             type=Execution.Type.VERIFICATION,
             verifies=written,
-            launched_by=by,
             background=background,
             **{name: getattr(written, name) for name in shared},
         )
     )
 
 
-def resume(execution: Execution, by: str, *, background: bool = False) -> Execution:
+def resume(execution: Execution, *, background: bool = False) -> Execution:
     """Go on from where it paused, stopped or was interrupted."""
     _require_idle(execution)
-    if execution.status in (Status.COMPLETED, Status.COMPLETED_WITH_ERRORS):
+    if execution.status in Execution.ENDED:
         raise Refused(
             f"Execution {execution.pk} has ended. Use `motion retry {execution.pk}` for its "
             "failed items, or run the job again."
         )
     _check_again(execution)
-    reviewed = execution.reviewed or execution.status in (Status.COMPUTED, Status.PLANNED)
+    paused = execution.status in (Status.COMPUTED, Status.PLANNED)
     # One that stopped short of its pause goes only as far as that.
-    until = "" if reviewed else execution.until
-    return _reopen(execution, by, background, until=until, reviewed=reviewed)
+    return _reopen(execution, background, until="" if paused else execution.until)
 
 
-def retry(execution: Execution, by: str, *, background: bool = False) -> Execution:
-    """Repeat its failed and conflicting items, as the source now has them."""
+def retry(execution: Execution, *, cause: str | None = None, background: bool = False) -> Execution:
+    """Repeat its failed and conflicting items, as the source now has them.
+
+    With a `cause`, only those that have it, and whatever they may have held back.
+    """
     _require_idle(execution)
     unsettled = execution.items.filter(status__in=JobItem.UNSETTLED)
-    stopped = execution.status in (Status.FAILED, Status.ABORTED, *Execution.ACTIVE)
-    if not (unsettled.exists() or execution.unseen or stopped):
+    if cause is not None:
+        if not unsettled.filter(cause=escape(cause)).exists():
+            raise Refused(f"No item of execution {execution.pk} has failed with that cause.")
+        held_back = Q(status=JobItem.Status.FAILED_BY_REFERENCE)
+        unsettled = unsettled.filter(Q(cause=escape(cause)) | held_back)
+    settled = execution.status in (Status.COMPLETED, Status.COMPUTED, Status.PLANNED)
+    if settled and not unsettled.exists():
         raise Refused(f"Execution {execution.pk} has no failed items to retry.")
     _check_again(execution)
     with transaction.atomic():
-        unsettled.update(status=JobItem.Status.COMPUTED, step="", error="", note="", blocks=False)
+        unsettled.update(status=JobItem.Status.COMPUTED, **JobItem.CLEARED)
         execution.recount()
         execution.tasks.exclude(phase__in=[Phase.SCAN, Phase.COMPUTE]).update(done=False)
         # What a scan could not see was never selected, so only a new computation can take it in.
         rescan = execution.verifies_id is None
         reselect = bool(execution.unseen) or execution.reselect
-        return _reopen(execution, by, background, rescan=rescan, reselect=reselect)
+        return _reopen(execution, background, rescan=rescan, reselect=reselect)
 
 
 def abort(execution: Execution) -> None:
@@ -158,11 +186,16 @@ def _require_idle(execution: Execution) -> None:
 
 def _check_again(execution: Execution) -> None:
     if execution.verifies_id is None:
+        if execution.pair and execution.pk <= execution.pair.reset_after:
+            raise Refused(
+                f"The links were reset after execution {execution.pk}. Run its job again."
+            )
         # On a copy, since the check pins tags afresh and this execution keeps its own.
         check(Execution.objects.get(pk=execution.pk))
 
 
 def _start(execution: Execution) -> Execution:
+    execution.launched_by, execution.channel = current_actor()
     with transaction.atomic():
         execution.save()
         Task.objects.bulk_create(opening_tasks(execution))
@@ -171,9 +204,12 @@ def _start(execution: Execution) -> Execution:
 
 
 def _reopen(
-    execution: Execution, by: str, background: bool, *, rescan: bool = False, **fields: Any
+    execution: Execution, background: bool, *, rescan: bool = False, **fields: Any
 ) -> Execution:
+    actor = current_actor()
     fields |= {
+        "launched_by": actor.name,
+        "channel": actor.channel,
         "status": Status.QUEUED,
         "background": background,
         "requested_at": timezone.now(),
@@ -188,7 +224,7 @@ def _reopen(
         for name, value in fields.items():
             setattr(execution, name, value)
         execution.save(update_fields=list(fields))
-        _announce(execution, f"taken up again by {by}")
+        _announce(execution, f"taken up again by {actor.name}")
     return execution
 
 

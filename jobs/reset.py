@@ -40,6 +40,11 @@ class Reset:
                 f"The source was {before} and is now {source.location}. "
                 "Items with the same ids will count as the same items."
             )
+        elif self.pair and self.pair.source_instance != source.instance:
+            lines.append(
+                f"The source, {source.location}, has been replaced. "
+                "Items with the same ids will count as the same items, and be updated."
+            )
         if self.pair and target and self.pair.target_location != escape(target.location):
             lines.append(
                 f"The target was {self.pair.target_location} and is now {target.location}."
@@ -71,7 +76,7 @@ class Reset:
                 links.forget(Link.objects.filter(pk__in=chunk))
             if not (self.kept or self.changed):
                 pair.side_creations.all().delete()
-            pair.source_location = escape(source.location)
+            pair.source_location, pair.source_instance = escape(source.location), source.instance
             pair.target_location, pair.target_instance = escape(target.location), target.instance
             pair.reset_after = Execution.objects.aggregate(last=Max("pk"))["last"] or 0
             pair.save()

@@ -90,7 +90,15 @@ class ExecutionSerializer(serializers.ModelSerializer):
         model = Execution
         fields = [
             *("execution", "status", "counts", "actions", "job", "type", "total"),
-            *("source_tag", "target_tag", "launched_by", "created_at", "finished_at"),
+            *(
+                "source_tag",
+                "target_tag",
+                "revision",
+                "launched_by",
+                "channel",
+                "created_at",
+                "finished_at",
+            ),
             *("phases", "notes", "error"),
         ]
 

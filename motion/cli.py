@@ -9,8 +9,9 @@ from importlib.metadata import version
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, get_commands, load_command_class
+from django.db import OperationalError
 
-from audit.commands import REFUSED, printable
+from audit.commands import ATTENTION, REFUSED, printable
 from audit.errors import Refused, did_you_mean
 
 COMMANDS = (
@@ -34,6 +35,10 @@ def main() -> None:
     except BrokenPipeError:
         # The reader, such as `head`, has had enough.
         os._exit(128 + signal.SIGPIPE)
+    except (OSError, OperationalError, UnicodeError) as fault:
+        # The machine's own trouble, such as a full disk. An execution is left as after a crash.
+        print(f"motion: {printable(str(fault))}", file=sys.stderr)
+        sys.exit(ATTENTION)
 
 
 def _dispatch(arguments: list[str]) -> None:

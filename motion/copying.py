@@ -17,6 +17,7 @@ from connectors.registry import adapter_class, adapter_names
 from connectors.serializers import ConnectorSerializer
 from jobs import operations
 from jobs.models import Job
+from jobs.run.preflight import about
 from jobs.serializers import JobSerializer
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?=/)|(offline):")
@@ -30,6 +31,12 @@ def copy_job(source: str, target: str, patterns: dict[str, list[str]], **fields:
     name = f"copy-{first.name}-to-{second.name}"
     existing = Job.objects.filter(name=name).first()
     operations.check(operations.draft(Job(name=name, source=first, target=second, **fields)))
+    if roots := fields.get("roots"):
+        # Imported here, since loading the SQL parser would slow every copy without a clause.
+        from connectors.clauses import Clause
+
+        with about("roots"), first.open() as opened:
+            Clause(roots).try_selects(opened)
     with transaction.atomic():
         for end in ends:
             end.save()

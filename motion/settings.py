@@ -44,11 +44,14 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "simple_history.middleware.HistoryRequestMiddleware",
+    "audit.actors.ActorMiddleware",
 ]
 
 ROOT_URLCONF = "motion.urls"
 WSGI_APPLICATION = "motion.wsgi.application"
 
+AUTHENTICATION_BACKENDS = ["audit.roles.RoleBackend"]
+LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},

@@ -9,6 +9,7 @@ from connectors.clauses.checking import Checker
 from connectors.clauses.compiling import Compiler
 from connectors.clauses.lists import open_lists
 from connectors.clauses.parsing import parse
+from connectors.clauses.tree import InSelect, predicates
 from connectors.description import Description
 from connectors.models import Catalog, CatalogItem
 
@@ -26,6 +27,12 @@ class Clause:
     def check(self, description: Description) -> None:
         """Refuse an unknown column, or a comparison that cannot be meant."""
         Checker(description).check(self._condition)
+
+    def try_selects(self, source: Adapter) -> None:
+        """Refuse a sub-select that the source cannot run."""
+        for predicate in predicates(self._condition):
+            if isinstance(predicate, InSelect):
+                next(source.select(predicate.sql), None)
 
     @contextmanager
     def matching(

@@ -67,6 +67,10 @@ class Migration(migrations.Migration):
                 ("settings", connectors.models.fields.AnyTextJSONField(blank=True, default=dict)),
                 ("encrypted_secrets", models.TextField(blank=True, editable=False)),
                 (
+                    "secrets_version",
+                    models.IntegerField(default=0, editable=False, help_text="Shows changes."),
+                ),
+                (
                     "read_only",
                     models.BooleanField(default=False, help_text="Never write to this connector."),
                 ),
@@ -99,6 +103,35 @@ class Migration(migrations.Migration):
                     connectors.models.fields.AnyTextJSONField(default=dict, editable=False),
                 ),
                 ("checked_at", models.DateTimeField(editable=False, null=True)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Navigator",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "roots",
+                    models.TextField(
+                        blank=True,
+                        help_text="A clause. With none, the tree starts at items that are under no other.",
+                    ),
+                ),
+                (
+                    "references",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Reference types to follow."
+                    ),
+                ),
             ],
             options={
                 "ordering": ["name"],
@@ -219,6 +252,10 @@ class Migration(migrations.Migration):
                 ("adapter", models.CharField(max_length=100)),
                 ("settings", connectors.models.fields.AnyTextJSONField(blank=True, default=dict)),
                 (
+                    "secrets_version",
+                    models.IntegerField(default=0, editable=False, help_text="Shows changes."),
+                ),
+                (
                     "read_only",
                     models.BooleanField(default=False, help_text="Never write to this connector."),
                 ),
@@ -272,6 +309,57 @@ class Migration(migrations.Migration):
             bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.CreateModel(
+            name="HistoricalNavigator",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(db_index=True, max_length=200)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "roots",
+                    models.TextField(
+                        blank=True,
+                        help_text="A clause. With none, the tree starts at items that are under no other.",
+                    ),
+                ),
+                (
+                    "references",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Reference types to follow."
+                    ),
+                ),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical navigator",
+                "verbose_name_plural": "historical navigators",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
             name="Scan",
             fields=[
                 (
@@ -288,6 +376,7 @@ class Migration(migrations.Migration):
                     "status",
                     models.CharField(
                         choices=[
+                            ("queued", "Queued"),
                             ("running", "Running"),
                             ("completed", "Completed"),
                             ("completed_with_errors", "Completed With Errors"),

@@ -1,6 +1,7 @@
 from connectors.models.catalog import Catalog, CatalogItem, CatalogReference, CatalogRevision, Scan
 from connectors.models.clauses import IndexedValue, ListedValue, ValueIndex, ValueList
 from connectors.models.connector import Connector
+from connectors.models.navigator import Navigator
 
 __all__ = [
     "Catalog",
@@ -10,6 +11,7 @@ __all__ = [
     "Connector",
     "IndexedValue",
     "ListedValue",
+    "Navigator",
     "Scan",
     "ValueIndex",
     "ValueList",

@@ -135,6 +135,7 @@ class Scan(models.Model):
         DELTA = "delta"
 
     class Status(models.TextChoices):
+        QUEUED = "queued"
         RUNNING = "running"
         COMPLETED = "completed"
         COMPLETED_WITH_ERRORS = "completed_with_errors"

@@ -21,6 +21,7 @@ class Connector(models.Model):
     adapter = models.CharField(max_length=100)
     settings = AnyTextJSONField(default=dict, blank=True)
     encrypted_secrets = models.TextField(blank=True, editable=False)
+    secrets_version = models.IntegerField(default=0, editable=False, help_text="Shows changes.")
     read_only = models.BooleanField(default=False, help_text="Never write to this connector.")
     read_only_tags = models.JSONField(default=list, blank=True, help_text="Never write these tags.")
     max_connections = models.PositiveIntegerField(
@@ -63,6 +64,7 @@ class Connector(models.Model):
     def secrets(self, values: dict[str, str]) -> None:
         if values != self.secrets:
             self.encrypted_secrets = secrets.encrypt(values) if values else ""
+            self.secrets_version += 1
 
     @property
     def runner_limit(self) -> int | None:

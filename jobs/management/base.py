@@ -1,5 +1,6 @@
 """What the commands that make or continue an execution share."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from audit.errors import Refused
 from audit.progress import Progress
 from connectors.text import unescape
 from jobs.models import Execution, JobItem, Phase
+from jobs.progress import done_in
 from jobs.run import foreground
 from jobs.run.runner import Observer
 from jobs.serializers import ExecutionSerializer
@@ -47,13 +49,13 @@ class _Display(Observer):
 
     def starting(self, execution: Execution, phase: str) -> None:
         if phase in (Phase.DECIDE, Phase.WRITE, Phase.VERIFY):
-            ahead = (
-                [Status.COMPUTED, Status.VALIDATED] if phase == Phase.WRITE else [Status.COMPUTED]
-            )
-            left = sum(execution.counts.get(status, 0) for status in ahead)
-            self.progress.show(_LABELS[Phase(phase)], execution.total - left, execution.total)
+            self.progress.show(_LABELS[Phase(phase)], done_in(execution, phase), execution.total)
         elif phase in _LABELS:
             self.progress.show(_LABELS[Phase(phase)])
+
+    def stopping(self) -> None:
+        # From a signal handler, so past any buffer that the interrupted code may hold.
+        os.write(2, b"\nStopping after this batch. Press Ctrl-C again to quit at once.\n")
 
     def waiting(self, execution: Execution, behind: Execution | None) -> None:
         if behind:
@@ -117,7 +119,7 @@ class FollowUpCommand(ExecutionCommand):
         super().add_arguments(parser)
 
     def handle(self, *, execution: str, queue: bool, json: bool, **options: Any) -> None:
-        self.finish(self.operation(numbered(execution), self.user, background=queue), json=json)
+        self.finish(self.operation(numbered(execution), background=queue), json=json)
 
 
 def _words(status: str) -> str:

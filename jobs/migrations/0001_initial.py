@@ -2,6 +2,7 @@ import uuid
 
 import django.core.validators
 import django.db.models.deletion
+import django.db.models.functions.datetime
 import django.utils.timezone
 import simple_history.models
 from django.conf import settings
@@ -20,6 +21,31 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Cluster",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("machine", models.CharField(max_length=300)),
+                ("pid", models.IntegerField()),
+                ("workers", models.IntegerField()),
+                (
+                    "started_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                (
+                    "seen_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+            ],
+            options={
+                "ordering": ["machine", "pid"],
+            },
+        ),
+        migrations.CreateModel(
             name="Link",
             fields=[
                 ("id", models.BigIntegerField(primary_key=True, serialize=False)),
@@ -33,6 +59,10 @@ class Migration(migrations.Migration):
                     models.BooleanField(
                         help_text="Motion made the target item; it did not adopt it."
                     ),
+                ),
+                (
+                    "revision",
+                    models.BigIntegerField(help_text="Of the catalog item that was last written."),
                 ),
                 ("source_stamp", models.TextField()),
                 ("target_stamp", models.TextField()),
@@ -96,7 +126,25 @@ class Migration(migrations.Migration):
                         help_text="The job and its connectors at launch, without secrets."
                     ),
                 ),
-                ("launched_by", models.CharField(max_length=200)),
+                ("revision", models.IntegerField(default=0, help_text="The job's, at launch.")),
+                (
+                    "launched_by",
+                    models.CharField(
+                        help_text="Or who last resumed or retried it.", max_length=200
+                    ),
+                ),
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[
+                            ("console", "Console"),
+                            ("api", "API"),
+                            ("command", "Command"),
+                            ("worker", "Worker"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
                 ("source_pin", models.CharField(blank=True, max_length=200)),
                 ("target_pin", models.CharField(blank=True, max_length=200)),
                 (
@@ -113,12 +161,6 @@ class Migration(migrations.Migration):
                     "until",
                     models.CharField(
                         blank=True, help_text="The phase to pause after.", max_length=8
-                    ),
-                ),
-                (
-                    "reviewed",
-                    models.BooleanField(
-                        default=False, help_text="It paused, so its selection stands."
                     ),
                 ),
                 (
@@ -557,7 +599,6 @@ class Migration(migrations.Migration):
                         auto_created=True, blank=True, db_index=True, verbose_name="ID"
                     ),
                 ),
-                ("uid", models.UUIDField(default=uuid.uuid4, editable=False)),
                 (
                     "type",
                     models.CharField(
@@ -587,13 +628,27 @@ class Migration(migrations.Migration):
                         max_length=24,
                     ),
                 ),
-                ("launched_by", models.CharField(max_length=200)),
+                ("revision", models.IntegerField(default=0, help_text="The job's, at launch.")),
+                (
+                    "launched_by",
+                    models.CharField(
+                        help_text="Or who last resumed or retried it.", max_length=200
+                    ),
+                ),
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[
+                            ("console", "Console"),
+                            ("api", "API"),
+                            ("command", "Command"),
+                            ("worker", "Worker"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
                 ("source_pin", models.CharField(blank=True, max_length=200)),
                 ("target_pin", models.CharField(blank=True, max_length=200)),
-                (
-                    "update_number",
-                    models.BigIntegerField(help_text="The catalog's, when computed.", null=True),
-                ),
                 ("background", models.BooleanField(default=False, help_text="Workers run it.")),
                 ("scans", models.BooleanField(default=True)),
                 (
@@ -602,26 +657,6 @@ class Migration(migrations.Migration):
                         blank=True, help_text="The phase to pause after.", max_length=8
                     ),
                 ),
-                (
-                    "reviewed",
-                    models.BooleanField(
-                        default=False, help_text="It paused, so its selection stands."
-                    ),
-                ),
-                (
-                    "reselect",
-                    models.BooleanField(
-                        default=False, help_text="Compute again if the source changed."
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "requested_at",
-                    models.DateTimeField(
-                        default=django.utils.timezone.now, help_text="Its place in the queue."
-                    ),
-                ),
-                ("finished_at", models.DateTimeField(null=True)),
                 ("total", models.BigIntegerField(default=0)),
                 ("counts", models.JSONField(default=dict, help_text="Job items by status.")),
                 (
@@ -653,17 +688,6 @@ class Migration(migrations.Migration):
                     "history_type",
                     models.CharField(
                         choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
-                    ),
-                ),
-                (
-                    "catalog",
-                    models.ForeignKey(
-                        blank=True,
-                        db_constraint=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="connectors.catalog",
                     ),
                 ),
                 (
@@ -797,6 +821,7 @@ class Migration(migrations.Migration):
                 ),
                 ("target_tag", models.CharField(max_length=200)),
                 ("source_location", models.TextField()),
+                ("source_instance", models.TextField(blank=True)),
                 ("target_location", models.TextField()),
                 ("target_instance", models.TextField(blank=True)),
                 (
@@ -931,6 +956,13 @@ class Migration(migrations.Migration):
                 ),
                 ("done", models.BooleanField(default=False)),
                 ("fence", models.IntegerField(default=0, help_text="Goes up with each lease.")),
+                ("started_at", models.DateTimeField(null=True)),
+                (
+                    "items",
+                    models.IntegerField(default=0, help_text="That it took up, the last time."),
+                ),
+                ("written", models.IntegerField(default=0)),
+                ("bytes", models.BigIntegerField(default=0)),
                 (
                     "execution",
                     models.ForeignKey(
@@ -952,6 +984,58 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["number"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Correction",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("excluded", models.BooleanField(default=False)),
+                (
+                    "body",
+                    models.TextField(
+                        blank=True, help_text="To write in place of the source's; escaped."
+                    ),
+                ),
+                (
+                    "original",
+                    models.CharField(
+                        blank=True, help_text="The edited body's fingerprint.", max_length=32
+                    ),
+                ),
+                ("edited_at", models.DateTimeField(null=True)),
+                (
+                    "catalog_item",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.catalogitem",
+                    ),
+                ),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="corrections",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("execution"),
+                        models.F("catalog_item"),
+                        name="one_correction_per_item",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
@@ -987,6 +1071,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("computed", "Computed"),
+                            ("excluded", "Excluded"),
                             ("validated", "Validated"),
                             ("imported", "Imported"),
                             ("partially_imported", "Partially Imported"),
@@ -1019,6 +1104,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("error", models.TextField(db_default="")),
+                (
+                    "cause",
+                    models.TextField(
+                        db_default="", help_text="The error, without what is its own."
+                    ),
+                ),
                 ("note", models.TextField(db_default="")),
                 (
                     "blocks",
@@ -1079,6 +1170,18 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
                         to="connectors.catalogitem",
+                    ),
+                ),
+                (
+                    "via_item",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        help_text="The nearest job item on its way in. That is `via`, unless a filter took it out.",
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.jobitem",
                     ),
                 ),
             ],

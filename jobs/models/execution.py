@@ -8,6 +8,8 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from simple_history.models import HistoricalRecords
 
+from audit.actors import Channel
+from connectors.adapter import Target
 from connectors.models import Catalog, CatalogItem, CatalogRevision, Connector
 from connectors.models.catalog import BLOCK
 from connectors.models.fields import AnyTextJSONField
@@ -33,13 +35,16 @@ class Execution(models.Model):
         VERIFICATION = "verification"
 
     ACTIVE = (Status.QUEUED, Status.RUNNING)
+    ENDED = (Status.COMPLETED, Status.COMPLETED_WITH_ERRORS)
 
     uid = models.UUIDField(default=uuid.uuid4, editable=False)
     job = models.ForeignKey(Job, models.PROTECT, related_name="executions")
     type = models.CharField(max_length=16, choices=Type)
     status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED, db_index=True)
     frozen = AnyTextJSONField(help_text="The job and its connectors at launch, without secrets.")
-    launched_by = models.CharField(max_length=200)
+    revision = models.IntegerField(default=0, help_text="The job's, at launch.")
+    launched_by = models.CharField(max_length=200, help_text="Or who last resumed or retried it.")
+    channel = models.CharField(max_length=8, choices=Channel)
     verifies = models.ForeignKey("self", models.CASCADE, null=True, related_name="verifications")
 
     source = models.ForeignKey(Connector, models.PROTECT, related_name="source_executions")
@@ -56,7 +61,6 @@ class Execution(models.Model):
     background = models.BooleanField(default=False, help_text="Workers run it.")
     scans = models.BooleanField(default=True)
     until = models.CharField(max_length=8, blank=True, help_text="The phase to pause after.")
-    reviewed = models.BooleanField(default=False, help_text="It paused, so its selection stands.")
     reselect = models.BooleanField(default=False, help_text="Compute again if the source changed.")
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -76,7 +80,18 @@ class Execution(models.Model):
     refused = models.BooleanField(default=False, help_text="It failed on a fault in the request.")
 
     history = HistoricalRecords(
-        excluded_fields=["frozen", "pair", "encoded_source", "phases", "unseen", "woken_at"]
+        excluded_fields=[
+            *("uid", "frozen", "catalog", "pair", "encoded_source", "update_number"),
+            *(
+                "reselect",
+                "created_at",
+                "requested_at",
+                "woken_at",
+                "finished_at",
+                "phases",
+                "unseen",
+            ),
+        ]
     )
 
     class Meta:
@@ -89,6 +104,15 @@ class Execution(models.Model):
     def spec(self) -> Job:
         """The job as it was at launch."""
         return Job(**self.frozen["job"])
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def writes_snapshot(self) -> bool:
+        kind = self.target.adapter_class if self.target else Target
+        return issubclass(kind, Target) and kind.capabilities.snapshots
 
     @property
     def base(self) -> int:
@@ -139,6 +163,7 @@ class JobItem(models.Model):
 
     class Status(models.TextChoices):
         COMPUTED = "computed"
+        EXCLUDED = "excluded"
         VALIDATED = "validated"
         IMPORTED = "imported"
         PARTIALLY_IMPORTED = "partially_imported"
@@ -159,6 +184,8 @@ class JobItem(models.Model):
     ARRIVED = (Status.IMPORTED, Status.PARTIALLY_IMPORTED, Status.UNCHANGED)
     UNSETTLED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
     ATTENTION = (*UNSETTLED, Status.PARTIALLY_IMPORTED, Status.DIFFERENT, Status.MISSING)
+    # What an item that starts again leaves behind.
+    CLEARED = {"step": "", "error": "", "cause": "", "note": "", "blocks": False}
 
     id = models.BigIntegerField(primary_key=True)
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="items", db_index=False)
@@ -174,6 +201,15 @@ class JobItem(models.Model):
         db_index=False,
         db_constraint=False,
         help_text="The item through which it came in. A root has none.",
+    )
+    via_item = models.ForeignKey(
+        "self",
+        models.DO_NOTHING,
+        related_name="+",
+        null=True,
+        db_index=False,
+        db_constraint=False,
+        help_text="The nearest job item on its way in. That is `via`, unless a filter took it out.",
     )
     via_reference = models.TextField(db_default="")
 
@@ -192,6 +228,7 @@ class JobItem(models.Model):
     action = models.CharField(max_length=8, choices=Action, db_default="")
     step = models.CharField(max_length=8, db_default="", help_text="The step that failed.")
     error = models.TextField(db_default="")
+    cause = models.TextField(db_default="", help_text="The error, without what is its own.")
     note = models.TextField(db_default="")
     blocks = models.BooleanField(db_default=False, help_text="What requires it cannot arrive.")
 

@@ -44,6 +44,11 @@ class Task(models.Model):
     runner = models.ForeignKey(Runner, models.SET_NULL, null=True, related_name="tasks")
     fence = models.IntegerField(default=0, help_text="Goes up with each lease.")
 
+    started_at = models.DateTimeField(null=True)
+    items = models.IntegerField(default=0, help_text="That it took up, the last time.")
+    written = models.IntegerField(default=0)
+    bytes = models.BigIntegerField(default=0)
+
     class Meta:
         ordering = ["number"]
         indexes = [models.Index(fields=["execution", "done", "number"], name="open_tasks")]

@@ -18,6 +18,7 @@ from jobs.run import leases
 from jobs.run.runner import Runner
 
 TURN_SECONDS = 20
+_ROUTINES = {"tick": (f"{__name__}.tick", 1), "health": ("connectors.operations.refresh_all", 10)}
 
 
 def enqueue(execution_id: int) -> None:
@@ -50,13 +51,12 @@ def tick() -> None:
             enqueue(call[0])
 
 
-def schedule_tick() -> None:
-    """Have `tick` run each minute, however many clusters ask for that."""
-    every_minute = {"schedule_type": Schedule.MINUTES, "minutes": 1, "repeats": -1}
+def schedule_routines() -> None:
+    """Have each routine run once in its minutes, however many clusters ask for that."""
     with exclusive("schedule"):
-        Schedule.objects.update_or_create(
-            name="tick", defaults={"func": f"{__name__}.tick", **every_minute}
-        )
+        for name, (function, minutes) in _ROUTINES.items():
+            fields = {"func": function, "schedule_type": Schedule.MINUTES, "minutes": minutes}
+            Schedule.objects.update_or_create(name=name, defaults=fields | {"repeats": -1})
 
 
 def _waiting() -> QuerySet[Execution]:

@@ -8,6 +8,7 @@ from django.db.models import Count
 from connectors import sql
 from connectors.errors import ItemError
 from jobs.models import JobItem, Phase
+from jobs.run import recording
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers
 from jobs.run.context import Run
@@ -95,5 +96,5 @@ def _hold_back_dependents(run: Run, lease: Lease) -> int:
 def _save(run: Run, lease: Lease, rows: list[Row]) -> int:
     if rows:
         with lease.holding():
-            job_rows.save(run, rows)
+            recording.record(run, rows)
     return len(rows)

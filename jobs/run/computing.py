@@ -27,7 +27,7 @@ COPIED_FROM_CATALOG = {
     "size": "size",
     "revision": "revision",
 }
-_COMPUTED = ("id", "execution", "via", "via_reference", "level", "cycle", "requires")
+_COMPUTED = ("id", "execution", "via", "via_item", "via_reference", "level", "cycle", "requires")
 
 
 def scan(run: Run, lease: Lease, progress: Callable[[int], None]) -> Work:
@@ -37,7 +37,7 @@ def scan(run: Run, lease: Lease, progress: Callable[[int], None]) -> Work:
         record = scanning.scan(execution.catalog, run.source, progress=progress)
     else:
         record = execution.catalog.scans.exclude(
-            status__in=[Scan.Status.RUNNING, Scan.Status.FAILED]
+            status__in=[Scan.Status.QUEUED, Scan.Status.RUNNING, Scan.Status.FAILED]
         ).latest("pk")
     with lease.holding():
         run.update(
@@ -61,6 +61,7 @@ def _pair(execution: Execution, found: Survey) -> Pair | None:
     )
     # The survey has checked these wherever links depend on them.
     pair.source_location = escape(found.source_store.location)
+    pair.source_instance = found.source_store.instance
     pair.target_location = escape(found.target_store.location)
     pair.target_instance = found.target_store.instance
     pair.save()
@@ -94,7 +95,11 @@ def compute(run: Run, lease: Lease) -> Work:
         tasks.add_migration(batches, decide_first=decide_first, parallel=parallel)
     with lease.holding():
         Task.objects.bulk_create(tasks.tasks)
-        execution.tally({(JobItem.Status.COMPUTED.value, ""): batches.length}, afresh=True)
+        excluded = execution.corrections.filter(excluded=True).values("catalog_item")
+        left_out = execution.items_between().filter(catalog_item__in=excluded)
+        number = left_out.update(status=JobItem.Status.EXCLUDED)
+        counts = {("computed", ""): batches.length - number, ("excluded", ""): number}
+        execution.tally(counts, afresh=True)
         run.update(update_number=catalog.update_number, reselect=False)
     return Work(batches.length)
 
@@ -132,10 +137,14 @@ def _job_items(
         batches.add(sizes[node], requires, inseparable=cycle is not None and cycle == previous)
         previous = cycle
         via, reference = selection.via(node)
+        kept = via
+        while kept is not None and not selection.expansion.selected[kept]:
+            kept, _ = selection.via(kept)
         yield (
             first + position,
             execution.id,
             None if via is None else base + via,
+            None if kept is None else first + positions[kept],
             reference,
             ordering.levels[node],
             cycle,

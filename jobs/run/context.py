@@ -12,7 +12,7 @@ from connectors.errors import Refused
 from connectors.models import Connector
 from connectors.text import escape
 from connectors.writing import Transfer
-from jobs.models import Execution, Job, Pair
+from jobs.models import Execution, Job, JobItem, Pair
 from jobs.run.log import Log
 
 _SELECTING = ("roots", "root_ids", "references", "expand_strong", "filter_while", "filter_after")
@@ -27,12 +27,16 @@ def transfer_for(execution: Execution) -> Transfer:
     job = written.spec
     description, store = values.loads(written.encoded_source)
     ends = f"{job.source_id}:{job.source_tag}:{job.target_id}:{job.target_tag}"
+    selection = [getattr(job, name) for name in _SELECTING]
+    if written.counts.get(JobItem.Status.EXCLUDED):
+        # No other execution has these exclusions, so what they leave out is not taken for deleted.
+        selection.append(written.uid.hex)
     return Transfer(
         id=written.uid.hex,
         started=written.created_at,
         source=Description.from_record(description),
         source_store=Store(**store),
-        selection=values.fingerprint([getattr(job, name) for name in _SELECTING]),
+        selection=values.fingerprint(selection),
         mark=salted_hmac("motion.mark", ends).hexdigest()[:8],
         keep_permissions=job.permissions == Job.Permissions.SOURCE,
     )

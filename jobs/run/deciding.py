@@ -7,6 +7,7 @@ from connectors.item import Item
 from connectors.text import index_key, unescape
 from connectors.writing import Change
 from jobs.models import Job, JobItem
+from jobs.run import recording
 from jobs.run import rows as job_rows
 from jobs.run.context import Run
 from jobs.run.leases import Lease
@@ -24,7 +25,7 @@ def decide_batch(run: Run, lease: Lease) -> Work:
     decider.decide(rows)
     with lease.holding():
         decider.links.store()
-        job_rows.save(run, rows)
+        recording.record(run, rows)
     return Work.on(rows)
 
 
@@ -41,13 +42,17 @@ def report_link(run: Run, row: Row, link: LinkState) -> None:
 class Decider:
     """Leaves each row with a final status, or `validated`: with an action, or to be adopted."""
 
-    def __init__(self, run: Run, rows: Sequence[Row]) -> None:
+    def __init__(self, run: Run, rows: Sequence[Row], policy: str = "") -> None:
         self.run = run
+        self.policy = policy or run.job.conflict
         self.target = run.target
         self.links = Links(run.pair)
         known = self.links.of(row.catalog_item for row in rows)
+        edits = {each.catalog_item_id: each for each in run.execution.corrections.exclude(body="")}
         for row in rows:
-            row.link = known.get(row.catalog_item)
+            row.link, row.correction = known.get(row.catalog_item), edits.get(row.catalog_item)
+            if row.correction and row.link and row.link.execution_id != run.execution.pk:
+                row.link.stale = True
         if self.target.capabilities.references:
             self.links.look_up_references(row.item for row in rows)
 
@@ -65,7 +70,7 @@ class Decider:
                 unlinked.append(row)
             elif existing is None:
                 row.status, row.action, row.target_stamp = Status.VALIDATED, Action.CREATE, ""
-            elif row.link and existing.stamp == row.link.target_stamp:
+            elif row.link and existing.stamp == row.link.target_stamp and not self._shared(row):
                 if row.link.intended:
                     _intent_came_to_nothing(row.link)
                 self._ours(row, row.link)
@@ -81,6 +86,10 @@ class Decider:
 
     def _place(self, row: Row) -> bool:
         link, target = row.link, self.target
+        if link and link.revision > row.revision and link.source_stamp != row.item.stamp:
+            row.target_id = unescape(link.target_id)
+            row.end(Status.SKIPPED, note="A later execution has moved a newer version of it.")
+            return False
         change = row.change = Change(row.item, links=self.links.arrived)
         if link is None or link.stale or link.source_stamp != row.item.stamp:
             try:
@@ -111,7 +120,7 @@ class Decider:
                 elif link.digest:
                     void.append(row)
                     continue
-            if link and link.digest == digest:
+            if link and link.digest == digest and not self._shared(row):
                 link.target_stamp, link.intended = _existing(row).stamp, False
                 self.links.settled.append(link)
                 self._ours(row, link)
@@ -129,8 +138,14 @@ class Decider:
             self._compare(row)
         return void
 
+    def _shared(self, row: Row) -> bool:
+        """An adopted container may hold others' items, so a change at the source is compared."""
+        link = row.link
+        adopted = link is not None and not link.created and row.item.type in self.run.containers
+        return adopted and link is not None and link.source_stamp != row.item.stamp
+
     def _adoption_stands(self, row: Row) -> bool:
-        adopting = row.status == Status.VALIDATED and not row.action
+        adopting = row.status == Status.VALIDATED and not row.action and not row.correction
         return adopting and row.target_stamp == _existing(row).stamp
 
     def _compare(self, row: Row) -> None:
@@ -168,10 +183,11 @@ class Decider:
             row.status, row.action = Status.VALIDATED, Action.UPDATE
 
     def _conflict(self, row: Row, differences: list[str]) -> None:
-        policy, existing = self.run.job.conflict, _existing(row)
+        policy, existing = self.policy, _existing(row)
         ours, theirs = row.item.modified, existing.modified
         row.target_stamp = existing.stamp
-        story = "It was changed on the target" if row.link else "The target already has this item"
+        edited = row.link and row.link.target_stamp != existing.stamp
+        story = "It was changed on the target" if edited else "The target already has this item"
         story += f", with a different {', '.join(differences)}."
         if policy == Policy.IGNORE:
             row.end(Status.SKIPPED, note=story)

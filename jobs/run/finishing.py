@@ -84,8 +84,7 @@ def _fill_in_references(run: Run, lease: Lease) -> Work:
     )
     total = Work()
     for pks in cut_by_size(list(waiting.values_list("pk", "size")), run.rate_limit):
-        work = write_rows(run, lease, job_rows.load(JobItem.objects.filter(pk__in=pks)))
-        total = Work(total.items + work.items, total.errors + work.errors, total.bytes + work.bytes)
+        total += write_rows(run, lease, job_rows.load(JobItem.objects.filter(pk__in=pks)))
     return total
 
 

@@ -5,35 +5,36 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 
 from django.db import connections
 
 from connectors.adapter import Target
-from jobs import operations
 from jobs.models import Execution, Task
 from jobs.run.runner import Observer, Runner
 
 _DEFAULT_MOST_RUNNERS = 4
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run(execution: Execution, observer: Observer | None = None) -> Execution:
     """Return when the execution has ended or paused. Ctrl-C and SIGTERM abort it."""
     runner = Runner(execution.pk, observer)
     others: list[BaseProcess] = []
-    try:
-        with _interrupted_by_sigterm():
+    with _aborted_by_signals(runner):
+        try:
             # Only the first batch tells how many there are.
             if runner.work(until=_is_batch):
                 others = _start_others(execution)
                 runner.work()
-    except KeyboardInterrupt:
-        for process in others:
-            process.terminate()
-        _join(others)
-        operations.stop(execution)
-    _join(others)
+        except BaseException:
+            for process in others:
+                process.kill()
+            raise
+        finally:
+            for process in others:
+                process.join()
     execution.refresh_from_db()
     return execution
 
@@ -57,7 +58,7 @@ def _start_others(execution: Execution) -> list[BaseProcess]:
     connections.close_all()
     fork = multiprocessing.get_context("fork")
     others: list[BaseProcess] = [
-        fork.Process(target=_assist, args=(execution.pk,), daemon=True) for _ in range(count - 1)
+        fork.Process(target=_assist, args=(execution.pk,)) for _ in range(count - 1)
     ]
     for process in others:
         process.start()
@@ -65,10 +66,10 @@ def _start_others(execution: Execution) -> list[BaseProcess]:
 
 
 def _assist(execution_id: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    with suppress(KeyboardInterrupt):
-        Runner(execution_id).work()
+    Runner(execution_id).work()
 
 
 def _die_with_parent() -> None:
@@ -78,15 +79,19 @@ def _die_with_parent() -> None:
     os._exit(1)
 
 
-def _join(processes: list[BaseProcess]) -> None:
-    for process in processes:
-        process.join()
-
-
 @contextmanager
-def _interrupted_by_sigterm() -> Iterator[None]:
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _aborted_by_signals(runner: Runner) -> Iterator[None]:
+    """The first signal aborts after the batch. The next ends the process, as safely as a crash."""
+
+    def abort(*signalled: object) -> None:
+        runner.aborting = True
+        runner.observer.stopping()
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+
+    before = {number: signal.signal(number, abort) for number in _SIGNALS}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -21,6 +21,7 @@ class LinkState:
     target_id: str
     place: str
     created: bool
+    revision: int
     source_stamp: str
     target_stamp: str
     digest: str

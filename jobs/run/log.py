@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from django.core.files.base import ContentFile
@@ -46,3 +46,14 @@ def read_log(execution: Execution) -> Iterator[str]:
     for name in _files(execution):
         with default_storage.open(name) as file:
             yield file.read().decode()
+
+
+def log_deleter(execution: Execution) -> Callable[[], None]:
+    """A function that deletes its log, for when the execution itself has gone."""
+    folder, files = _folder(execution), _files(execution)
+
+    def delete() -> None:
+        for name in (*files, folder):
+            default_storage.delete(name)
+
+    return delete

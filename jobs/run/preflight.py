@@ -67,8 +67,6 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
         if text := getattr(job, name):
             with about(name):
                 check_clause(text, description)
-    if catalog and check_links:
-        check_store(catalog, found.source_store)
 
     if execution.target:
         require_writable(execution.target, job.target_tag)
@@ -82,6 +80,9 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
             pairs = Pair.objects.filter(catalog=catalog, target=execution.target.pk)
             if check_links and (pair := pairs.filter(target_tag=found.target_tag).first()):
                 binding.check(pair, job, found.source_store, found.target_store, target)
+    # After the links' own check, which can name the job.
+    if catalog and check_links:
+        check_store(catalog, found.source_store)
     return found
 
 

@@ -2,8 +2,13 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+from connectors import values
 from connectors.errors import ItemError, Retry
+from connectors.item import Body, Item
+from connectors.text import unescape
+from jobs.models import Correction
 from jobs.run.context import Run
 from jobs.run.rows import Row
 
@@ -30,6 +35,8 @@ def read_in_full(run: Run, rows: Sequence[Row]) -> list[Row]:
                 continue
             if not isinstance(item, ItemError) and item.path != row.item.path:
                 item = ItemError("It has moved since the scan. Retry the execution.")
+            if row.correction and not isinstance(item, ItemError):
+                item = _corrected(row, row.correction, item)
             if isinstance(item, ItemError):
                 row.fail("read", item)
                 failed.add(row.pk)
@@ -39,3 +46,13 @@ def read_in_full(run: Run, rows: Sequence[Row]) -> list[Row]:
         if waiting := [row for row in waiting if row.pk in again]:
             back_off(attempt, again.values())
     return [row for row in rows if row.pk not in failed]
+
+
+def _corrected(row: Row, correction: Correction, item: Item) -> Item | ItemError:
+    if item.body is None or values.fingerprint(item.body.text) != correction.original:
+        return ItemError(
+            "Its body has changed at the source since it was edited here. "
+            "Edit it again, or restore the source's."
+        )
+    row.fetched_body = item.body
+    return replace(item, body=Body(item.body.format, unescape(correction.body)))

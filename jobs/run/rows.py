@@ -1,33 +1,31 @@
 """Job items in memory while a batch is worked on, and their way back to the database."""
 
-import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter
+from dataclasses import astuple, dataclass, field
+from operator import add, attrgetter
 from typing import Any
 
-from django.db.models import Value
-from django.utils import timezone
-
-from audit.models import ItemRecord
 from connectors import sql, values
 from connectors.errors import Conflict, ItemError, Unsupported
-from connectors.item import Item
+from connectors.item import Body, Item
 from connectors.text import escape, unescape
 from connectors.writing import Change
-from jobs.models import Job, JobItem
+from jobs.models import Correction, JobItem
 from jobs.models.execution import JobItemQuerySet
 from jobs.run.context import Run
 from jobs.run.links import LinkState
 
 Status = JobItem.Status
-ADOPTED = "Adopted: the target already had the same."
+# Quoted values, ids, paths and numbers.
+_PARTICULAR = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\b\w+:[^\s.,;)]+|\S*/\S*\w|\b\d+\b""")
 _LOADED = (
     "status",
     "action",
     "pk",
     "catalog_item",
+    "revision",
     "level",
     "cycle",
     "requires",
@@ -38,9 +36,8 @@ _LOADED = (
     "target_attributes",
 )
 _PLAIN = ("step", "blocks", "place", "target_stamp", "digest", "checksums", "target_attributes")
-_SAVED = ("status", "action", "error", "note", "target_id", *_PLAIN)
+_SAVED = ("status", "action", "error", "cause", "note", "target_id", *_PLAIN)
 _plain_values = attrgetter(*_PLAIN)
-_AUDITED = ("source_id", "target_id", "name", "type", "status", "action", "error", "checksums")
 
 
 @dataclass(slots=True)
@@ -51,6 +48,7 @@ class Row:
     action: str
     pk: int
     catalog_item: int
+    revision: int
     level: int
     cycle: int | None
     requires: str
@@ -71,7 +69,21 @@ class Row:
     former_link: LinkState | None = None
     # What is at its place was made by Motion for another item's sake.
     side_created: bool = False
+    correction: Correction | None = None
+    # The source's own, where a correction has taken its place.
+    fetched_body: Body | None = None
     change: Change = field(init=False)
+
+    @property
+    def cause(self) -> str:
+        """The error, with what differs from item to item left out, so that like errors group."""
+        text = self.error
+        if self.status == Status.FAILED_BY_REFERENCE:
+            return "It requires an item that did not arrive."
+        for own in sorted({self.item.id, self.target_id, self.item.name}, key=len, reverse=True):
+            if own:
+                text = re.sub(rf"(?<![\w/])/?{re.escape(own)}(?![\w/])", "…", text)
+        return _PARTICULAR.sub("…", text)[:300]
 
     def end(self, status: str, *, error: str = "", note: str = "", blocks: bool = False) -> None:
         """Give it a status that involves no write."""
@@ -93,13 +105,16 @@ class Work:
 
     items: int = 0
     errors: int = 0
+    written: int = 0
     bytes: int = 0
 
     @classmethod
-    def on(cls, rows: Sequence[Row], bytes: int = 0) -> "Work":
-        return cls(
-            len(rows), sum(row.status in JobItem.ATTENTION for row in rows if row.error), bytes
-        )
+    def on(cls, rows: Sequence[Row], written: int = 0, bytes: int = 0) -> "Work":
+        errors = sum(row.status in JobItem.ATTENTION for row in rows if row.error)
+        return cls(len(rows), errors, written, bytes)
+
+    def __add__(self, other: "Work") -> "Work":
+        return Work(*map(add, astuple(self), astuple(other)))
 
 
 def load(items: JobItemQuerySet) -> list[Row]:
@@ -112,7 +127,7 @@ def load(items: JobItemQuerySet) -> list[Row]:
 
 
 def save(run: Run, rows: Sequence[Row]) -> None:
-    """Store the rows with their counts, audit rows and log lines. Call it holding the lease."""
+    """Store the rows, and the counts that they change."""
     sql.update(
         JobItem,
         _SAVED,
@@ -121,6 +136,7 @@ def save(run: Run, rows: Sequence[Row]) -> None:
                 str(row.status),
                 str(row.action),
                 row.error and escape(row.error),
+                row.error and escape(row.cause),
                 row.note and escape(row.note),
                 escape(row.target_id),
                 *_plain_values(row),
@@ -135,43 +151,3 @@ def save(run: Run, rows: Sequence[Row]) -> None:
     changes = Counter((row.status, row.action) for row in rows)
     changes.subtract(row.counted for row in rows)
     run.execution.tally({(str(s), str(a)): number for (s, a), number in changes.items()})
-
-    validated = Status.VALIDATED
-    ended = [row for row in rows if row.status != validated]
-    _audit(run, ended)
-    everything = run.log.level <= logging.DEBUG
-    for row in ended:
-        if everything or row.error:
-            level = logging.WARNING if row.error else logging.DEBUG
-            level = logging.ERROR if row.status == Status.FAILED else level
-            run.log.write(level, f"{row.item.id}: {row.status} {row.error or row.note}".rstrip())
-
-
-def _audit(run: Run, rows: Sequence[Row]) -> None:
-    execution, job = run.execution, run.job
-    tracing = job.audit == Job.Audit.TRACE
-    if not tracing:
-        # An item that was in step already, and stayed so, leaves no row.
-        unchanged = Status.UNCHANGED
-        rows = [row for row in rows if row.status != unchanged or row.note == ADOPTED]
-    if job.audit == Job.Audit.NONE or not rows:
-        return
-    pks = sorted(row.pk for row in rows)
-    if pks[-1] - pks[0] + 1 == len(pks):
-        selections = [JobItem.objects.filter(pk__range=(pks[0], pks[-1]))]
-    else:
-        selections = [JobItem.objects.filter(pk__in=chunk) for chunk in sql.chunked(pks)]
-    for items in selections:
-        sql.insert_from(
-            ItemRecord,
-            items.with_data() if tracing else items,
-            **{name: name for name in _AUDITED},
-            trace="data" if tracing else Value(""),
-            execution_id="execution",
-            job_id=Value(execution.job_id),
-            job_name=Value(job.name),
-            launched_by=Value(execution.launched_by),
-            source=Value(f"{execution.source}:{execution.source_pin}"),
-            target=Value(f"{execution.target}:{execution.target_pin}"),
-            recorded_at=Value(timezone.now()),
-        )

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from connectors import sql
@@ -42,6 +43,8 @@ class Observer:
 
     def starting(self, execution: Execution, phase: str) -> None: ...
 
+    def stopping(self) -> None: ...
+
     def waiting(self, execution: Execution, behind: Execution | None) -> None: ...
 
 
@@ -51,6 +54,8 @@ class Runner:
         self.observer = observer or Observer()
         self.run = Run(execution_id)
         self.phase = ""
+        # Set it, even from a signal handler, to abort the execution between two tasks.
+        self.aborting = False
 
     def work(
         self, *, seconds: float | None = None, until: Callable[[Task], bool] | None = None
@@ -99,6 +104,8 @@ class Runner:
         return False
 
     def _is_active(self) -> bool:
+        if self.aborting:
+            set_status(self.execution_id, Status.ABORTED)
         execution = self.run.execution
         this = Execution.objects.filter(pk=self.execution_id)
         fields = this.values_list("status", "until", "counts", "total")
@@ -173,7 +180,14 @@ class Runner:
             for name, number in asdict(work).items():
                 totals[name] = totals.get(name, 0) + number
             this.update(phases=phases)
-            Task.objects.filter(pk=task.pk).update(done=True, runner=None)
+            Task.objects.filter(pk=task.pk).update(
+                done=True,
+                runner=None,
+                started_at=started,
+                items=work.items,
+                written=F("written") + work.written,
+                bytes=F("bytes") + work.bytes,
+            )
         level = logging.DEBUG if task.end else logging.INFO
         seconds = (now - started).total_seconds()
         self.run.log.write(level, f"{task.phase}: {work.items} items in {seconds:.2f} s")

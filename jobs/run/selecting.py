@@ -3,12 +3,12 @@
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from connectors import sql
 from connectors.adapter import Adapter
+from connectors.browsing import matching
 from connectors.errors import Refused
 from connectors.models import Catalog, CatalogItem, CatalogReference
 from connectors.models.catalog import BLOCK
@@ -106,11 +106,7 @@ def _roots(job: Job, catalog: Catalog, source: Adapter) -> "array[int]":
 
 
 def _matching(job: Job, name: str, catalog: Catalog, source: Adapter) -> "array[int]":
-    # Imported here, since loading the SQL parser would slow every job without a clause.
-    from connectors.clauses import Clause
-
-    zone = source.settings.get("timezone") or ZoneInfo("UTC")
-    with about(name), Clause(getattr(job, name)).matching(catalog, source, timezone=zone) as items:
+    with about(name), matching(getattr(job, name), catalog, source) as items:
         return _nodes(catalog, items)
 
 

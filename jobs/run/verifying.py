@@ -5,6 +5,7 @@ import time
 from connectors import sql
 from connectors.errors import ItemError
 from jobs.models import JobItem, Phase, Task
+from jobs.run import recording
 from jobs.run import rows as job_rows
 from jobs.run.batches import Batches, TaskList
 from jobs.run.computing import start_over
@@ -19,6 +20,7 @@ _COPIED = (
     *(
         "catalog_item",
         "via",
+        "via_item",
         "via_reference",
         "source_id",
         "name",
@@ -77,6 +79,6 @@ def verify_batch(run: Run, lease: Lease) -> Work:
                 Status.DIFFERENT, error="The target holds something other than what was written."
             )
     with lease.holding():
-        job_rows.save(run, rows)
+        recording.record(run, rows)
     keep_to_rate(run, len(rows), started)
-    return Work.on(rows, sum(row.item.size for row in rows))
+    return Work.on(rows, bytes=sum(row.item.size for row in rows))

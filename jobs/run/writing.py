@@ -9,13 +9,15 @@ from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 
+from django.utils import timezone
+
 from connectors import sql, values
 from connectors.errors import ItemError, Retry
 from connectors.models import Catalog
 from connectors.text import escape, index_key
 from connectors.writing import Written
-from jobs.models import JobItem
-from jobs.run import binding
+from jobs.models import Job, JobItem, Phase
+from jobs.run import binding, recording
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers
 from jobs.run.context import Run, require_writable
@@ -74,12 +76,14 @@ class _Writer:
     def __init__(self, run: Run, lease: Lease, rows: Sequence[Row]) -> None:
         self.run, self.lease, self.rows = run, lease, rows
         self.target = run.target
-        self.decider = Decider(run, rows)
+        # The last phase also completes other jobs' items, which this job's policy does not cover.
+        late = lease.task.phase == Phase.FINISH
+        self.decider = Decider(run, rows, Job.Conflict.PROTECT if late else "")
         self.links = self.decider.links
         self.staged: list[tuple[Row, Written, LinkState]] = []
 
     def write(self) -> Work:
-        blockers = Blockers(self.run, self.rows)
+        started, blockers = timezone.now(), Blockers(self.run, self.rows)
         for _, group in groupby(self.rows, attrgetter("level")):
             level = list(group)
             self._write_level(blockers.hold_back(level), blockers)
@@ -102,8 +106,8 @@ class _Writer:
         with self.lease.holding():
             self.links.store()
             self.links.confirm([link for _, link in done])
-            job_rows.save(self.run, self.rows)
-        return Work.on(self.rows, sum(row.item.size for row, _ in done))
+            recording.record(self.run, self.rows, started)
+        return Work.on(self.rows, len(done), sum(row.item.size for row, _ in done))
 
     def _write_level(self, rows: list[Row], blockers: Blockers) -> None:
         # Decided again, since the target may have changed and what they require has now arrived.
@@ -133,6 +137,7 @@ class _Writer:
                 escape(row.target_id),
                 row.place,
                 created,
+                row.revision,
                 row.item.stamp,
                 row.target_stamp,
                 digest,
@@ -141,7 +146,7 @@ class _Writer:
             self.links.arrived[row.item.id] = row.target_id
             report_link(self.run, row, link)
             if not row.link:
-                row.note = job_rows.ADOPTED
+                row.note = recording.ADOPTED
 
     def _announce(self, rows: list[Row]) -> None:
         """Record the intent first for writes that will show at once, with no commit to wait for."""
@@ -202,6 +207,7 @@ class _Writer:
             escape(row.target_id),
             row.place,
             creating or row.side_created or bool(old and old.created),
+            row.revision,
             row.item.stamp,
             old.target_stamp if old else "",
             digest,

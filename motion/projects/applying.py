@@ -8,13 +8,14 @@ from django.db import transaction
 
 from audit.errors import did_you_mean
 from audit.serializers import ConfigurationSerializer, first_error
-from connectors.serializers import ConnectorSerializer
+from connectors.serializers import ConnectorSerializer, NavigatorSerializer
 from jobs.serializers import JobSerializer
 from motion.projects.reading import Document
 
 # In the order that they are applied, since jobs name connectors.
 SECTIONS: dict[str, type[ConfigurationSerializer]] = {
     "connectors": ConnectorSerializer,
+    "navigators": NavigatorSerializer,
     "jobs": JobSerializer,
 }
 
@@ -33,9 +34,7 @@ def apply(path: Path) -> list[str]:
     """Returns a line for each entry. A key that an entry leaves out goes back to its default."""
     document = Document(path)
     if not isinstance(document.data, dict):
-        raise document.fault(
-            [], f"Expected the sections {' and '.join(SECTIONS)}, each with a colon."
-        )
+        raise document.fault([], f"Expected the sections {', '.join(SECTIONS)}, each with a colon.")
     for key in document.data:
         if key not in SECTIONS:
             raise document.fault([key], f"Unknown key. {did_you_mean(key, SECTIONS)}")
@@ -53,6 +52,9 @@ def _apply_section(document: Document, section: str) -> Iterator[str]:
             raise document.fault([section, name], "Expected keys and values.")
         if "name" in entry:
             raise document.fault([section, name, "name"], "The key above is the name. Remove this.")
+        if entry.get("root_ids") in ([], ""):
+            message = "The list is empty. To take all items, leave the key out."
+            raise document.fault([section, name, "root_ids"], message)
         optional = defaults(serializer_class)
         data = _nest_settings(entry, optional) if section == "connectors" else entry
         # A key with no value counts as left out.

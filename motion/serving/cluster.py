@@ -18,7 +18,7 @@ def main(workers: int) -> None:
     from jobs.run import background
     from motion.serving.sentinel import WatchfulSentinel
 
-    background.schedule_tick()
+    background.schedule_routines()
     background.tick()
     WatchfulSentinel(workers, lifeline).start()
 

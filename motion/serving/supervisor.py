@@ -7,9 +7,11 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
+
+from motion.serving.presence import announced
 
 logger = logging.getLogger(__name__)
 
@@ -32,8 +34,8 @@ def supervise(workers: int) -> NoReturn:
     pause = _SHORTEST_PAUSE
     while True:
         started = time.monotonic()
-        with Cluster(workers) as cluster:
-            fault = cluster.watch()
+        with Cluster(workers) as cluster, announced(cluster.process.pid, workers) as beat:
+            fault = cluster.watch(beat)
         if time.monotonic() - started > _LONGEST_PAUSE:
             pause = _SHORTEST_PAUSE
         logger.warning("The workers %s. They start again in %g s.", fault, pause)
@@ -70,12 +72,13 @@ class Cluster:
             self.process.wait()
             self.line.close()
 
-    def watch(self) -> str:
+    def watch(self, beat: Callable[[], None] = lambda: None) -> str:
         """Wait until it dies or hangs, and say which."""
         heard = time.monotonic()
         while self.process.poll() is None:
             if self._listen():
                 heard = time.monotonic()
+                beat()
             elif time.monotonic() - heard > SILENCE_SECONDS:
                 return "have hung"
         return "have died"

@@ -31,16 +31,14 @@ class Engine:
         return Job.objects.update_or_create(name=name, defaults={"runners": 1} | fields)[0]
 
     def run(self, *, until="", scan=True, **fields):
-        return foreground.run(
-            operations.launch(self.job(**fields), "tester", until=until, scan=scan)
-        )
+        return foreground.run(operations.launch(self.job(**fields), until=until, scan=scan))
 
     def compute(self, **fields):
         return self.run(type="computation", **fields)
 
     def then(self, operation, execution):
         execution.refresh_from_db()
-        return foreground.run(operation(execution, "tester"))
+        return foreground.run(operation(execution))
 
 
 def by_id(execution, field="status"):

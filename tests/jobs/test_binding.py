@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from audit.errors import Refused
+from jobs import operations
 from jobs.models import Link
 from jobs.reset import prepare_reset
 from tests.trees import make_tree, snapshot, traces
@@ -78,9 +79,22 @@ def test_a_source_that_points_elsewhere_stops_the_run_until_a_reset(engine, copi
 def test_an_unmounted_source_is_not_taken_for_an_empty_one(engine, copied, tmp_path):
     copied[0].rename(tmp_path / "unmounted")
     copied[0].mkdir()
-    execution = engine.run()
-    assert execution.refused
-    assert "is empty, and is not the store" in execution.error
+    assert_stopped(engine)
+
+
+def test_another_disk_at_the_same_path_does_not_replace_the_copies(engine, copied, tmp_path):
+    copied[0].rename(tmp_path / "first card")
+    make_tree(copied[0], {"a.txt": "another picture"})
+    assert_stopped(engine)
+    assert "has been replaced" in prepare_reset(engine.job()).consequences()[0]
+
+
+def test_an_execution_from_before_a_reset_cannot_go_on(engine, copied):
+    planned = engine.run(until=operations.PLAN_ONLY)
+    shutil.rmtree(copied[1])
+    prepare_reset(engine.job()).apply()
+    with pytest.raises(Refused, match="Run its job again"):
+        engine.then(operations.resume, planned)
 
 
 def test_a_reset_keeps_no_link_to_strangers_under_the_same_ids(engine):

@@ -140,5 +140,5 @@ def test_an_unknown_root_is_refused(engine):
 def test_a_bad_selection_is_refused_before_there_is_an_execution(engine, fields, message):
     job = engine.job(**fields)
     with pytest.raises(Refused, match=message):
-        operations.launch(job, "tester")
+        operations.launch(job)
     assert not job.executions.exists()

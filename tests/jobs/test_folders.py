@@ -336,3 +336,48 @@ def test_a_snapshot_that_lacks_an_item_becomes_latest_only_after_a_retry(engine,
     assert engine.then(operations.retry, exported).closing_notes == []
     engine.run(source="archive")
     assert snapshot(target) == snapshot(source)
+
+
+def test_an_adopted_folder_is_never_opened_up(engine, folders):
+    source, target = folders
+    make_tree(source, {"shared/a": "a"})
+    (make_tree(target, {"shared/theirs": ""}) / "shared").chmod(0o700)
+    engine.run()
+    (source / "shared").chmod(0o775)
+    assert engine.run().status == "completed"
+    assert mode(target / "shared") == 0o700
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root can give files to any group.")
+@pytest.mark.parametrize(("existing", "expected"), [(False, 0o644), (True, 0o600)])
+def test_a_root_for_one_group_does_not_open_to_another(engine, folders, existing, expected):
+    source, target = folders
+    make_tree(source, {"a": "a"}).chmod(0o750)
+    os.chown(source, -1, 4242)
+    if existing:
+        target.mkdir(0o750)
+    engine.run()
+    assert (mode(target / "a"), target.stat().st_gid == 4242) == (expected, not existing)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root can give files to any group.")
+def test_a_file_that_another_group_can_read_is_not_adopted(engine, folders):
+    for group, folder in enumerate(folders, 4242):
+        (make_tree(folder, {"a": "a"}) / "a").chmod(0o640)
+        os.chown(folder / "a", -1, group)
+    assert "group (4243, not 4242)" in by_id(engine.run(), "error")["a"]
+
+
+def test_an_access_list_is_followed_at_the_source_and_missed_on_the_target(engine, folders):
+    source, target = folders
+    make_tree(source, {"sub/": ""})
+    engine.run()
+    try:
+        os.setxattr(source / "sub", "system.posix_acl_access", acl(1234))
+    except (AttributeError, OSError):
+        pytest.skip("This file system has no access lists.")
+    written = engine.run()
+    assert os.getxattr(target / "sub", "system.posix_acl_access") == acl(1234)
+    os.removexattr(target / "sub", "system.posix_acl_access")
+    assert engine.then(operations.verify, written).counts == {"different": 1}
+    assert engine.run().counts == {"conflict": 1}

@@ -130,7 +130,10 @@ def test_filling_in_a_reference_does_not_overwrite_an_edit(engine):
     engine.source.put("post", mentions="page")
     engine.run(root_ids=["post"])
     engine.target.put("post", "edited")
-    assert by_id(engine.run(root_ids=["page"])) == {"page": "imported", "post": "conflict"}
+    assert by_id(engine.run(root_ids=["page"], conflict="overwrite")) == {
+        "page": "imported",
+        "post": "conflict",
+    }
     assert engine.target.values()["post"] == "edited"
 
 

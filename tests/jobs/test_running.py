@@ -129,7 +129,7 @@ def test_an_aborted_execution_stops_after_its_batch_and_resumes(engine, three):
             if phase == "write":
                 operations.abort(Execution.objects.get())
 
-    execution = foreground.run(operations.launch(engine.job(), "tester"), Aborting())
+    execution = foreground.run(operations.launch(engine.job()), Aborting())
     assert (execution.status, execution.actions) == ("aborted", {"create": 1})
     assert engine.then(operations.resume, execution).counts == {"imported": 3}
     with pytest.raises(Refused, match="nothing to stop"):
@@ -231,9 +231,9 @@ def test_audit_rows_follow_the_mode_and_outlive_their_execution(engine, three, m
     engine.run(audit=mode)
     engine.run(audit=mode)
     Execution.objects.all().delete()
-    assert ItemRecord.objects.filter(job_name="job", launched_by="tester").count() == rows
+    assert ItemRecord.objects.filter(job_name="job").count() == rows
     if mode == "trace":
-        assert json.loads(ItemRecord.objects.first().trace)["attributes"] == {"value": "A"}
+        assert json.loads(ItemRecord.objects.last().trace.item)["attributes"] == {"value": "A"}
 
 
 def test_each_job_holds_the_links_that_it_selected(engine, three):
@@ -249,7 +249,7 @@ def claim(execution):
 
 
 def test_a_runner_that_lost_its_lease_can_record_nothing(engine):
-    execution = operations.launch(engine.job(), "tester")
+    execution = operations.launch(engine.job())
     frozen = claim(execution)
     assert claim(execution) is None
     Runner.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
@@ -261,23 +261,23 @@ def test_a_runner_that_lost_its_lease_can_record_nothing(engine):
 
 
 def test_executions_take_turns_at_a_target_in_order_of_request(engine):
-    first = operations.launch(engine.job("first"), "tester")
+    first = operations.launch(engine.job("first"))
     leases.join(first)
-    second = operations.launch(engine.job("second"), "tester")
+    second = operations.launch(engine.job("second"))
     assert claim(second) is None
     assert claim(first) is not None
 
 
 def test_an_interrupted_execution_does_not_hold_up_its_target(engine, three):
-    operations.launch(engine.job("abandoned"), "tester")
+    operations.launch(engine.job("abandoned"))
     assert engine.run().status == "completed"
 
 
 def test_the_connection_limit_holds_over_all_executions(engine):
     Connector.objects.filter(name="source").update(max_connections=1)
     engine.connect("elsewhere", "memory", system="elsewhere")
-    assert claim(operations.launch(engine.job("first"), "tester")) is not None
-    assert claim(operations.launch(engine.job("second", target="elsewhere"), "tester")) is None
+    assert claim(operations.launch(engine.job("first"))) is not None
+    assert claim(operations.launch(engine.job("second", target="elsewhere"))) is None
 
 
 def test_an_execution_keeps_its_items_as_it_saw_them(engine):
@@ -287,3 +287,12 @@ def test_an_execution_keeps_its_items_as_it_saw_them(engine):
         executions.append(engine.compute())
     seen = [json.loads(each.items_between().with_data().get().data) for each in executions]
     assert [record["attributes"]["value"] for record in seen] == ["first", "second", "third"]
+
+
+def test_running_again_after_a_crash_takes_in_what_the_source_has_gained(engine, three):
+    planned = engine.run(until=operations.PLAN_ONLY)
+    engine.target.faults["commit"] = [None, Crash()]
+    with pytest.raises(Crash):
+        engine.then(operations.resume, planned)
+    engine.source.put("D")
+    assert (engine.run().pk, engine.target.writes) == (planned.pk, list("ABCD"))

@@ -85,7 +85,7 @@ def test_describe_prints_health_types_and_references(motion, share):
     text = motion("describe", "share").stdout
     assert "extension (text)" in text
     assert "parent: strong" in text
-    assert "Health: bad" in motion("describe", "library", status=1).stdout
+    assert "Health: unused" in motion("describe", "library", status=1).stdout
 
 
 def test_a_terminal_gets_a_progress_bar_and_standard_output_only_the_result(motion, share):
@@ -110,6 +110,8 @@ REFUSALS = {
     "is a file": ["copy", "share/a/b.txt", "new"],
     "b.txt is a file": ["copy", "share", "share/a/b.txt/new"],
     "overlaps": ["copy", "share", "share/new"],
+    "name too long": ["copy", "share", "n" * 300],
+    "cannot run sub-selects": ["copy", "share", "new", "--roots", "name IN (SELECT a FROM b)"],
     "cannot be empty": ["copy", "share", ""],
     "No adapter takes this gopher:": ["copy", "share", "gopher://user:hunter2@127.0.0.1/new"],
     "Expected a URL": ["copy", "postgresql://user:hunter2@127.0.0.1:port/shop", "new"],

@@ -98,8 +98,8 @@ def test_each_row_arrives_once_even_where_rows_are_alike(motion, tmp_path, keys)
 
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_aborts_cleanly_and_the_execution_resumes(motion, tree, tmp_path, interrupt):
+    make_tree(tree, {f"8/8/{number}": "" for number in range(2 * FILES)})
     process, _ = start_and_wait_for(motion, "Writing", "copy", "source", "target", "--json")
-    time.sleep(0.05)
     process.send_signal(interrupt)
     result = json.loads(process.stdout.read())
     assert (process.wait(), result["status"]) == (1, "aborted")

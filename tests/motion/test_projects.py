@@ -123,6 +123,7 @@ FAULTS = [
     (PROJECT.replace("path: archive, ", ""), "connectors.archive.path: This field is required"),
     (PROJECT.replace('"*.tmp"', "*.tmp"), "line 2: Not valid YAML.*quote"),
     (PROJECT.encode("cp1252"), "line 10: .*Save the file as UTF-8"),
+    (PROJECT.replace("[007, NO, 1.50]", "[]"), "root_ids: The list is empty"),
     ("", "Expected the sections"),
     ("jobs: [a]", "Expected entries by name"),
     ("[" * 5000, "nested 20 deep"),

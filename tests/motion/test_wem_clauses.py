@@ -81,10 +81,10 @@ def check(url, tmp_path):
     apply(tmp_path / "project.yml")
     job = Job.objects.get()
     for job.roots, expected in EXPECTED.items():
-        execution = foreground.run(operations.launch(job, "tester"))
+        execution = foreground.run(operations.launch(job))
         assert set(execution.items.values_list("source_id", flat=True)) == expected, execution.error
     job.roots = "systemid IN (SELECT id FROM auth_user)"
-    assert foreground.run(operations.launch(job, "tester")).refused
+    assert foreground.run(operations.launch(job)).refused
 
 
 @pytest.mark.django_db

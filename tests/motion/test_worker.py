@@ -222,6 +222,6 @@ def test_an_aborted_execution_is_not_woken(queued):
 
 
 def test_clusters_share_one_schedule(db):
-    background.schedule_tick()
-    background.schedule_tick()
+    background.schedule_routines()
+    background.schedule_routines()
     assert list(Schedule.objects.values_list("schedule_type", "minutes")) == [(Schedule.MINUTES, 1)]

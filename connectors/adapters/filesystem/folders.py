@@ -20,8 +20,10 @@ _MOST_OPEN = 64
 class Folder(NamedTuple):
     descriptor: int
     device: int
-    # What the folders from the root down to this one allow; see `permissions.access_within`.
-    access: int
+    reach: permissions.Reach
+    writable: bool
+    # The end of the stamp of each item in it, so that a change of reach is a change of the item.
+    stamp: str
 
 
 def split(id: str) -> tuple[str, str]:
@@ -78,6 +80,10 @@ class Folders:
         if len(self._open) >= _MOST_OPEN:
             self.close()
         status = os.fstat(descriptor)
-        access = permissions.access_within(stat.S_IMODE(status.st_mode), parent and parent.access)
-        folder = self._open[id] = Folder(descriptor, status.st_dev, access)
+        reach = (parent.reach if parent else permissions.Reach()).within(descriptor, status)
+        writable, stamp = (
+            bool(status.st_mode & stat.S_IWUSR),
+            " ".join([str(reach.bits), *reach.gates]),
+        )
+        folder = self._open[id] = Folder(descriptor, status.st_dev, reach, writable, stamp)
         return folder

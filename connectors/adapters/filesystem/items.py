@@ -2,8 +2,11 @@
 
 import os
 import stat
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from connectors import values
+from connectors.adapters.filesystem import permissions
 from connectors.adapters.filesystem.folders import Folder, split
 from connectors.description import Attribute, ItemType, ReferenceType
 from connectors.errors import ItemError
@@ -15,6 +18,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 _SHARED = [Attribute(name, "integer") for name in ("mode", "uid", "gid", "folder_access")]
+_SHARED.append(Attribute("folder_gates", "text", multiple=True))
 _TIME = Attribute("mtime_ns", "integer")
 _XATTRS = Attribute("xattrs")
 ITEM_TYPES = [
@@ -36,13 +40,25 @@ def type_of(status: os.stat_result) -> str:
     return _TYPES.get(stat.S_IFMT(status.st_mode), SPECIAL)
 
 
-def stamp_of(status: os.stat_result, access: int) -> str:
-    # Who may enter counts. Whether the folder is writable does not: a write may unlock it briefly.
-    access &= ~stat.S_IWUSR
+def own_stamp(status: os.stat_result) -> str:
     if stat.S_ISDIR(status.st_mode):
-        mode = status.st_mode | stat.S_IWUSR
-        return f"{status.st_ino}:{mode}:{status.st_uid}:{status.st_gid}:{access}"
-    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{access}"
+        # Whether it is writable does not count, since a write may unlock it briefly.
+        return f"{status.st_ino}:{status.st_mode | stat.S_IWUSR}:{status.st_uid}:{status.st_gid}"
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def stamp_of(name: str, status: os.stat_result, folder: Folder) -> str:
+    stamp = f"{own_stamp(status)}|{folder.stamp}"
+    if stat.S_ISDIR(status.st_mode):
+        # A folder's change time moves with its contents, so cannot speak for its attributes.
+        with suppress(OSError):
+            descriptor = os.open(name, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder.descriptor)
+            try:
+                if xattrs := permissions.read_xattrs(descriptor):
+                    stamp += f"|{values.fingerprint(xattrs)}"
+            finally:
+                os.close(descriptor)
+    return stamp
 
 
 def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
@@ -52,9 +68,11 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
         "mode": stat.S_IMODE(status.st_mode),
         "uid": status.st_uid,
         "gid": status.st_gid,
-        "folder_access": folder.access,
+        "folder_access": folder.reach.bits | folder.writable * stat.S_IWUSR,
         "mtime_ns": status.st_mtime_ns,
     }
+    if folder.reach.gates:
+        attributes["folder_gates"] = list(folder.reach.gates)
     if kind == FILE:
         stem, _, extension = name.rpartition(".")
         attributes["extension"] = extension if stem else ""
@@ -65,7 +83,7 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
         id,
         kind,
         name,
-        stamp_of(status, folder.access),
+        stamp_of(name, status, folder),
         path="/" + id,
         modified=_EPOCH + _MICROSECOND * (status.st_mtime_ns // 1000),
         attributes=attributes,

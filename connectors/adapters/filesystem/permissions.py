@@ -5,7 +5,9 @@ import os
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
+from connectors import values
 from connectors.values import Value
 
 ACCESS_ACL = "system.posix_acl_access"
@@ -14,23 +16,55 @@ _ENTER = stat.S_IXGRP | stat.S_IXOTH
 _HAS_XATTRS = hasattr(os, "listxattr")
 
 
-def access_within(mode: int, outer: int | None) -> int:
-    """What a folder allows, as mode bits.
+class Reach(NamedTuple):
+    """Who can get into a folder, through all the folders above it."""
 
-    They say whether group and others can enter it and all above it, and if its owner can write.
-    """
-    return mode & (_ENTER if outer is None else outer & _ENTER) | mode & stat.S_IWUSR
+    # Whether group and others can enter, as mode bits.
+    bits: int = _ENTER
+    # What else they must pass: a group to belong to, or an access list.
+    gates: tuple[str, ...] = ()
+
+    def within(self, descriptor: int, status: os.stat_result) -> "Reach":
+        """The reach of a folder that lies in this one."""
+        gates = set(self.gates)
+        if status.st_mode & _ENTER == stat.S_IXGRP:
+            gates.add(f"group {status.st_gid}")
+        if listed := read_xattrs(descriptor).get(ACCESS_ACL):
+            gates.add(f"list {values.fingerprint(listed)[:12]}")
+        return Reach(self.bits & status.st_mode, tuple(sorted(gates)))
+
+    @classmethod
+    def of(cls, attributes: Mapping[str, Value]) -> "Reach":
+        """That of the folder which an item lies in."""
+        return cls(attributes["folder_access"] & _ENTER, tuple(attributes.get("folder_gates", ())))
 
 
-def wanted_mode(attributes: Mapping[str, Value], access: int) -> int:
+def wanted_mode(attributes: Mapping[str, Value], reach: Reach) -> int:
     """The source's mode, less the rights of those whom only the target's folders let in."""
     mode = attributes["mode"]
-    let_in = access & ~attributes.get("folder_access", access)
-    if let_in & stat.S_IXGRP:
-        mode &= ~stat.S_IRWXG
-    if let_in & stat.S_IXOTH:
-        mode &= ~stat.S_IRWXO
-    return mode
+    let_in = reach.bits & ~attributes["folder_access"]
+    unguarded = "folder_gates" in attributes and set(attributes["folder_gates"]) - set(reach.gates)
+    # Whoever a folder lets in as its group may meet the item as one of the others.
+    if let_in & stat.S_IXGRP or (unguarded and reach.bits):
+        return mode & ~(stat.S_IRWXG | stat.S_IRWXO)
+    return mode & ~stat.S_IRWXO if let_in else mode
+
+
+def excess(source: Mapping[str, Value], target: Mapping[str, Value]) -> str | None:
+    """How an item on the target is more open than at its source, if it is."""
+    mode, allowed = target["mode"], wanted_mode(source, Reach.of(target))
+    if mode & ~allowed & (stat.S_IRWXG | stat.S_IRWXO):
+        return f"mode ({mode:o} is more open than {allowed:o})"
+    if source["gid"] != target["gid"] and mode & _shared(allowed) != mode & 0o077:
+        return f"group ({target['gid']}, not {source['gid']})"
+    lists = [facts.get("xattrs", {}).get(ACCESS_ACL) for facts in (source, target)]
+    return "access list" if lists[0] != lists[1] and mode & 0o077 else None
+
+
+def _shared(mode: int) -> int:
+    """For both group and others, the rights that both have."""
+    both = mode & mode >> 3 & stat.S_IRWXO
+    return both << 3 | both
 
 
 def read_xattrs(descriptor: int) -> dict[str, bytes]:
@@ -50,10 +84,10 @@ def read_xattrs(descriptor: int) -> dict[str, bytes]:
     }
 
 
-def apply(descriptor: int, attributes: Mapping[str, Value], access: int) -> list[str]:
+def apply(descriptor: int, attributes: Mapping[str, Value], reach: Reach) -> list[str]:
     """Give an open file or folder the source's permissions. Returns what had to differ."""
     remarks = []
-    mode = wanted_mode(attributes, access)
+    mode = wanted_mode(attributes, reach)
     if mode != attributes["mode"]:
         remarks.append("The folders above it are more open than at the source.")
     status = os.fstat(descriptor)
@@ -63,8 +97,7 @@ def apply(descriptor: int, attributes: Mapping[str, Value], access: int) -> list
     if group != status.st_gid and not _chown(descriptor, -1, group):
         # The rights were meant for another group, so this one gets what everybody has, and
         # everybody gets no more than the group that is now among them.
-        shared = mode & mode >> 3 & stat.S_IRWXO
-        narrowed = mode & ~(stat.S_ISGID | stat.S_IRWXG | stat.S_IRWXO) | shared << 3 | shared
+        narrowed = mode & ~(stat.S_ISGID | 0o077) | _shared(mode)
         if narrowed != mode:
             remarks.append(f"Its group, {group}, could not be kept.")
         mode = narrowed

@@ -5,6 +5,7 @@ import re
 import stat
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
@@ -23,7 +24,7 @@ from connectors.description import Description, Store
 from connectors.errors import ItemError, Retry, Stop
 from connectors.item import CHUNK_SIZE, Attachment, Item, Unseen
 
-STAGED_NAME = re.compile(r"\.motion-([0-9a-f]+)-[0-9a-f]+-\d+\.part")
+STAGED_NAME = re.compile(r"\.motion-([0-9a-f]+)-[0-9a-f]{12}-\d+\.part")
 # Without O_NONBLOCK, opening a file that has just become a named pipe would hang.
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _CAN_PREFETCH = hasattr(os, "posix_fadvise")
@@ -47,9 +48,9 @@ class FilesystemSource(Adapter):
 
     def check(self) -> str:
         existing = self.root
-        while self.transfer and not os.path.lexists(existing):
-            existing = existing.parent
         try:
+            while self.transfer and not existing.exists() and not existing.is_symlink():
+                existing = existing.parent
             os.close(os.open(existing, os.O_RDONLY | os.O_DIRECTORY))
         except NotADirectoryError:
             raise Stop(f"{existing} is a file, not a folder. Name a folder.") from None
@@ -63,8 +64,16 @@ class FilesystemSource(Adapter):
 
     def describe(self) -> Description:
         metadata = {}
-        if self.root.is_dir():
-            metadata["root_mode"] = stat.S_IMODE(self.root.stat().st_mode)
+        with suppress(OSError):
+            self.folders.close()
+            descriptor = self.folders.open("").descriptor
+            status = os.fstat(descriptor)
+            metadata["root"] = {
+                "mode": stat.S_IMODE(status.st_mode),
+                "uid": status.st_uid,
+                "gid": status.st_gid,
+                "xattrs": permissions.read_xattrs(descriptor),
+            }
         return Description(items.ITEM_TYPES, items.REFERENCE_TYPES, metadata)
 
     def store(self) -> Store:
@@ -76,8 +85,10 @@ class FilesystemSource(Adapter):
             os.geteuid(),
             sorted(mount for mount in mounts if mount.startswith(below)),
         ]
-        # Not the device number: that can change with each boot or mount.
-        instance = str(self.root.stat().st_ino) if self.root.is_dir() else ""
+        instance = ""
+        if os.path.isdir(self.root):
+            # The roots of two disks have the same inode. Device numbers change with each mount.
+            instance = f"{os.statvfs(self.root).f_fsid:x}:{self.root.stat().st_ino}"
         return Store(str(self.root), instance, values.fingerprint(scope), str(self.root))
 
     def scan(self) -> Iterator[Item | Unseen]:
@@ -141,7 +152,7 @@ class FilesystemSource(Adapter):
         try:
             folder, status = self.folders.stat(id)
             if not stat.S_ISREG(status.st_mode) or item.stamp != items.stamp_of(
-                status, folder.access
+                item.name, status, folder
             ):
                 item = items.item_from(id, status, folder)
             if item.type in (items.FILE, items.FOLDER):

@@ -86,7 +86,7 @@ class Staging:
         require_unchanged(folder, name, staged.existing)
         rename = lambda: os.rename(staged.name, name, src_dir_fd=here, dst_dir_fd=here)  # noqa: E731
         unlocking(folder, staged.may_unlock, rename)
-        staged.written.stamp = items.stamp_of(os.lstat(name, dir_fd=here), folder.access)
+        staged.written.stamp = items.stamp_of(name, os.lstat(name, dir_fd=here), folder)
 
     def _remove(self, staged: Staged) -> None:
         with suppress(OSError):
@@ -104,11 +104,11 @@ class Staging:
 
 def require_unchanged(folder: Folder, name: str, existing: Item | None) -> None:
     try:
-        stamp = items.stamp_of(os.lstat(name, dir_fd=folder.descriptor), 0)
+        stamp = items.own_stamp(os.lstat(name, dir_fd=folder.descriptor))
     except FileNotFoundError:
         stamp = None
-    # The last part of a stamp is about the folders above, which this batch may have updated.
-    expected = existing and existing.stamp.rpartition(":")[0] + ":0"
+    # The rest of a stamp is about the folders above, which this batch may have updated.
+    expected = existing and existing.stamp.partition("|")[0]
     if stamp != expected:
         raise Conflict(f"Something else has just changed {name!r} on the target.")
 

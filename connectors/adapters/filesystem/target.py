@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from connectors import values
 from connectors.adapter import Target
 from connectors.adapters.filesystem import items, permissions, staging
 from connectors.adapters.filesystem.folders import Folder, check_id, split
@@ -36,7 +37,7 @@ class FilesystemAdapter(FilesystemSource, Target):
     @cached_property
     def from_files(self) -> bool:
         """Only then do attributes such as `mode` mean what they mean here."""
-        return "root_mode" in self.transfer.source.metadata
+        return "root" in self.transfer.source.metadata
 
     def review(self) -> list[str]:
         if self.from_files:
@@ -99,20 +100,19 @@ class FilesystemAdapter(FilesystemSource, Target):
             try:
                 if isinstance(item, ItemError):
                     raise item
-                facts = item.attributes
-                digests[id] = _digest(item.type, facts["mode"], facts["mtime_ns"], self._held(item))
+                full = self._in_full(item)
+                facts = full.attributes
+                owners = (facts["mode"], facts["uid"], facts["gid"], facts.get("xattrs"))
+                digests[id] = _digest(item.type, _checksum(full), facts["mtime_ns"], *owners)
             except ItemError as error:
                 digests[id] = error
         return digests
 
-    def _held(self, existing: Item) -> str:
-        """A checksum of what a file or link on the target holds."""
-        if existing.type != FILE:
-            return _link_checksum(existing)
+    def _in_full(self, existing: Item) -> Item:
         full = self.read_one(existing)
         if isinstance(full, ItemError):
             raise full
-        return full.attachments[0].checksum()
+        return full
 
     def compare(self, change: Change) -> list[str]:
         """Times, and permissions that are no wider, do not count."""
@@ -121,18 +121,13 @@ class FilesystemAdapter(FilesystemSource, Target):
         kind = self._kind(item)
         if kind != existing.type:
             return [f"type (it is a {existing.type})"]
-        if kind == FILE:
-            if self.from_files and item.size != existing.size:
-                return ["content"]
-            if _content(item).checksum() != self._held(existing):
-                return ["content"]
-        elif kind == SYMLINK:
-            return [] if _link_checksum(item) == _link_checksum(existing) else ["link target"]
-        if self._keeps_permissions:
-            facts = existing.attributes
-            allowed = permissions.wanted_mode(item.attributes, facts["folder_access"])
-            if facts["mode"] & ~allowed & (stat.S_IRWXG | stat.S_IRWXO):
-                return [f"permissions ({facts['mode']:o} is more open than {allowed:o})"]
+        if kind == FILE and self.from_files and item.size != existing.size:
+            return ["content"]
+        held = self._in_full(existing)
+        if _checksum(held) != (_content(item).checksum() if kind == FILE else _checksum(item)):
+            return ["content"]
+        if self._keeps_permissions and kind != SYMLINK:
+            return list(filter(None, [permissions.excess(item.attributes, held.attributes)]))
         return []
 
     @cached_property
@@ -147,11 +142,13 @@ class FilesystemAdapter(FilesystemSource, Target):
     def begin(self) -> None:
         if self.root.is_dir():
             return
-        mode = self.transfer.source.metadata["root_mode"] if self._keeps_permissions else 0o777
         try:
-            self.root.mkdir(mode & 0o777 | stat.S_IRWXU, parents=True)
+            self.root.mkdir(0o700 if self._keeps_permissions else 0o777, parents=True)
             if self._keeps_permissions:
-                self.root.chmod(mode & 0o777 | stat.S_IRWXU)
+                facts, anyone = self.transfer.source.metadata["root"], permissions.Reach()
+                facts = facts | {"mode": facts["mode"] | stat.S_IRWXU, "folder_access": anyone.bits}
+                permissions.apply(self.folders.open("").descriptor, facts, anyone)
+                self.folders.close()
         except OSError as error:
             raise Stop(f"Cannot make the folder {self.root}: {error.strerror}.") from None
 
@@ -205,11 +202,10 @@ class FilesystemAdapter(FilesystemSource, Target):
             self.batch.made_folders.append(written.id)
         descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=here)
         try:
-            status = self._dress(descriptor, change.item, written, parent)
+            status = self._dress(descriptor, change.item, written, parent, FOLDER)
         finally:
             os.close(descriptor)
-        written.digest = _digest(FOLDER, status.st_mode, 0, "")
-        written.stamp = items.stamp_of(status, parent.access)
+        written.stamp = items.stamp_of(name, status, parent)
 
     def _stage_file(self, item: Item, staged: Staged, folder: Folder) -> None:
         content, here = _content(item), folder.descriptor
@@ -221,12 +217,9 @@ class FilesystemAdapter(FilesystemSource, Target):
         )
         try:
             staging.write_all(descriptor, content.chunks())
-            status = self._dress(descriptor, item, staged.written, folder)
+            self._dress(descriptor, item, staged.written, folder, FILE, content.checksum())
         finally:
             os.close(descriptor)
-        staged.written.digest = _digest(
-            FILE, status.st_mode, status.st_mtime_ns, content.checksum()
-        )
 
     def _stage_link(self, item: Item, staged: Staged, folder: Folder) -> None:
         facts, name, here = item.attributes, staged.name, folder.descriptor
@@ -238,14 +231,21 @@ class FilesystemAdapter(FilesystemSource, Target):
                 os.chown(name, facts["uid"], facts["gid"], dir_fd=here, follow_symlinks=False)
         os.utime(name, ns=(facts["mtime_ns"],) * 2, dir_fd=here, follow_symlinks=False)
         status = os.lstat(name, dir_fd=here)
-        staged.written.digest = _digest(SYMLINK, 0, status.st_mtime_ns, _link_checksum(item))
+        owners = (0, status.st_uid, status.st_gid, None)
+        staged.written.digest = _digest(SYMLINK, _checksum(item), status.st_mtime_ns, *owners)
 
     def _dress(
-        self, descriptor: int, item: Item, written: Written, folder: Folder
+        self,
+        descriptor: int,
+        item: Item,
+        written: Written,
+        folder: Folder,
+        kind: str,
+        checksum: str = "",
     ) -> os.stat_result:
-        """Set permissions and time, and say what the file system did not keep."""
+        """Set permissions and time, and fill in the digest and what was not kept."""
         if self._keeps_permissions:
-            written.note = " ".join(permissions.apply(descriptor, item.attributes, folder.access))
+            written.note = " ".join(permissions.apply(descriptor, item.attributes, folder.reach))
         if (modified := items.modified_ns(item)) is not None:
             os.utime(descriptor, ns=(modified, modified))
         status = os.fstat(descriptor)
@@ -256,6 +256,10 @@ class FilesystemAdapter(FilesystemSource, Target):
             )
         if modified is not None and abs(status.st_mtime_ns - modified) > 2 * 10**9:
             written.altered = ["The target's file system cannot hold its modification time."]
+        bare = self._keeps_permissions and "xattrs" not in item.attributes
+        xattrs = None if bare else permissions.read_xattrs(descriptor)
+        owners = (status.st_mode, status.st_uid, status.st_gid, xattrs)
+        written.digest = _digest(kind, checksum, status.st_mtime_ns, *owners)
         return status
 
     def commit(self) -> dict[str, ItemError]:
@@ -334,15 +338,18 @@ def _content(item: Item) -> Attachment:
     return parts[0]
 
 
-def _link_checksum(item: Item) -> str:
-    if item.type != SYMLINK:
-        return ""
-    return hashlib.sha256(os.fsencode(item.attributes["link_target"])).hexdigest()
+def _checksum(item: Item) -> str:
+    """Of what a file or a link holds."""
+    if item.type == SYMLINK:
+        return hashlib.sha256(os.fsencode(item.attributes["link_target"])).hexdigest()
+    return item.attachments[0].checksum() if item.type == FILE else ""
 
 
-def _digest(kind: str, mode: int, modified: int, checksum: str) -> str:
+def _digest(
+    kind: str, checksum: str, modified: int, mode: int, uid: int, gid: int, xattrs: object
+) -> str:
     if kind == FOLDER:
-        return f"folder:{stat.S_IMODE(mode) | stat.S_IWUSR}"
-    if kind == FILE:
-        return f"{checksum}:{stat.S_IMODE(mode)}:{modified}"
-    return f"{kind}:{checksum}:{modified}"
+        modified, mode = 0, mode | stat.S_IWUSR
+    mode = 0 if kind == SYMLINK else stat.S_IMODE(mode)
+    more = values.fingerprint(xattrs) if xattrs else ""
+    return f"{kind}:{checksum}:{modified}:{mode}:{uid}:{gid}:{more}"

@@ -6,6 +6,8 @@ from audit.commands import ATTENTION, MotionCommand, named
 from connectors import operations
 from connectors.models import Connector
 
+_HEALTH = {True: "good", False: "bad", None: "unused"}
+
 
 class Command(MotionCommand):
     help = "Print a connector's health, tags, item types, reference types and options."
@@ -27,7 +29,7 @@ class Command(MotionCommand):
 
     def _print(self, facts: dict[str, Any]) -> None:
         self.say(f"{facts['name']} ({facts['adapter']})")
-        self.say(f"Health: {'good' if facts['healthy'] else 'bad'}. {facts['health']}")
+        self.say(f"Health: {_HEALTH[facts['healthy']]}. {facts['health']}")
         if not facts["healthy"]:
             return
         self.say("Tags")

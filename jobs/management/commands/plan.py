@@ -19,7 +19,6 @@ class Command(ExecutionCommand):
     def handle(self, *, job: str, no_scan: bool, queue: bool, json: bool, **options: Any) -> None:
         execution = operations.launch(
             named(Job, job),
-            self.user,
             until=operations.PLAN_ONLY,
             scan=not no_scan,
             background=queue,

@@ -22,7 +22,6 @@ class Command(ExecutionCommand):
     def handle(self, *, job: str, **options: Any) -> None:
         execution = operations.launch(
             named(Job, job),
-            self.user,
             until=operations.COMPUTE_ONLY if options["compute_only"] else "",
             scan=not options["no_scan"],
             background=options["queue"],

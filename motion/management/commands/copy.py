@@ -32,5 +32,5 @@ class Command(ExecutionCommand):
             **{name: options[name] for name in ("roots", "conflict", "permissions", "read_back")},
         )
         until = operations.PLAN_ONLY if options["plan"] else ""
-        execution = operations.launch(job, self.user, until=until, background=options["queue"])
+        execution = operations.launch(job, until=until, background=options["queue"])
         self.finish(execution, json=options["json"])

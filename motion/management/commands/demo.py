@@ -32,7 +32,7 @@ class Command(ExecutionCommand):
         self.step("2. Import the archive into a second database")
         imported = self.run("demo-import")
         self.step("3. Read that database back, and compare it with what was written")
-        self.finish(operations.verify(imported, self.user), json=False)
+        self.finish(operations.verify(imported), json=False)
 
         self.step(f"All {imported.total} items are in {project.with_name('target.db')}")
         self.say(f"List them with: motion items {imported.pk}")
@@ -49,6 +49,6 @@ class Command(ExecutionCommand):
         job = named(Job, name)
         # An earlier demo's files may have been deleted, and links to them would stop this one.
         prepare_reset(job).apply()
-        execution = operations.launch(job, self.user)
+        execution = operations.launch(job)
         self.finish(execution, json=False)
         return execution

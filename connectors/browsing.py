@@ -1,0 +1,152 @@
+"""Look into a catalog: what a clause matches, a navigator's tree, and one item in full."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from django.db.models import Q, QuerySet
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from audit.commands import printable
+from audit.errors import did_you_mean
+from connectors.adapter import Adapter
+from connectors.errors import ItemError, Refused
+from connectors.item import Item
+from connectors.locks import exclusive
+from connectors.models import Catalog, CatalogItem, CatalogReference, Connector, Navigator
+from connectors.models.catalog import BLOCK
+from connectors.text import escape
+
+PAGE = 20
+
+
+class Node(NamedTuple):
+    item: CatalogItem
+    has_children: bool
+
+
+class Branch(NamedTuple):
+    nodes: list[Node]
+    # The offset of the next page, where there is one.
+    next: int | None
+
+
+def scanned_catalog(connector: Connector, tag: str = "") -> Catalog:
+    tag = escape(tag) or connector.adapter_class.default_tag
+    catalog = connector.catalogs.filter(tag=tag, scanned_at__isnull=False).first()
+    if catalog is None:
+        raise Refused(f"Tag {tag!r} of connector {connector.name!r} has not been scanned yet.")
+    return catalog
+
+
+@contextmanager
+def matching(text: str, catalog: Catalog, source: Adapter) -> Iterator[QuerySet[CatalogItem]]:
+    """The items that a clause matches, valid inside the block. Hold the catalog's lock."""
+    # Imported here, since loading the SQL parser would slow every job without a clause.
+    from connectors.clauses import Clause
+
+    zone = source.settings.get("timezone") or ZoneInfo("UTC")
+    with Clause(text).matching(catalog, source, timezone=zone) as items:
+        yield items
+
+
+@contextmanager
+def _matching_now(text: str, catalog: Catalog) -> Iterator[QuerySet[CatalogItem]]:
+    """For a request, which should not sit out a long scan."""
+    busy = "A scan or computation is using this catalog. Try again in a moment."
+    try:
+        with (
+            exclusive(f"catalog-{catalog.pk}", patience=3, busy=busy),
+            catalog.connector.open(catalog.pin) as source,
+        ):
+            catalog.refresh_from_db()
+            with matching(text, catalog, source) as items:
+                yield items
+    except ItemError as fault:
+        raise Refused(str(fault)) from None
+
+
+def count_matches(text: str, catalog: Catalog) -> int:
+    if not text.strip():
+        return catalog.present_items().count()
+    with _matching_now(text, catalog) as items:
+        return items.count()
+
+
+class Tree:
+    def __init__(self, navigator: Navigator, catalog: Catalog) -> None:
+        self.navigator, self.catalog = navigator, catalog
+        kinds = [k for k in catalog.description.reference_types if k.name in navigator.references]
+        edges = CatalogReference.objects.filter(
+            item__gte=catalog.base, item__lt=catalog.base + BLOCK
+        )
+        edges = edges.filter(item__state=CatalogItem.State.PRESENT)
+        # Edges that a parent holds, and edges that a child holds.
+        self.down = edges.filter(type__in=[escape(k.name) for k in kinds if not k.reverse_of])
+        self.up = edges.filter(type__in=[escape(k.reverse_of) for k in kinds if k.reverse_of])
+
+    def roots(self, offset: int = 0) -> Branch:
+        if self.navigator.roots:
+            with _matching_now(self.navigator.roots, self.catalog) as items:
+                return self._page(items, offset)
+        below = Q(key__in=self.down.values("to_key")) | Q(pk__in=self.up.values("item"))
+        return self._page(self.catalog.present_items().exclude(below), offset)
+
+    def children(self, parent: CatalogItem, offset: int = 0) -> Branch:
+        named = self.catalog.items.filter(key__in=self.down.filter(item=parent).values("to_key"))
+        naming = self.up.filter(to_key=parent.key).values("item")
+        items = CatalogItem.objects.filter(Q(pk__in=named.values("pk")) | Q(pk__in=naming))
+        return self._page(items.filter(state=CatalogItem.State.PRESENT), offset)
+
+    def _page(self, items: QuerySet[CatalogItem], offset: int) -> Branch:
+        found = list(items.defer("data").order_by("name", "pk")[offset : offset + PAGE + 1])
+        page = found[:PAGE]
+        holding = self.down.filter(item__in=page).values_list("item", flat=True)
+        named = self.up.filter(to_key__in=[item.key for item in page]).values_list(
+            "to_key", flat=True
+        )
+        parents = {*holding.distinct(), *named.distinct()}
+        nodes = [Node(item, item.pk in parents or item.key in parents) for item in page]
+        return Branch(nodes, offset + PAGE if len(found) > PAGE else None)
+
+
+@contextmanager
+def in_full(item: Item, connector: Connector, pin: str, options: Any = None) -> Iterator[Item]:
+    """A scanned item with its body and attachments, as the source has it now."""
+    with connector.open(pin, options) as source:
+        try:
+            [full] = [item] if item.whole else source.read([item])
+            if isinstance(full, ItemError):
+                raise full
+        except ItemError as fault:
+            raise Refused(str(fault)) from None
+        yield full
+
+
+def download(opened: Any, name: str) -> StreamingHttpResponse:
+    """An attachment of the item that `in_full` opens, as a file that no browser will show."""
+
+    def stream() -> Iterator[Any]:
+        with opened as item:
+            attachments = {escape(each.name): each for each in item.attachments}
+            if name not in attachments:
+                raise Refused(f"Unknown attachment {name!r}. {did_you_mean(name, attachments)}")
+            chunks = attachments[name].chunks()
+            try:
+                first = next(chunks, b"")
+            except ItemError as fault:
+                raise Refused(str(fault)) from None
+            yield item.name if len(attachments) == 1 else f"{item.name}-{name}"
+            yield first
+            yield from chunks
+
+    # As far as the file's name, so that a fault is a refusal and not a broken download.
+    chunks = stream()
+    disposition = content_disposition_header(True, printable(next(chunks)).replace("/", "_"))
+    return StreamingHttpResponse(
+        chunks,
+        content_type="application/octet-stream",
+        headers={"Content-Disposition": str(disposition)},
+    )

@@ -1,0 +1,57 @@
+"""Cloning and deleting jobs and executions. The audit trail keeps what they did."""
+
+from django.db import transaction
+
+from audit.errors import Refused
+from audit.naming import name_for_copy
+from jobs.models import Execution, Job
+from jobs.run import leases, links
+from jobs.run.log import log_deleter
+
+
+def clone(job: Job) -> Job:
+    copy = Job(**job.freeze() | {"id": None, "name": name_for_copy(job)})
+    copy.save()
+    return copy
+
+
+def has_run(job: Job) -> bool:
+    """Whether the job, as it now stands, is the revision of an execution."""
+    latest = job.executions.filter(verifies=None).first()
+    return latest is not None and latest.frozen["job"] == job.freeze()
+
+
+def delete_job(job: Job) -> None:
+    if job.executions.exists():
+        raise Refused(f"Job {job.name!r} has executions. Delete those first.")
+    job.delete()
+
+
+def delete_execution(execution: Execution) -> None:
+    """Its verifications go with it. Its links stay, unless they were only for its own snapshot."""
+    leases.reap()
+    with transaction.atomic():
+        family = [
+            Execution.objects.select_for_update().get(pk=execution.pk),
+            *execution.verifications.all(),
+        ]
+        for member in family:
+            if member.status in Execution.ACTIVE or member.runners.exists():
+                raise Refused(f"Execution {member.pk} has not stopped. Abort it first.")
+        for member in reversed(family):
+            transaction.on_commit(log_deleter(member))
+            member.delete()
+        pair = execution.pair
+        if pair and execution.verifies_id is None and execution.writes_snapshot:
+            links.forget(pair.all_links())
+            pair.delete()
+
+
+def delete_completed_executions(job: Job) -> int:
+    """Returns how many. Those that are paused, stopped or active stay."""
+    ended = list(job.executions.filter(status__in=Execution.ENDED))
+    with transaction.atomic():
+        # The newest first, so that a verification goes before what it verified.
+        for execution in ended:
+            delete_execution(execution)
+    return len(ended)

@@ -1,0 +1,68 @@
+"""How far an execution has come, how fast it goes, and what all executions moved."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Min, Sum
+from django.db.models.functions import TruncDay
+from django.utils import timezone
+
+from connectors.models import Scan
+from jobs.models import Execution, JobItem, Phase, Task
+
+_RECENT_BATCHES = 20
+
+
+class Progress(NamedTuple):
+    # Empty unless the execution is running.
+    phase: str
+    done: int
+    total: int | None
+    # Items a second, over the latest batches.
+    rate: float | None = None
+    seconds_left: int | None = None
+
+
+class Day(NamedTuple):
+    start: datetime
+    items: int
+    bytes: int
+
+
+def done_in(execution: Execution, phase: str) -> int:
+    """How many items are past the phase."""
+    waiting = execution.counts.get(JobItem.Status.COMPUTED, 0)
+    if phase != Phase.DECIDE:
+        waiting += execution.counts.get(JobItem.Status.VALIDATED, 0)
+    return execution.total - waiting
+
+
+def progress(execution: Execution) -> Progress:
+    running = execution.status == Execution.Status.RUNNING
+    task = execution.tasks.filter(done=False).first() if running else None
+    if task is None:
+        return Progress("", done_in(execution, ""), execution.total)
+    if task.phase == Phase.SCAN:
+        scan = Scan.objects.filter(catalog=execution.catalog_id, status=Scan.Status.RUNNING).first()
+        return Progress(task.phase, scan.seen if scan else 0, None)
+    if not task.end:
+        return Progress(task.phase, 0, None)
+
+    done = done_in(execution, task.phase)
+    finished = execution.tasks.filter(phase=task.phase, started_at__gte=execution.requested_at)
+    latest = finished.filter(done=True).order_by("-started_at")[:_RECENT_BATCHES]
+    recent = latest.aggregate(items=Sum("items"), since=Min("started_at"))
+    if not recent["items"]:
+        return Progress(task.phase, done, execution.total)
+    rate = recent["items"] / (timezone.now() - recent["since"]).total_seconds()
+    return Progress(task.phase, done, execution.total, rate, round((execution.total - done) / rate))
+
+
+def throughput(days: int = 14) -> list[Day]:
+    """Items and bytes written on each of the last days, by the executions that are still kept."""
+    today = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    starts = [today - timedelta(days=back) for back in reversed(range(days))]
+    tasks = Task.objects.filter(started_at__gte=starts[0], written__gt=0).order_by()
+    sums = tasks.values_list(TruncDay("started_at")).annotate(Sum("written"), Sum("bytes"))
+    found = {start: (int(items), int(size)) for start, items, size in sums}
+    return [Day(start, *found.get(start, (0, 0))) for start in starts]
