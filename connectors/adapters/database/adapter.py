@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from audit.errors import did_you_mean
 from connectors.adapter import Target
-from connectors.adapters.database import ids, schema, urls
+from connectors.adapters.database import ids, loading, schema, urls
 from connectors.adapters.database.destination import Destination
 from connectors.adapters.database.dialects import Rejected, open_database
 from connectors.adapters.database.queries import Queries
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from connectors.adapters.database.dialects.generic import Database
 
 _SCOPE = ("tables", "items", "references", "attachments", "attachment_root", "timezone")
+_HIDDEN = (
+    "Row-level security may hide rows of table {}. Use an account that bypasses it, or an "
+    "`items` query to take just the visible rows."
+)
 
 
 @contextmanager
@@ -119,6 +123,9 @@ class DatabaseAdapter(Target):
                 try:
                     with database.savepoint():
                         yield from rows[table].scan()
+                        if database.hides_rows(table):
+                            reason = _HIDDEN.format(table.name)
+                            yield Unseen(ids.prefix(table.name), reason, prefix=True)
                 except Rejected as error:
                     yield Unseen(ids.prefix(table.name), str(error), prefix=True)
 
@@ -163,6 +170,12 @@ class DatabaseAdapter(Target):
     @_stopping()
     def find(self, ids: Sequence[str]) -> Mapping[str, Item | ItemError]:
         return self._destination.find(ids)
+
+    def digest(self, ids: Sequence[str]) -> Mapping[str, str | ItemError]:
+        return {
+            id: item if isinstance(item, ItemError) else loading.digest(item.stamp)
+            for id, item in self.find(ids).items()
+        }
 
     @_stopping()
     def compare(self, change: Change) -> list[str]:

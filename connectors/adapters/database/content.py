@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from connectors import values
-from connectors.adapters.database.loading import summary
+from connectors.adapters.database.loading import digest, summary
 from connectors.adapters.database.schema import Column, Table, columns_by_name
 from connectors.description import Attribute, ItemType
 from connectors.errors import ItemError
@@ -138,7 +138,9 @@ class SideTables:
             item = items[id]
             item.attributes |= parts
             item.references += [Reference(k, to) for k, _, to in parts.get(REFERENCES, ()) if to]
-            item.stamp = values.fingerprint([item.stamp, dict(parts)])
+            content = digest(item.stamp)
+            shape = item.stamp.removeprefix(content)
+            item.stamp = values.fingerprint([content, dict(parts)]) + shape
 
     def _select(self, name: str, columns: list[str], items: Mapping[str, Item]) -> Iterator[Any]:
         database = self.database

@@ -65,6 +65,12 @@ class Drafter:
         table = self.layout.table(item.type)
         if self.generated_key(item.type):
             return None
+        # The usual key needs no draft, and every item is placed more than once.
+        if not self.new_keys and len(table.key) == 1 and item.type in self.layout.origins:
+            number = item.attributes.get(table.key[0])
+            column = table.columns[table.key[0]]
+            if type(number) is int and column.kind == "integer" and abs(number) < 2**63:
+                return ids.row_id(table, [number])
         draft = self.draft(change, only=table.key)
         if key := draft.key:
             return ids.row_id(table, key)

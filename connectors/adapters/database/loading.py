@@ -5,7 +5,7 @@ back would store the very same value. Any other stays as it is.
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal, InvalidOperation
 from functools import partial
@@ -64,17 +64,31 @@ def loaders(table: Table, zone: tzinfo) -> list[tuple[str, Callable[[Any], Value
 
 
 def weigh(attributes: dict[str, Value]) -> tuple[str, dict[str, int]]:
-    """The hash of all the values, and the sizes of the bulky ones."""
+    """The hash of the values, and the sizes of the bulky ones.
+
+    NULLs are left out, so that adding a column to a table does not count as editing every row.
+    """
+    held = {name: value for name, value in attributes.items() if value is not None}
     bulky = {}
-    for name, value in attributes.items():
+    for name, value in held.items():
         kind = type(value)
         if kind is str or kind is bytes or kind is list:
             size = len(repr(value) if kind is list else value)
             if size > BULKY:
                 bulky[name] = size
-    if not bulky:
-        return fingerprint(attributes), bulky
-    return fingerprint(attributes | {name: summary(attributes[name]) for name in bulky}), bulky
+    for name in bulky:
+        held[name] = summary(held[name])
+    return fingerprint(held), bulky
+
+
+def shape(columns: Iterable[str]) -> str:
+    """The end of a stamp, by which a scan notices that a column of NULLs came or went."""
+    return "." + fingerprint(sorted(columns))[:8]
+
+
+def digest(stamp: str) -> str:
+    """A stamp without its shape."""
+    return stamp.partition(".")[0]
 
 
 def slim(attributes: dict[str, Value]) -> dict[str, Value]:

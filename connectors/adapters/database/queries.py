@@ -57,6 +57,7 @@ class Queries:
             raise Stop("items: The query needs a column named systemid: SELECT id AS systemid, …")
         special = {*COLUMNS, "body", "bodyformat"}
         self.special = {name.lower(): name for name in self.names if name.lower() in special}
+        self.shape = loading.shape(self.names)
         self.blobs = self._attachment_columns("blob")
         self.paths = self._attachment_columns("path")
 
@@ -188,6 +189,7 @@ class Queries:
         except ItemError as fault:
             error = fault
         item.stamp = fingerprint([content, list(map(list, references)), signatures, bool(error)])
+        item.stamp += self.shape
         sizes = [size for name, size in bulky.items() if name in attributes]
         sizes += [attachment.size or 0 for attachment in item.attachments]
         sizes += [len(item.body.text)] if item.body else []
@@ -243,6 +245,12 @@ def _attribute(name: str, seen: set[type]) -> Attribute:
 
 
 def _moment(value: Value) -> datetime:
+    # A text column holds a count since 1970 as digits, some of which would pass for ISO's
+    # basic form: 1601011201230 for 1601-01-12 at 12:30.
+    if isinstance(value, str) and re.fullmatch(r"-?[0-9]{9,}(\.[0-9]+)?", value):
+        if len(value.lstrip("-").partition(".")[0]) not in (9, 10, 13):
+            raise ValueError("It could as well be a date and time without punctuation.")
+        value = Decimal(value)
     if isinstance(value, int | float | Decimal):
         # As seconds, a larger number would lie beyond the year 5000.
         seconds = float(value) / (1000 if abs(float(value)) >= 1e11 else 1)

@@ -32,6 +32,7 @@ class TableReader:
         self.database = database
         self.table = table
         self.names = list(table.columns)
+        self.shape = loading.shape(self.names)
         self.prefix = ids.prefix(table.name)
         self.key_columns = [table.columns[name] for name in table.key]
         self.key_places = [self.names.index(name) for name in table.key]
@@ -94,6 +95,7 @@ class TableReader:
                     break
         if len(self.selected) > len(self.names):
             item.stamp = fingerprint([stamp, [to for _, to in item.references]])
+        item.stamp += self.shape
         for name, field, expected in self.standard:
             if isinstance(attributes[name], expected) and name not in bulky:
                 setattr(item, field, attributes[name])

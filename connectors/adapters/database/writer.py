@@ -233,7 +233,9 @@ class Writer:
             if not (draft.table.triggers or column.computed or respelt):
                 raise Rejected(f"The value would be changed: {sentence}")
             altered.append(sentence)
-        written = Written(item.id, item.stamp, item.stamp, draft.unresolved, altered)
+        written = Written(
+            item.id, loading.digest(item.stamp), item.stamp, draft.unresolved, altered
+        )
         if draft.is_row and (self.drafter.new_keys or draft.unresolved or altered):
             slim = item.attributes if item.whole else loading.slim(item.attributes)
             return replace(written, attributes=slim)

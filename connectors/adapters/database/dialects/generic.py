@@ -107,6 +107,10 @@ class Database(Session):
             tables.append(table)
         return tables
 
+    def hides_rows(self, table: Table) -> bool:
+        """Whether a SELECT by this account can leave out rows without saying so."""
+        return False
+
     def referrers(self, table: Table) -> list[Referrer]:
         return [
             Referrer(self.schema, child.name, key.columns, key.referred)

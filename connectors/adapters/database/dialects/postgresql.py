@@ -109,6 +109,13 @@ class PostgreSQL(Database):
         tables, self._referrers = postgresql_catalog.reflect(self, self.schema or "")
         return tables
 
+    def hides_rows(self, table: Table) -> bool:
+        [(active,)] = self.run(
+            "SELECT row_security_active(format('%%I.%%I', %s::text, %s::text))",
+            [self.schema, table.name],
+        )
+        return active
+
     def referrers(self, table: Table) -> list[Referrer]:
         return self._referrers.get(table.name, [])
 

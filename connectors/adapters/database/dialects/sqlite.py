@@ -200,6 +200,8 @@ class SQLite(Database):
             )
         elif column.kind == "datetime" and column.form == "zoned":
             declared = "TIMESTAMPTZ"
+        elif column.kind == "time" and column.form == "zoned":
+            declared = "TIMETZ"
         else:
             declared = _TYPES.get(column.kind, "TEXT")
         return replace(_column(column.name, declared), nullable=column.nullable)
@@ -274,6 +276,6 @@ def _column(name: str, declared: str) -> Column:
     column = Column(name, kind, declared, affinity=affinity)
     if words.startswith("JSON"):
         return replace(column, form="json")
-    if kind == "datetime" and re.search("TZ|WITH TIME ZONE", words):
+    if kind in ("datetime", "time") and re.search("TZ|WITH TIME ZONE", words):
         return replace(column, form="zoned")
     return column

@@ -119,3 +119,16 @@ def test_a_query_cannot_write(database):
             list(site.source(items=query).scan())
 
     assert site.rows("SELECT count(*) FROM node") == [(2,)]
+
+
+def test_a_count_since_1970_may_be_text(sqlite):
+    source = sqlite("""CREATE TABLE t (at TEXT); INSERT INTO t VALUES
+        (1601011201230), (1601011201), ('20200925'), ('202009251030')
+    """).source(items="SELECT rowid AS systemid, at AS creationtime FROM t")
+
+    milliseconds, seconds, day, ambiguous = scan(source).values()
+
+    assert milliseconds.created == datetime(2020, 9, 25, 5, 20, 1, 230_000, UTC)
+    assert seconds.created == datetime(2020, 9, 25, 5, 20, 1, tzinfo=UTC)
+    assert day.created == datetime(2020, 9, 25, tzinfo=UTC)
+    assert "no valid value" in str(ambiguous)

@@ -171,3 +171,17 @@ def test_a_table_that_may_not_be_read_is_unseen(postgres):
 
     assert unseen == Unseen("closed:", "permission denied for table closed.", prefix=True)
     assert item.id == "open:1"
+
+
+def test_rows_that_a_policy_may_hide_are_unseen(postgres):
+    server = postgres("""
+        CREATE TABLE "T%" (id int PRIMARY KEY); INSERT INTO "T%" VALUES (1), (2);
+        ALTER TABLE "T%" ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON "T%" USING (id = 1);
+        GRANT SELECT ON "T%" TO pg_monitor;
+    """)
+
+    item, unseen = Db(f"{server.url}?options=-c%20role%3Dpg_monitor").source().scan()
+
+    assert (item.id, unseen.id, unseen.prefix) == ("T%25:1", "T%25:", True)
+    assert "Row-level security" in unseen.reason
+    assert list(scan(server.source())) == ["T%25:1", "T%25:2"]

@@ -137,3 +137,13 @@ def test_the_repeated_autumn_hour_does_not_go_into_a_zoneless_column(sqlite):
     outcomes = copy(source.source(), sqlite(table), timezone="Europe/Lisbon")
 
     assert "would read as an earlier time" in troubles(outcomes)["t:1"]
+
+
+def test_a_zoned_time_of_day_comes_back_from_sqlite(postgres, sqlite):
+    source = postgres("CREATE TABLE t (at timetz); INSERT INTO t VALUES ('10:00+02')")
+    middle, target = sqlite(), postgres()
+
+    copy(source.source(), middle, create_tables=True)
+    copy(middle.source(), target, create_tables=True)
+
+    assert target.rows("SELECT at::text FROM t") == [("10:00:00+02",)]

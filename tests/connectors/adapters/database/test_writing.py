@@ -292,3 +292,26 @@ def test_the_generic_dialect_copies_through_standard_sql(sqlite, postgres, monke
     assert troubles(outcomes) == {}
     assert set(scan(target.source())) == {outcome.id for outcome in outcomes.values()}
     assert len(outcomes) == 5
+
+
+def test_a_new_column_of_nulls_changes_stamps_but_no_id_or_digest(database):
+    store = database("""
+        CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'a');
+        CREATE TABLE log (v TEXT); INSERT INTO log VALUES ('up');
+    """)
+    before = scan(store.source())
+
+    def digests():
+        with store.target(store.source().describe()) as target:
+            return target.digest(list(before))
+
+    written = digests()
+    store.run("ALTER TABLE t ADD COLUMN more TEXT; ALTER TABLE log ADD COLUMN more TEXT")
+
+    after = scan(store.source())
+    assert all(after[id].stamp != item.stamp for id, item in before.items())
+    assert digests() == written
+
+    store.run("UPDATE t SET more = ''")
+
+    assert digests()["t:1"] != written["t:1"]
