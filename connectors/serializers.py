@@ -1,22 +1,57 @@
+import json
+import math
 from pathlib import Path
 from typing import Any
 
 from rest_framework import serializers
 
+from audit.errors import did_you_mean
 from audit.serializers import ConfigurationSerializer, TextListField, fault_of
 from connectors import variables
 from connectors.models import Connector, Navigator, Scan
 from connectors.registry import adapter_class
+from connectors.text import unescape
+
+
+class ConnectorNameField(serializers.SlugRelatedField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(slug_field="name", queryset=Connector.objects.all(), **kwargs)
+
+    def to_internal_value(self, data: Any) -> Connector:
+        name = serializers.CharField().run_validation(data)
+        if connector := Connector.objects.filter(name=name).first():
+            return connector
+        hint = did_you_mean(name, Connector.objects.values_list("name", flat=True))
+        raise serializers.ValidationError(f"Unknown connector {name!r}. {hint}")
+
+
+class EscapedTextField(serializers.CharField):
+    """Text that is stored as `text.escape` gives it. Empty text is null."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(read_only=True, allow_null=True, **kwargs)
+
+    def to_representation(self, value: str) -> Any:
+        return unescape(value) or None
+
+
+class NameListField(TextListField):
+    """Names of tags or reference types, which are stored as they are."""
+
+    def to_internal_value(self, data: Any) -> list[str]:
+        name = serializers.CharField(trim_whitespace=False)
+        return [name.run_validation(text) for text in super().to_internal_value(data)]
 
 
 class ConnectorSerializer(ConfigurationSerializer):
     """Secrets go in among the `settings` and never come out; one that is left out is kept.
 
-    Relative paths start at the context's `base`, or else at the working folder.
+    Relative paths start at the context's `base`, or else at the working folder. With a `request`
+    they are refused, since its sender cannot know that folder.
     """
 
     settings = serializers.DictField(required=False)
-    read_only_tags = TextListField(required=False)
+    read_only_tags = NameListField(required=False)
 
     class Meta:
         model = Connector
@@ -26,13 +61,30 @@ class ConnectorSerializer(ConfigurationSerializer):
             *("healthy", "health", "metadata", "checked_at"),
         ]
 
+    def validate_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
+        if any(isinstance(value, str) and "\0" in value for value in settings.values()):
+            raise serializers.ValidationError("A setting cannot hold a NUL character.")
+        try:
+            # The only surrogates with a meaning are those for the bytes of a file name.
+            json.dumps(settings, ensure_ascii=False, default=str).encode(errors="surrogateescape")
+        except UnicodeEncodeError:
+            raise serializers.ValidationError("A setting is not valid Unicode.") from None
+        return settings
+
+    def validate_rate_limit(self, rate: float | None) -> float | None:
+        if rate is not None and not math.isfinite(rate):
+            raise serializers.ValidationError("Expected a number. For no limit, leave it empty.")
+        return rate
+
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         connector = self.candidate(attrs)
         with fault_of("adapter"):
             form_class = adapter_class(connector.adapter).Settings
         secret_names = form_class.secret_names()
+        # A path that starts at `Path()` stays relative, and the form then refuses it.
+        base = self.context.get("base") or (Path() if "request" in self.context else Path.cwd())
         with fault_of("settings"):
-            given = form_class.prepare(connector.settings, self.context.get("base") or Path.cwd())
+            given = form_class.prepare(connector.settings, base)
         if self.instance and self.instance.adapter == connector.adapter:
             stored = self.instance.settings | self.instance.secrets
             given = {name: stored[name] for name in secret_names & stored.keys()} | given
@@ -61,7 +113,7 @@ class ConnectorSerializer(ConfigurationSerializer):
 
 
 class NavigatorSerializer(ConfigurationSerializer):
-    references = TextListField(required=False)
+    references = NameListField(required=False)
 
     class Meta:
         model = Navigator

@@ -4,28 +4,14 @@ from typing import Any
 
 from rest_framework import serializers
 
-from audit.errors import did_you_mean
 from audit.serializers import ConfigurationSerializer, TextListField, fault_of
 from connectors.adapter import Target
 from connectors.description import Description
 from connectors.errors import Refused, Retry
-from connectors.models import Connector
-from connectors.text import unescape
+from connectors.serializers import ConnectorNameField, EscapedTextField, NameListField
 from jobs.models import Execution, Job, JobItem
 from jobs.run.context import require_writable
 from jobs.run.preflight import CLAUSES, check_clause, check_references
-
-
-class ConnectorNameField(serializers.SlugRelatedField):
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(slug_field="name", queryset=Connector.objects.all(), **kwargs)
-
-    def to_internal_value(self, data: Any) -> Connector:
-        name = serializers.CharField().run_validation(data)
-        if connector := Connector.objects.filter(name=name).first():
-            return connector
-        hint = did_you_mean(name, Connector.objects.values_list("name", flat=True))
-        raise serializers.ValidationError(f"Unknown connector {name!r}. {hint}")
 
 
 class JobSerializer(ConfigurationSerializer):
@@ -34,7 +20,7 @@ class JobSerializer(ConfigurationSerializer):
     source_options = serializers.DictField(required=False)
     target_options = serializers.DictField(required=False)
     root_ids = TextListField(required=False)
-    references = TextListField(required=False)
+    references = NameListField(required=False)
 
     class Meta:
         model = Job
@@ -81,7 +67,9 @@ def _describe(job: Job) -> Description | None:
 class ExecutionSerializer(serializers.ModelSerializer):
     execution = serializers.IntegerField(source="pk", read_only=True)
     job = serializers.CharField(source="spec.name", read_only=True)
+    counts = serializers.DictField(child=serializers.IntegerField(), read_only=True)
     actions = serializers.SerializerMethodField()
+    phases = serializers.DictField(child=serializers.DictField(), read_only=True)
     notes = serializers.SerializerMethodField()
     source_tag = serializers.CharField(source="source_pin", read_only=True)
     target_tag = serializers.CharField(source="target_pin", read_only=True)
@@ -90,16 +78,8 @@ class ExecutionSerializer(serializers.ModelSerializer):
         model = Execution
         fields = [
             *("execution", "status", "counts", "actions", "job", "type", "total"),
-            *(
-                "source_tag",
-                "target_tag",
-                "revision",
-                "launched_by",
-                "channel",
-                "created_at",
-                "finished_at",
-            ),
-            *("phases", "notes", "error"),
+            *("source_tag", "target_tag", "revision", "launched_by", "channel"),
+            *("created_at", "finished_at", "phases", "notes", "error"),
         ]
 
     def get_actions(self, execution: Execution) -> dict[str, int]:
@@ -108,16 +88,6 @@ class ExecutionSerializer(serializers.ModelSerializer):
     def get_notes(self, execution: Execution) -> list[str]:
         unseen = dict.fromkeys(reason for _, reason, _ in execution.unseen)
         return [*unseen, *execution.notes, *execution.closing_notes]
-
-
-class EscapedTextField(serializers.CharField):
-    """Text that is stored as `text.escape` gives it. Empty text is null."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(read_only=True, allow_null=True, **kwargs)
-
-    def to_representation(self, value: str) -> Any:
-        return unescape(value) or None
 
 
 class JobItemSerializer(serializers.ModelSerializer):

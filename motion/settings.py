@@ -31,6 +31,9 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django_q",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "knox",
     "simple_history",
 ]
 
@@ -61,6 +64,40 @@ CSRF_TRUSTED_ORIGINS = env.list("MOTION_TRUSTED_ORIGINS", default=[])
 
 UNFOLD = {"SITE_TITLE": "Motion", "SITE_HEADER": "Motion", "SITE_URL": None}
 SIMPLE_HISTORY_REVERT_DISABLED = True
+
+REST_FRAMEWORK = {
+    # No Basic authentication, which would be a way around the throttling of sign-in.
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "audit.api.access.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["audit.api.access.HasActionPermission"],
+    "DEFAULT_PARSER_CLASSES": ["audit.api.parsers.BoundedJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "audit.api.negotiation.IgnoreAccept",
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "audit.api.paging.KeysetPagination",
+    "DEFAULT_SCHEMA_CLASS": "audit.api.schema.AutoSchema",
+    "DEFAULT_METADATA_CLASS": None,
+    "EXCEPTION_HANDLER": "audit.api.errors.handle",
+    "URL_FORMAT_OVERRIDE": None,
+    # Only as an escape can JSON carry the surrogates of a file name that is not UTF-8.
+    "UNICODE_JSON": False,
+}
+REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Motion",
+    "DESCRIPTION": "Set up, run, watch, repair and prove migrations.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    # Choices stay in their fields. Many are called `type` or `status`, so names would clash.
+    "POSTPROCESSING_HOOKS": [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_PERMISSIONS": ["audit.api.access.HasAnyRole"],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+}
 
 TEMPLATES = [
     {

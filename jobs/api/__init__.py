@@ -1,0 +1,1 @@
+"""The REST API of jobs, executions and their items."""
