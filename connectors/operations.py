@@ -99,6 +99,11 @@ def delete(connector: Connector) -> None:
         ) from None
 
 
+def purpose(kind: type[Adapter]) -> str:
+    """The first line of the adapter's docstring."""
+    return (kind.__doc__ or "").strip().partition("\n")[0]
+
+
 def definitions(form: type[SettingsForm]) -> list[dict[str, Any]]:
     return [
         {

@@ -1,69 +1,147 @@
-from django.contrib import admin
-from django.urls import reverse
-from django.utils.html import format_html
+from typing import Any
 
-from audit.admin import (
-    ConfigurationAdmin,
-    ConfigurationForm,
-    HistoryAdmin,
-    ReadOnlyAdmin,
-    readable_json,
-)
-from jobs.models import Execution, Job, JobItem, Link
-from jobs.serializers import JobSerializer
+from django.contrib import admin, messages
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils.html import format_html_join
+from unfold.contrib.filters.admin import RangeDateFilter
+from unfold.utils import parse_date_str
 
-
-class JobForm(ConfigurationForm):
-    serializer_class = JobSerializer
+from audit.console.pages import ConsoleAdmin
+from audit.errors import Refused
+from audit.templatetags.console import badge, moment, words
+from jobs import housekeeping
+from jobs.console import executions, items, jobs
+from jobs.models import Execution, Job, JobItem
 
 
 @admin.register(Job)
-class JobAdmin(ConfigurationAdmin):
-    form = JobForm
-    list_display = ["name", "type", "source", "target", "conflict"]
+class JobAdmin(ConsoleAdmin):
+    list_display = ["name", "type", "source", "target", "last_execution"]
     list_filter = ["type", "source", "target"]
     list_select_related = ["source", "target"]
+    search_fields = ["name", "description"]
+    pages = [
+        ("add/", "add", jobs.Add),
+        ("matches/", "matches", jobs.Matches),
+        ("<int:pk>/change/", "change", jobs.Overview),
+        ("<int:pk>/history/", "history", jobs.History),
+        ("<int:pk>/edit/", "edit", jobs.Edit),
+        ("<int:pk>/launch/", "launch", jobs.Launch),
+        ("<int:pk>/clone/", "clone", jobs.Clone),
+        ("<int:pk>/reset/", "reset", jobs.Reset),
+        ("<int:pk>/delete-completed/", "delete_completed", jobs.DeleteCompleted),
+        ("<int:pk>/delete/", "delete", jobs.Delete),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
+        latest = Execution.objects.filter(job=OuterRef("pk")).values("status")[:1]
+        return super().get_queryset(request).annotate(last_status=Subquery(latest))
+
+    @admin.display(ordering="last_status")
+    def last_execution(self, job: Any) -> str:
+        return badge(job.last_status) if job.last_status else "None yet"
+
+
+class DayRangeFilter(RangeDateFilter):
+    """Unfold's own compares a time with midnight, and so drops the last day."""
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        for end, lookup in (("from", "gte"), ("to", "lte")):
+            if text := self.used_parameters.get(f"{self.parameter_name}_{end}"):
+                if (day := parse_date_str(text)) is None:
+                    raise IncorrectLookupParameters
+                queryset = queryset.filter(**{f"{self.parameter_name}__date__{lookup}": day})
+        return queryset
 
 
 @admin.register(Execution)
-class ExecutionAdmin(ReadOnlyAdmin, HistoryAdmin):
-    list_display = ["__str__", "job", "type", "status", "job_items", "created_at", "finished_at"]
-    list_filter = ["status", "type", "job"]
+class ExecutionAdmin(ConsoleAdmin):
+    list_display = ["execution", "job", "type", "state", "results", "launched", "launched_by"]
+    list_filter = [("created_at", DayRangeFilter), "status", "job"]
     list_select_related = ["job"]
-    history_list_display = ["status"]
-    fields = [
-        *("job", "type", "status", "error", "job_items", "actions", "notes", "closing_notes"),
-        *("source", "target", "verifies", "launched_by", "created_at", "finished_at"),
-        *("phases", "ran_with"),
+    search_fields = ["job__name"]
+    actions = ["delete_executions"]
+    pages = [
+        ("<int:pk>/change/", "change", executions.Stats),
+        ("<int:pk>/header/", "header", executions.Header),
+        ("<int:pk>/items/", "items", executions.Items),
+        ("<int:pk>/plan/", "plan", executions.Plan),
+        ("<int:pk>/log/", "log", executions.Log),
+        ("<int:pk>/history/", "history", executions.History),
+        ("<int:pk>/abort/", "abort", executions.Abort),
+        ("<int:pk>/resume/", "resume", executions.Resume),
+        ("<int:pk>/retry/", "retry", executions.Retry),
+        ("<int:pk>/verify/", "verify", executions.Verify),
+        ("<int:pk>/delete/", "delete", executions.Delete),
     ]
-    readonly_fields = fields
 
-    @admin.display(description="Job items")
-    def job_items(self, execution: Execution) -> str:
-        counts = (f"{n} {status.replace('_', ' ')}" for status, n in execution.counts.items())
-        return format_html(
-            '<a class="text-primary-600" href="{}?execution__id__exact={}">{}</a>',
-            reverse("admin:jobs_jobitem_changelist"),
-            execution.pk,
-            ", ".join(counts),
-        )
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Execution]:
+        return super().get_queryset(request).defer("encoded_source", "frozen", "unseen")
 
-    @admin.display(description="Ran with")
-    def ran_with(self, execution: Execution) -> str:
-        return format_html("<pre>{}</pre>", readable_json(execution.frozen))
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        actions = super().get_actions(request)
+        # Django's own would load every job item to list it.
+        actions.pop("delete_selected", None)
+        return actions
+
+    @admin.display(ordering="pk")
+    def execution(self, execution: Execution) -> str:
+        return str(execution)
+
+    @admin.display(description="Status", ordering="status")
+    def state(self, execution: Execution) -> str:
+        return badge(execution.status)
+
+    @admin.display(description="Items")
+    def results(self, execution: Execution) -> str:
+        counts = ((f"{number:,}", words(status)) for status, number in execution.counts.items())
+        return format_html_join(", ", "{} {}", counts)
+
+    @admin.display(ordering="created_at")
+    def launched(self, execution: Execution) -> str:
+        return moment(execution.created_at)
+
+    @admin.action(description="Delete the selected executions", permissions=["delete"])
+    def delete_executions(
+        self, request: HttpRequest, chosen: QuerySet[Execution]
+    ) -> HttpResponse | None:
+        pks = list(chosen.order_by("-pk").values_list("pk", flat=True))
+        if "confirmed" not in request.POST:
+            context = {
+                "title": "Delete executions",
+                "verb": "Delete",
+                "back": request.get_full_path(),
+                "consequences": housekeeping.consequences_of_deleting(pks),
+                "kept": [
+                    ("action", "delete_executions"),
+                    *(("_selected_action", pk) for pk in pks),
+                ],
+            }
+            return TemplateResponse(
+                request, "console/confirm.html", self.admin_site.each_context(request) | context
+            )
+        try:
+            housekeeping.delete_executions(Execution.objects.filter(pk__in=pks))
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+        else:
+            messages.success(request, f"Executions deleted: {len(pks)}.")
+        return None
 
 
 @admin.register(JobItem)
-class JobItemAdmin(ReadOnlyAdmin):
-    list_display = ["source_id", "name", "type", "level", "status", "action", "error", "execution"]
-    list_filter = ["status", "action", "execution__job"]
-    list_select_related = ["execution"]
-    search_fields = ["source_id", "target_id", "name"]
-
-
-@admin.register(Link)
-class LinkAdmin(ReadOnlyAdmin):
-    list_display = ["target_id", "pair", "created", "action", "execution_id"]
-    list_filter = ["created", "pair__catalog__connector", "pair__target"]
-    list_select_related = ["pair__catalog__connector", "pair__target"]
-    search_fields = ["target_id"]
+class JobItemAdmin(ConsoleAdmin):
+    pages = [
+        ("", "changelist", items.ToExecutions),
+        ("<int:pk>/change/", "change", items.Properties),
+        ("<int:pk>/why/", "why", items.Why),
+        ("<int:pk>/body/", "body", items.BodyTab),
+        ("<int:pk>/body/edit/", "edit_body", items.EditBody),
+        ("<int:pk>/body/restore/", "restore_body", items.RestoreBody),
+        ("<int:pk>/exclude/", "exclude", items.Exclude),
+        ("<int:pk>/include/", "include", items.Include),
+        ("<int:pk>/attachment/", "attachment", items.Attachment),
+    ]

@@ -1,6 +1,9 @@
 """Cloning and deleting jobs and executions. The audit trail keeps what they did."""
 
+from collections.abc import Iterable
+
 from django.db import transaction
+from django.db.models import QuerySet
 
 from audit.errors import Refused
 from audit.naming import name_for_copy
@@ -21,10 +24,22 @@ def has_run(job: Job) -> bool:
     return latest is not None and latest.frozen["job"] == job.freeze()
 
 
-def delete_job(job: Job) -> None:
+def require_no_executions(job: Job) -> None:
     if job.executions.exists():
         raise Refused(f"Job {job.name!r} has executions. Delete those first.")
+
+
+def delete_job(job: Job) -> None:
+    require_no_executions(job)
     job.delete()
+
+
+def consequences_of_deleting(executions: Iterable[int]) -> list[str]:
+    numbers = ", ".join(map(str, sorted(executions)))
+    return [
+        f"These executions are deleted, with their items, logs and verifications: {numbers}.",
+        "What they wrote stays on the target. Their links and the audit trail stay too.",
+    ]
 
 
 def delete_execution(execution: Execution) -> None:
@@ -47,11 +62,16 @@ def delete_execution(execution: Execution) -> None:
             pair.delete()
 
 
+@transaction.atomic
+def delete_executions(executions: QuerySet[Execution]) -> int:
+    """All or none. Returns how many."""
+    # The newest first, so that a verification goes before what it verified.
+    chosen = list(executions.order_by("-pk"))
+    for execution in chosen:
+        delete_execution(execution)
+    return len(chosen)
+
+
 def delete_completed_executions(job: Job) -> int:
     """Returns how many. Those that are paused, stopped or active stay."""
-    ended = list(job.executions.filter(status__in=Execution.ENDED))
-    with transaction.atomic():
-        # The newest first, so that a verification goes before what it verified.
-        for execution in ended:
-            delete_execution(execution)
-    return len(ended)
+    return delete_executions(job.executions.filter(status__in=Execution.ENDED))

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Min, Sum
+from django.db.models import Max, Min, QuerySet, Sum
 from django.db.models.functions import TruncDay
 from django.utils import timezone
 
@@ -66,3 +66,11 @@ def throughput(days: int = 14) -> list[Day]:
     sums = tasks.values_list(TruncDay("started_at")).annotate(Sum("written"), Sum("bytes"))
     found = {start: (int(items), int(size)) for start, items, size in sums}
     return [Day(start, *found.get(start, (0, 0))) for start in starts]
+
+
+def needing_attention() -> QuerySet[Execution]:
+    """Each job's latest execution, where that stopped or left something unsettled."""
+    latest = Execution.objects.order_by().values("job").annotate(last=Max("pk")).values("last")
+    status = Execution.Status
+    troubled = [status.COMPLETED_WITH_ERRORS, status.FAILED, status.ABORTED]
+    return Execution.objects.filter(pk__in=latest, status__in=troubled)

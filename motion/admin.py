@@ -1,26 +1,79 @@
-"""Other apps' pages: accounts get Unfold's look, and django-q2's go."""
+"""Accounts, each with a role. Other apps' own pages are left out."""
 
+import copy
+from typing import Any
+
+from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.models import Group, User
-from django_q import admin as queue_admin
-from unfold import forms
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from unfold import forms as unfold_forms
 from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminSelectWidget
 
-# These pages let their user run any Python function.
-admin.site.unregister(
-    [queue_admin.Schedule, queue_admin.Success, queue_admin.Failure, queue_admin.OrmQ]
-)
-admin.site.unregister([User, Group])
+from audit.console.pages import ConsoleAdmin
+from audit.roles import Role, give_role, role_of
+
+# Among them are django-q2's, which let their user run any Python function.
+for model, registered in list(admin.site._registry.items()):
+    if not isinstance(registered, ConsoleAdmin) and model._meta.app_label not in (
+        "audit",
+        "connectors",
+        "jobs",
+    ):
+        admin.site.unregister(model)
+
+
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(
+        choices=Role,
+        initial=Role.VIEWER,
+        widget=UnfoldAdminSelectWidget,
+        help_text="A viewer looks. An operator also edits and runs jobs. An administrator also "
+        "edits connectors and accounts.",
+    )
+
+
+class NewUserForm(RoleForm, unfold_forms.UserCreationForm):
+    pass
+
+
+class UserForm(RoleForm, unfold_forms.UserChangeForm):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.initial["role"] = role_of(self.instance) or Role.VIEWER
 
 
 @admin.register(User)
 class UserAdmin(auth_admin.UserAdmin, ModelAdmin):
-    form = forms.UserChangeForm
-    add_form = forms.UserCreationForm
-    change_password_form = forms.AdminPasswordChangeForm
+    form, add_form = UserForm, NewUserForm
+    change_password_form = unfold_forms.AdminPasswordChangeForm
+    list_display = ["username", "email", "role", "is_active", "last_login"]
+    list_filter = ["is_active"]
+    actions = None
+    add_fieldsets = [(None, {"fields": ["username", "role", "password1", "password2"]})]
+    fieldsets = [(None, {"fields": ["username", "password", "email", "role", "is_active"]})]
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
 
-@admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin, ModelAdmin):
-    pass
+    def role(self, user: User) -> str:
+        return role.label if (role := role_of(user)) else "None"
+
+    def get_form(self, request: HttpRequest, obj: Any = None, **options: Any) -> Any:  # type: ignore[override]
+        """Nobody locks themselves out, so there is always an administrator."""
+        form = super().get_form(request, obj, **options)
+        if obj == request.user:
+            form.base_fields = copy.deepcopy(form.base_fields)
+            for name in ("role", "is_active"):
+                form.base_fields[name].disabled = True
+        return form
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return obj != request.user and super().has_delete_permission(request, obj)
+
+    def save_related(self, request: HttpRequest, form: Any, *arguments: Any) -> None:
+        super().save_related(request, form, *arguments)
+        give_role(form.instance, form.cleaned_data["role"])

@@ -1,5 +1,6 @@
 """Django settings. docs/operations.md lists the environment variables that they read."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import environ
@@ -22,7 +23,7 @@ INSTALLED_APPS = [
     "connectors",
     "audit",
     "unfold",
-    "unfold.contrib.simple_history",
+    "unfold.contrib.filters",
     # The URLs load the admin modules, so that commands start without them.
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
@@ -30,6 +31,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
     "django_q",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -48,12 +50,13 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "simple_history.middleware.HistoryRequestMiddleware",
     "audit.actors.ActorMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "motion.urls"
 WSGI_APPLICATION = "motion.wsgi.application"
 
-AUTHENTICATION_BACKENDS = ["audit.roles.RoleBackend"]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "audit.roles.RoleBackend"]
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 AUTH_PASSWORD_VALIDATORS = [
@@ -62,8 +65,35 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 CSRF_TRUSTED_ORIGINS = env.list("MOTION_TRUSTED_ORIGINS", default=[])
 
-UNFOLD = {"SITE_TITLE": "Motion", "SITE_HEADER": "Motion", "SITE_URL": None}
-SIMPLE_HISTORY_REVERT_DISABLED = True
+# By name and address together, so that a stranger's guesses elsewhere lock nobody out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_TEMPLATE = "console/locked_out.html"
+AXES_ENABLE_ADMIN = False
+AXES_VERBOSE = False
+
+if env.bool("MOTION_HTTPS", False):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    AXES_CLIENT_IP_CALLABLE = "motion.serving.proxy.client_address"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
+
+UNFOLD = {
+    "SITE_TITLE": "Motion",
+    "SITE_HEADER": "Motion",
+    "SITE_SYMBOL": "move_up",
+    "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "href": "/static/console/icon.svg"}],
+    "SHOW_HISTORY": False,
+    "STYLES": ["/static/console/console.css"],
+    "SCRIPTS": ["/static/console/console.js"],
+    "DASHBOARD_CALLBACK": "motion.dashboard.dashboard",
+    "SIDEBAR": {"navigation": "motion.navigation.sidebar"},
+}
 
 REST_FRAMEWORK = {
     # No Basic authentication, which would be a way around the throttling of sign-in.
@@ -88,7 +118,7 @@ REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Motion",
     "DESCRIPTION": "Set up, run, watch, repair and prove migrations.",
-    "VERSION": "1",
+    "VERSION": None,
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
     # Choices stay in their fields. Many are called `type` or `status`, so names would clash.

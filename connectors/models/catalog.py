@@ -160,3 +160,7 @@ class Scan(models.Model):
 
     def __str__(self) -> str:
         return f"Scan {self.pk} of {self.catalog}"
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in (self.Status.QUEUED, self.Status.RUNNING)

@@ -70,6 +70,10 @@ class Migration(migrations.Migration):
                 ("checksums", models.TextField()),
                 ("shortfall", models.TextField(help_text="What of the item did not arrive.")),
                 (
+                    "incomplete",
+                    models.BooleanField(help_text="A strong reference is still left out."),
+                ),
+                (
                     "stale",
                     models.BooleanField(
                         help_text="Due to be written again, though the source is the same."

@@ -35,6 +35,8 @@ def report_link(run: Run, row: Row, link: LinkState) -> None:
     if link.action and link.execution_id == run.execution.pk:
         row.status = Status.PARTIALLY_IMPORTED if link.shortfall else Status.IMPORTED
         row.action, row.error = link.action, link.shortfall
+    elif link.incomplete:
+        row.end(Status.PARTIALLY_IMPORTED, error=link.shortfall)
     else:
         row.end(Status.UNCHANGED, note=link.shortfall)
 

@@ -101,6 +101,14 @@ def reap() -> None:
             leave(pk)
 
 
+def is_interrupted(execution: Execution) -> bool:
+    """Whether its command was killed. Workers take up their own executions again."""
+    if execution.background or execution.status not in Execution.ACTIVE:
+        return False
+    reap()
+    return not execution.runners.exists()
+
+
 def _is_running(pid: int) -> bool:
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE

@@ -27,6 +27,7 @@ class LinkState:
     digest: str
     checksums: str = ""
     shortfall: str = ""
+    incomplete: bool = False
     stale: bool = False
     execution_id: int = 0
     action: str = ""

@@ -190,6 +190,7 @@ class _Writer:
             for kind, to in written.unresolved:
                 sentence = f"Its reference {kind} to {to} is left out until that item arrives."
                 (shortfall if kind in self.run.strong_references else remarks).append(sentence)
+            link.incomplete = len(shortfall) > len(written.altered)
             link.shortfall = escape(" ".join(shortfall))
         row.note = " ".join(filter(None, remarks))
         if written.attributes is not None:

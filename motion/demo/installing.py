@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from audit.errors import Refused
+from audit.yaml_documents import Document
 from motion.demo import site
 from motion.projects.applying import SECTIONS, apply
-from motion.projects.reading import Document
 
 PROJECT = Path(__file__).with_name("project.yaml")
 _MARK = "Demo:"
@@ -24,7 +24,7 @@ def install(folder: Path) -> Path:
 
 
 def _require_free_names() -> None:
-    entries = Document(PROJECT).data
+    entries = Document(PROJECT.read_bytes(), PROJECT.name).data
     for section, serializer in SECTIONS.items():
         model = serializer.model()
         namesakes = model._default_manager.filter(name__in=entries.get(section, ()))

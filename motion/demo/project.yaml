@@ -58,6 +58,12 @@ connectors:
     url: sqlite:///target.db
     create_tables: true  # one for each item type
 
+navigators:
+  demo-sites:
+    description: "Demo: sites, their channels and the channels' articles."
+    roots: objecttypename = 'Site'
+    references: [subChannel, channelContent]
+
 jobs:
   # Start at one site, and follow its channels down to their articles. Strong references then add
   # the images, the projects, the content type, and one Kitchen article that a Travel one requires.

@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db import transaction
 
-from audit.errors import did_you_mean
+from audit.errors import Refused, did_you_mean
 from audit.serializers import ConfigurationSerializer, first_error
+from audit.yaml_documents import MOST_BYTES, Document
 from connectors.serializers import ConnectorSerializer, NavigatorSerializer
 from jobs.serializers import JobSerializer
-from motion.projects.reading import Document
 
 # In the order that they are applied, since jobs name connectors.
 SECTIONS: dict[str, type[ConfigurationSerializer]] = {
@@ -32,16 +32,24 @@ def defaults(serializer: type[ConfigurationSerializer]) -> dict[str, Any]:
 @transaction.atomic
 def apply(path: Path) -> list[str]:
     """Returns a line for each entry. A key that an entry leaves out goes back to its default."""
-    document = Document(path)
+    try:
+        with path.open("rb") as file:
+            document = Document(file.read(MOST_BYTES + 1), str(path))
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
     if not isinstance(document.data, dict):
         raise document.fault([], f"Expected the sections {', '.join(SECTIONS)}, each with a colon.")
     for key in document.data:
         if key not in SECTIONS:
             raise document.fault([key], f"Unknown key. {did_you_mean(key, SECTIONS)}")
-    return [line for section in SECTIONS for line in _apply_section(document, section)]
+    return [
+        line
+        for section in SECTIONS
+        for line in _apply_section(document, section, path.resolve().parent)
+    ]
 
 
-def _apply_section(document: Document, section: str) -> Iterator[str]:
+def _apply_section(document: Document, section: str, base: Path) -> Iterator[str]:
     serializer_class = SECTIONS[section]
     model = serializer_class.model()
     entries = document.data.get(section) or {}
@@ -62,7 +70,7 @@ def _apply_section(document: Document, section: str) -> Iterator[str]:
         existing = (
             model._default_manager.filter(name=name.strip()).first() if name.isprintable() else None
         )
-        context = {"base": document.path.resolve().parent}
+        context = {"base": base}
         serializer = serializer_class(existing, data | {"name": name}, context=context)
         if not serializer.is_valid():
             keys, message = first_error(serializer.errors)

@@ -144,3 +144,10 @@ def test_referrers_follow_an_item_that_gets_a_new_id(engine):
     del engine.target.items[by_id(engine.run(), "target_id")["page"]]
     assert engine.run().actions == {"create": 1, "update": 1}
     assert edges(engine.target) == {("post", "needs", "page")}
+
+
+def test_a_strong_reference_that_never_arrives_is_reported_in_every_run(engine):
+    engine.source.put("orphan", needs="nobody")
+    engine.run()
+    again = engine.run()
+    assert (again.counts, again.actions) == ({"partially_imported": 1}, {})

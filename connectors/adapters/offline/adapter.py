@@ -30,7 +30,10 @@ class OfflineSettings(SettingsForm):
 
 
 class OfflineAdapter(Target):
-    """Without a transfer, reads an ended snapshot. With one, works on that transfer's snapshot."""
+    """An archive of any connector's items, to keep or to carry to another machine.
+
+    Without a transfer, reads an ended snapshot. With one, works on that transfer's snapshot.
+    """
 
     Settings = OfflineSettings
     default_tag = LATEST

@@ -4,7 +4,6 @@ Scalars stay text until a field types them, so `007` and `NO` survive.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -19,40 +18,36 @@ Keys = tuple[Any, ...]
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, content: bytes, name: str) -> None:
+        self.name = name
         self._lines: dict[Keys, int] = {}
         self._values = 0
-        root = self._compose()
+        root = self._compose(content)
         self.data: Any = self._convert(root, ()) if root else None
 
     def fault(self, keys: Sequence[Any], message: str) -> Refused:
         """A refusal that names the place of `keys`, or of the nearest key above that exists."""
         known = (tuple(keys[:length]) for length in range(len(keys), 0, -1))
         line = next((self._lines[each] for each in known if each in self._lines), None)
-        place = f"{self.path}, line {line}" if line else str(self.path)
+        place = f"{self.name}, line {line}" if line else self.name
         return Refused(": ".join(filter(None, [place, ".".join(map(str, keys)), message])))
 
-    def _compose(self) -> yaml.Node | None:
+    def _compose(self, content: bytes) -> yaml.Node | None:
         try:
-            with self.path.open("rb") as file:
-                content = file.read(MOST_BYTES + 1)
             if len(content) > MOST_BYTES:
-                raise self.fault([], "A project file can be 10 MB at most. Split it.")
+                raise self.fault([], "It can be 10 MB at most. Split it.")
             return yaml.compose(content, yaml.BaseLoader)
-        except OSError as error:
-            raise Refused(f"Cannot read {self.path}: {error.strerror}.") from None
         except yaml.reader.ReaderError as error:
             line = content.count(b"\n", 0, error.position) + 1
             raise Refused(
-                f"{self.path}, line {line}: This is not text in UTF-8. Save the file as UTF-8."
+                f"{self.name}, line {line}: This is not text in UTF-8. Save the file as UTF-8."
             ) from None
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             line = mark.line + 1 if mark else 1
             hint = "Indent with spaces, not tabs." if "\\t" in str(error.problem) else _QUOTING
             problem = ", ".join(filter(None, [error.context, error.problem]))
-            raise Refused(f"{self.path}, line {line}: Not valid YAML: {problem}. {hint}") from None
+            raise Refused(f"{self.name}, line {line}: Not valid YAML: {problem}. {hint}") from None
         except RecursionError:
             raise self.fault([], _TOO_DEEP) from None
 
@@ -60,7 +55,7 @@ class Document:
         # Counted as they are expanded, since a few aliases can stand for billions of values.
         self._values += 1
         if self._values > MOST_VALUES:
-            raise self.fault([], f"A project file can hold {MOST_VALUES:,} values at most.")
+            raise self.fault([], f"It can hold {MOST_VALUES:,} values at most.")
         if len(keys) > MOST_DEPTH:
             raise self.fault(keys[:3], _TOO_DEEP)
         if isinstance(node, yaml.SequenceNode):

@@ -1,0 +1,1 @@
+"""What all console pages are built from, and the audit trail's own."""

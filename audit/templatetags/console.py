@@ -1,0 +1,95 @@
+"""How the console shows statuses, values and amounts. All of it is escaped as text."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.template.defaultfilters import filesizeformat
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+register = template.Library()
+
+LONGEST_SHOWN = 200_000
+_TONES = {
+    "good": "completed imported equal present created healthy",
+    "busy": "running queued validated changed",
+    "warn": "completed_with_errors partially_imported conflict aborted different unseen",
+    "bad": "failed failed_by_reference missing deleted unhealthy",
+}
+_TONE_OF = {status: tone for tone, statuses in _TONES.items() for status in statuses.split()}
+
+
+@register.filter
+def words(name: str) -> str:
+    return str(name).replace("_", " ")
+
+
+@register.filter
+def tone(status: str) -> str:
+    return _TONE_OF.get(status, "quiet")
+
+
+@register.filter
+def badge(status: str) -> SafeString:
+    return format_html('<span class="m-badge m-{}">{}</span>', tone(status), words(status))
+
+
+@register.filter
+def health(healthy: bool | None) -> SafeString:
+    label = {True: "healthy", False: "unhealthy", None: "not in use yet"}[healthy]
+    return format_html(
+        '<span class="m-dot m-{}" role="img" aria-label="{}" title="{}"></span>',
+        tone(label),
+        label,
+        label,
+    )
+
+
+@register.filter
+def number(value: Any) -> str:
+    return f"{round(value):,}" if isinstance(value, int | float) else ""
+
+
+@register.filter
+def moment(value: datetime | str | None) -> str:
+    if not value:
+        return ""
+    instant = datetime.fromisoformat(value) if isinstance(value, str) else value
+    return timezone.localtime(instant).strftime("%Y-%m-%d %H:%M:%S")
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+@register.filter
+def shown(value: Any) -> str:
+    """Any value as text. One too long for a page is cut, and says so."""
+    if isinstance(value, bytes):
+        return f"({len(value):,} bytes)"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict | list):
+        value = json.dumps(
+            value, ensure_ascii=False, default=shown, indent=2 * isinstance(value, dict) or None
+        )
+    text = "—" if value is None else str(value)
+    if len(text) > LONGEST_SHOWN:
+        return f"{text[:LONGEST_SHOWN]}\n… and {len(text) - LONGEST_SHOWN:,} more characters"
+    return text
+
+
+@register.filter
+def cell(value: Any, kind: str) -> str:
+    """The value of a grid's column."""
+    if value is None:
+        return ""
+    formats: dict[str, Any] = {"status": badge, "size": filesizeformat, "time": moment}
+    return formats[kind](value) if kind in formats else shown(value)[:300]

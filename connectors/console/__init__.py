@@ -1,0 +1,1 @@
+"""The console's pages for connectors, catalogs and navigators."""

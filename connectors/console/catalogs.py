@@ -1,0 +1,119 @@
+from functools import cached_property
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from audit.console.grids import GridPage
+from audit.console.pages import Crumb, Page
+from connectors import browsing
+from connectors.console.connectors import ConnectorPage
+from connectors.errors import Refused
+from connectors.grids import CatalogGrid
+from connectors.item import COLUMNS, Item
+from connectors.models import Catalog, CatalogItem
+from connectors.summary import Share, summarise
+from connectors.text import escape
+
+_TYPES_SHOWN = 8
+
+
+def described(scanned: Item, opened: Any) -> dict[str, Any]:
+    """What a page shows of an item: in full if the source answers, and else as it was scanned."""
+    item, fault = scanned, ""
+    try:
+        with opened as full:
+            item = full
+    except Refused as refusal:
+        fault = str(refusal)
+    columns = {name: getattr(item, field) for name, field in COLUMNS.items()}
+    columns = {name: value for name, value in columns.items() if value}
+    return {
+        "item": item,
+        "columns": columns.items(),
+        "attributes": item.attributes.items(),
+        "attachments": [(escape(each.name), each.size) for each in item.attachments],
+        "fault": fault,
+    }
+
+
+class CatalogBrowser(ConnectorPage, GridPage):
+    template_name = "connectors/catalog.html"
+    grid_class = CatalogGrid
+
+    @cached_property
+    def catalogs(self) -> list[Catalog]:
+        return list(self.object.catalogs.filter(scanned_at__isnull=False).order_by("-scanned_at"))
+
+    @cached_property
+    def catalog(self) -> Catalog | None:
+        if tag := self.request.GET.get("tag"):
+            return browsing.scanned_catalog(self.object, tag)
+        return next(iter(self.catalogs), None)
+
+    def rows(self) -> QuerySet[CatalogItem]:
+        return self.catalog.all_items() if self.catalog else CatalogItem.objects.none()
+
+    def row_link(self, pk: int) -> str:
+        return reverse("admin:connectors_catalogitem_change", args=[pk])
+
+    def context(self) -> dict[str, Any]:
+        if self.catalog is None:
+            return {}
+        summary = summarise(self.catalog)
+        types, rest = summary["types"][:_TYPES_SHOWN], summary["types"][_TYPES_SHOWN:]
+        others = [_total(f"{len(rest)} other types", rest)] if rest else []
+        return {
+            "catalog": self.catalog,
+            "catalogs": self.catalogs,
+            "total": _total("", summary["types"]),
+            "charts": [
+                ("Types", types + others),
+                ("Sizes", summary["sizes"]),
+                ("Ages", summary["ages"]),
+            ],
+        }
+
+
+def _total(label: str, shares: list[Share]) -> Share:
+    return Share(label, sum(share.items for share in shares), sum(share.bytes for share in shares))
+
+
+class ToConnectors(Page):
+    """Catalog items are listed by connector."""
+
+    def get(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
+        return redirect("admin:connectors_connector_changelist")
+
+
+class CatalogItemPage(Page):
+    """A page of its own, or the panel beside a tree."""
+
+    def opened(self) -> Any:
+        catalog = self.object.catalog
+        return browsing.in_full(self.object.item, catalog.connector, catalog.pin)
+
+    def crumbs(self) -> list[Crumb]:
+        connector = self.object.catalog.connector
+        return [
+            Crumb("Connectors", reverse("admin:connectors_connector_changelist")),
+            Crumb(
+                connector.name, reverse("admin:connectors_connector_catalog", args=[connector.pk])
+            ),
+            Crumb(self.object.name),
+        ]
+
+    def get(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
+        template = "item_panel" if "HX-Request" in request.headers else "item"
+        return self.render(
+            f"connectors/{template}.html",
+            download=self.url("attachment", self.object.pk),
+            **described(self.object.item, self.opened()),
+        )
+
+
+class Attachment(CatalogItemPage):
+    def get(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
+        return browsing.download(self.opened(), request.GET.get("name", ""))

@@ -1,0 +1,1 @@
+"""The console's pages for jobs, executions and job items."""

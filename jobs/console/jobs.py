@@ -1,0 +1,168 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+
+from audit.console.forms import EditPage
+from audit.console.pages import Action, Confirmation, Page
+from audit.console.views import HistoryTab
+from audit.errors import Refused
+from audit.revisions import latest_number
+from connectors import browsing
+from connectors.models import Connector, Navigator
+from jobs import housekeeping, operations
+from jobs.console.forms import JobForm
+from jobs.models import Execution
+from jobs.reset import prepare_reset
+from jobs.run.preflight import check_clause
+
+_EXECUTIONS_SHOWN = 10
+_PAUSES = {"compute": operations.COMPUTE_ONLY, "plan": operations.PLAN_ONLY}
+
+
+def watch(execution: Execution) -> HttpResponse:
+    return redirect("admin:jobs_execution_change", execution.pk)
+
+
+class JobPage(Page):
+    tabs = {"change": "Overview", "history": "Revisions"}
+
+    def context(self) -> dict[str, Any]:
+        return super().context() | {
+            "has_run": housekeeping.has_run(self.object),
+            "revision": latest_number(self.object),
+        }
+
+
+class Overview(JobPage):
+    template_name = "jobs/overview.html"
+
+    def context(self) -> dict[str, Any]:
+        job = self.object
+        return super().context() | {
+            "executions": job.executions.all()[:_EXECUTIONS_SHOWN],
+            "ends": {"source": job.source, "target": job.target},
+        }
+
+
+class History(JobPage, HistoryTab):
+    frame = "jobs/job.html"
+
+
+class Edit(EditPage):
+    template_name = "jobs/edit.html"
+    title = "Edit"
+    form_class = JobForm
+
+    def context(self) -> dict[str, Any]:
+        revising = "pk" in self.kwargs and housekeeping.has_run(self.object)
+        return {
+            "tab_names": ["general", *JobForm.TABS],
+            "navigators": Navigator.objects.all(),
+            "revision": revising and latest_number(self.object),
+        }
+
+    def post(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
+        if "HX-Request" not in request.headers:
+            return super().post(request)
+        form = self.form(request.POST)
+        form.keep_as_typed()
+        return self.show(form)
+
+
+class Add(Edit):
+    title = "New job"
+    permission = "add"
+
+
+class MatchQuery(forms.Form):
+    source = forms.ModelChoiceField(Connector.objects.all(), required=False)
+    source_tag = forms.CharField(required=False, max_length=200)
+
+
+class Matches(Page):
+    """How many items a clause matches, while it is typed."""
+
+    http_method_names = ["post"]
+    permission = "change"
+
+    def post(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
+        text, query = request.POST.get(request.GET.get("field", ""), ""), MatchQuery(request.POST)
+        if not text.strip():
+            return HttpResponse()
+        check_clause(text, None)
+        if not query.is_valid() or not (source := query.cleaned_data["source"]):
+            return self._say("quiet", "Choose a source to count the matches.")
+        try:
+            catalog = browsing.scanned_catalog(source, query.cleaned_data["source_tag"])
+        except Refused as refusal:
+            return self._say("quiet", f"{refusal} Scan it on its page to count the matches.")
+        number = browsing.count_matches(text, catalog)
+        return self._say(
+            "good" if number else "warn",
+            f"{number:,} {'item matches' if number == 1 else 'items match'}.",
+        )
+
+    def _say(self, kind: str, text: str) -> HttpResponse:
+        return self.render("console/notice.html", kind=kind, text=text)
+
+
+class Launch(Action):
+    permission = "jobs.add_execution"
+
+    def act(self) -> HttpResponseBase:
+        until = _PAUSES.get(self.request.POST.get("until", ""), "")
+        return watch(operations.launch(self.object, until=until, background=True, look=False))
+
+
+class Clone(Action):
+    permission = "add"
+
+    def act(self) -> HttpResponseBase:
+        clone = housekeeping.clone(self.object)
+        return self.succeed(f"Made {clone}.", self.url("edit", clone.pk))
+
+
+class Reset(Confirmation):
+    title = "Reset links"
+
+    def _reset(self) -> Any:
+        return prepare_reset(self.object, forget="forget" in self.request.GET)
+
+    def consequences(self) -> list[str]:
+        return self._reset().consequences()
+
+    def act(self) -> HttpResponseBase:
+        self._reset().apply()
+        return self.succeed("The links are reset.", self.back())
+
+
+class DeleteCompleted(Confirmation):
+    title = "Delete completed executions"
+    permission = "jobs.delete_execution"
+
+    def consequences(self) -> list[str]:
+        ended = self.object.executions.filter(status__in=Execution.ENDED).values_list(
+            "pk", flat=True
+        )
+        if not ended:
+            raise Refused("This job has no completed executions.")
+        return housekeeping.consequences_of_deleting(ended)
+
+    def act(self) -> HttpResponseBase:
+        number = housekeeping.delete_completed_executions(self.object)
+        return self.succeed(f"Executions deleted: {number}.", self.back())
+
+
+class Delete(Confirmation):
+    title = "Delete"
+    permission = "delete"
+
+    def consequences(self) -> list[str]:
+        housekeeping.require_no_executions(self.object)
+        return [f"The job {self.object} is deleted. The audit trail stays."]
+
+    def act(self) -> HttpResponseBase:
+        housekeeping.delete_job(self.object)
+        return self.succeed(f"Deleted {self.object}.", self.url("changelist"))
