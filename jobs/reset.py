@@ -8,7 +8,7 @@ from django.db.models import Max
 
 from connectors import sql
 from connectors.adapter import Target
-from connectors.errors import ItemError, Refused
+from connectors.errors import ItemError, Refused, Retry
 from connectors.models import Catalog
 from connectors.text import escape, unescape
 from jobs import operations
@@ -87,6 +87,13 @@ class Reset:
 
 def prepare_reset(job: Job, *, forget: bool = False) -> Reset:
     _require_idle(job)
+    try:
+        return _prepare(job, forget)
+    except Retry as fault:
+        raise Refused(f"{fault} Try again later.") from None
+
+
+def _prepare(job: Job, forget: bool) -> Reset:
     execution = operations.draft(job)
     found = survey(execution, check_links=False)
     catalog = Catalog.objects.filter(connector=job.source, tag=source_tag(execution)).first()

@@ -5,13 +5,13 @@ from typing import Any, ClassVar, TypeVar
 from django.http import HttpResponseBase
 from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework import serializers
+from rest_framework.exceptions import ParseError
 from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from audit.api.filters import GridFilter
-from audit.errors import Refused
 from audit.grids import Grid
 
 S = TypeVar("S", bound=serializers.Serializer)
@@ -27,7 +27,10 @@ class Resource(GenericViewSet):
         # A charset in Content-Type would apply to the query string, and may yield surrogates.
         request._request.encoding = "utf-8"
         if any("\0" in text for _, texts in request.query_params.lists() for text in texts):
-            raise Refused("A parameter cannot hold a NUL character.")
+            raise ParseError("A parameter cannot hold a NUL character.")
+        # Django would take such a body for empty, and a `dry_run` in it would be lost.
+        if "Transfer-Encoding" in request.headers and not request.headers.get("Content-Length"):
+            raise ParseError("Send the body with a Content-Length, not in chunks.")
 
     def get_object(self) -> Any:
         """Filters are for lists, so an action is free to give their names another meaning."""

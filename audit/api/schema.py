@@ -40,7 +40,7 @@ class BearerScheme(KnoxTokenScheme):
 
 
 class AutoSchema(openapi.AutoSchema):
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         view: Any = self.view
         role = least_role(view.permissions[view.action])
         return f"{super().get_description()}\n\nLeast role: {role}.".strip()

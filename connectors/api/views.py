@@ -191,7 +191,7 @@ class CatalogItemViewSet(ContentResource):
             return CatalogItem.objects.filter(catalog__connector=connector)
         choice = self.read_query(serializers.TagChoiceSerializer)
         items = browsing.scanned_catalog(connector, **choice).all_items()
-        return items.defer("data").prefetch_related("catalog")
+        return items.select_related("catalog").defer("data", "catalog__encoded_description")
 
     def opened(self) -> AbstractContextManager[Item]:
         row = self.get_object()

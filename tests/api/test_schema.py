@@ -1,0 +1,132 @@
+import re
+from importlib.metadata import EntryPoints
+
+import pytest
+import schemathesis
+from django.contrib.staticfiles import finders
+from django.core.management import call_command
+from django.core.signals import request_finished, request_started
+from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, transaction
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi import checks
+
+from audit.models import ItemRecord, Revision
+from connectors import registry
+from connectors.errors import ItemError
+from connectors.item import Attachment
+from connectors.models import Navigator
+from connectors.settings import PathField
+from tests.api.conftest import Api
+
+CHECKS = [
+    not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_headers_conformance,
+    checks.response_schema_conformance,
+]
+# Requests that chance does not find, so that their replies are checked too.
+SOUND = {
+    "connectors_create": {
+        "body": {"name": "new", "adapter": "offline", "settings": {"path": "/a"}}
+    },
+    "connectors_test_create": {"body": {"adapter": "filesystem", "settings": {"path": "/a"}}},
+    "connectors_count_create": {"body": {"clause": "name = 'a.txt'"}},
+    "connectors_items_attachment_retrieve": {"query": {"name": "content"}},
+    "executions_items_attachment_retrieve": {"query": {"name": "logo"}},
+    "executions_items_body_update": {"body": {"text": "<p/>"}},
+    "navigators_tree_retrieve": {"query": {"connector": "folder"}},
+}
+
+
+def test_the_schema_is_valid_and_made_without_a_warning(tmp_path):
+    call_command("spectacular", validate=True, fail_on_warn=True, file=tmp_path / "schema.yml")
+
+
+def test_the_docs_page_takes_all_its_assets_from_this_server(api):
+    links = re.findall(r'(?:src|href)="([^"]+)"', api.get("/api/docs/").decode())
+    *assets, script = links
+    assert assets
+    assert all(finders.find(link.removeprefix("/static/")) for link in assets)
+    assert script.startswith("/api/docs/")
+    assert b"/api/schema/" in api.get(script)
+
+
+@pytest.fixture
+def confined(monkeypatch, tmp_path):
+    """Only adapters for folders, and any path means one in `tmp_path`. No worker is running."""
+    safe = EntryPoints(e for e in registry._installed() if e.name in ("filesystem", "offline"))
+    monkeypatch.setattr(registry, "_installed", lambda: safe)
+    clean = PathField.clean
+    monkeypatch.setattr(PathField, "clean", lambda *given: clean(*given) and tmp_path / "folder")
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder" / "a.txt").write_text("a")
+
+
+@pytest.fixture
+def application():
+    """The WSGI application, kept from closing the connection that holds the test's transaction."""
+    for signal in (request_started, request_finished):
+        signal.disconnect(close_old_connections)
+    yield get_wsgi_application()
+    for signal in (request_started, request_finished):
+        signal.connect(close_old_connections)
+
+
+@pytest.fixture
+def ids(confined, pages, tmp_path):
+    """For each resource, path parameters that exist, so that requests get further than a 404."""
+    pages.connect("folder", "filesystem", path=tmp_path)
+    files = pages.run(name="files", source="folder", type="computation")
+    pages.source.items["page"].attachments = [Attachment("logo", lambda: [b"bytes"])]
+    pages.target.faults["page"] = [ItemError("Too long")]
+    failed = pages.run(audit="trace")
+    folder = {"connector_id": files.source_id}
+    return {
+        "adapters": {"name": "offline"},
+        "connectors": {"id": files.source_id},
+        "connectors/{connector_id}/items": folder | {"id": files.catalog.items.last().pk},
+        "connectors/{connector_id}/scans": folder | {"id": files.catalog.scans.get().pk},
+        "navigators": {"id": Navigator.objects.create(name="tree").pk},
+        "jobs": {"id": failed.job_id},
+        "jobs/{job_id}/revisions": {"job_id": failed.job_id},
+        "executions": {"id": failed.pk},
+        "executions/{execution_id}/items": {
+            "execution_id": failed.pk,
+            "id": failed.items.last().pk,
+        },
+        "audit": {"id": Revision.objects.first().pk},
+        "audit/items": {"id": ItemRecord.objects.filter(traced=True).first().pk},
+        "users": {"id": Api("other", "viewer").user.pk},
+    }
+
+
+def test_generated_requests_get_no_server_error_and_replies_match_the_schema(api, application, ids):
+    schema = schemathesis.openapi.from_wsgi("/api/schema/", application, headers=api.headers)
+    for operation in (result.ok() for result in schema.get_all_operations()):
+        resource = re.sub(r"/(\{(id|name)\}/.*)?$", "", operation.path.removeprefix("/api/v1/"))
+        known = {k: v for k, v in ids.get(resource, {}).items() if f"{{{k}}}" in operation.path}
+        _exercise(operation, known, api.headers)
+
+
+def _exercise(operation, path_parameters, headers):
+    def send(case):
+        case.path_parameters = path_parameters
+        # Each request finds the same rows, whatever those before it changed or deleted.
+        with transaction.atomic():
+            response = case.call_and_validate(headers=headers, checks=CHECKS)
+            transaction.set_rollback(True)
+        return response
+
+    @settings(max_examples=12, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @given(st.one_of([operation.as_strategy(mode) for mode in schemathesis.GenerationMode]))
+    def send_generated(case):
+        send(case)
+
+    send_generated()
+    name = operation.definition.raw["operationId"]
+    if operation.method.upper() == "GET" or name in SOUND:
+        assert send(operation.Case(**SOUND.get(name, {}))).status_code < 300, name
