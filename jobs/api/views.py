@@ -1,7 +1,7 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponseBase, StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins
@@ -26,7 +26,7 @@ from jobs import corrections, explaining, housekeeping, operations
 from jobs.api import filters, serializers
 from jobs.grids import JobItemGrid
 from jobs.models import Cluster, Execution, Job, JobItem
-from jobs.progress import throughput
+from jobs.progress import needing_attention, throughput
 from jobs.reset import prepare_reset
 from jobs.run.log import read_log
 
@@ -238,15 +238,12 @@ class StatusView(Resource):
 
     def retrieve(self, request: Request) -> Response:
         """The dashboard: workers, connectors' health, executions to watch, and throughput."""
-        latest = Execution.objects.order_by().values("job").annotate(last=Max("pk")).values("last")
-        ended = Execution.objects.filter(pk__in=latest).exclude(status__in=Execution.ACTIVE)
+        active = Execution.objects.filter(status__in=Execution.ACTIVE)
         status = {
             "clusters": Cluster.objects.alive(),
             "connectors": Connector.objects.defer("metadata"),
-            "active": Execution.objects.filter(status__in=Execution.ACTIVE).order_by(
-                "requested_at"
-            ),
-            "attention": [execution for execution in ended if execution.needs_attention],
+            "active": active.order_by("requested_at"),
+            "attention": needing_attention(),
             "throughput": throughput(),
         }
         return self.reply(self.serializer_class, status)
