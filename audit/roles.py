@@ -37,7 +37,8 @@ def least_role(permission: str) -> Role | None:
 
 
 def role_of(user: Any) -> Role | None:
-    if not user.is_active:
+    """Also of an inactive user, who keeps it for when they return."""
+    if not user.is_authenticated:
         return None
     if user.is_superuser:
         return Role.ADMINISTRATOR
@@ -59,10 +60,10 @@ class RoleBackend(ModelBackend):
 
     def has_perm(self, user_obj: Any, perm: str, obj: Any = None) -> bool:
         role, needed = role_of(user_obj), least_role(perm)
-        return bool(role and needed) and Role.values.index(str(role)) >= Role.values.index(
-            str(needed)
-        )
+        return bool(user_obj.is_active and role and needed) and Role.values.index(
+            str(role)
+        ) >= Role.values.index(str(needed))
 
     def has_module_perms(self, user_obj: Any, app_label: str) -> bool:
-        role = role_of(user_obj)
+        role = role_of(user_obj) if user_obj.is_active else None
         return role == Role.ADMINISTRATOR or (role is not None and app_label in _MOTION_APPS)

@@ -1,4 +1,4 @@
-"""Accounts, each with a role. Other apps' own pages are left out."""
+"""Accounts, each with a role."""
 
 import copy
 from typing import Any
@@ -6,24 +6,16 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold import forms as unfold_forms
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminSelectWidget
 
-from audit.console.pages import ConsoleAdmin
 from audit.roles import Role, give_role, role_of
 
-# Among them are django-q2's, which let their user run any Python function.
-for model, registered in list(admin.site._registry.items()):
-    if not isinstance(registered, ConsoleAdmin) and model._meta.app_label not in (
-        "audit",
-        "connectors",
-        "jobs",
-    ):
-        admin.site.unregister(model)
+admin.site.unregister([User, Group])
 
 
 class RoleForm(forms.Form):

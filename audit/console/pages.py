@@ -89,7 +89,7 @@ class Page(View):
         )
 
     def crumbs(self) -> list[Crumb]:
-        crumbs = [Crumb(capfirst(self.admin.opts.verbose_name_plural), self.url("changelist"))]
+        crumbs = [Crumb(capfirst(str(self.admin.opts.verbose_name_plural)), self.url("changelist"))]
         if "pk" in self.kwargs:
             crumbs.append(Crumb(str(self.object), self.url("change", self.object.pk)))
         return [*crumbs, Crumb(self.title)] if self.title else crumbs

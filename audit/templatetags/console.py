@@ -9,6 +9,7 @@ from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
 
 register = template.Library()
 
@@ -59,6 +60,12 @@ def moment(value: datetime | str | None) -> str:
         return ""
     instant = datetime.fromisoformat(value) if isinstance(value, str) else value
     return timezone.localtime(instant).strftime("%Y-%m-%d %H:%M:%S")
+
+
+@register.filter
+def ago(value: datetime) -> str:
+    recent = (timezone.now() - value).total_seconds() < 60
+    return "just now" if recent else f"{timesince(value, depth=1)} ago"
 
 
 @register.filter

@@ -7,6 +7,7 @@ from audit.console.forms import EditPage
 from audit.console.pages import Action, Confirmation, Page
 from audit.console.views import HistoryTab
 from connectors import operations
+from connectors.console.fields import as_typed, label_of
 from connectors.console.forms import ConnectorForm
 from connectors.models import Scan
 from connectors.registry import adapter_class, adapter_names
@@ -31,7 +32,9 @@ class Overview(ConnectorPage):
         connector = self.object
         jobs = connector.source_jobs.all() | connector.target_jobs.all()
         return {
-            "settings": connector.settings.items(),
+            "settings": [
+                (label_of(name), as_typed(value)) for name, value in connector.settings.items()
+            ],
             "secret_names": list(connector.secrets),
             "jobs": jobs,
         }

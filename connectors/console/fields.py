@@ -19,6 +19,16 @@ from connectors import variables
 from connectors.settings import FlagField, SecretField, SettingsForm, TextListField
 
 
+def label_of(setting: str) -> str:
+    return capfirst(setting.replace("_", " ")).replace("Url", "URL").replace(" mb", " (MB)")
+
+
+def as_typed(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=90).rstrip()
+    return value
+
+
 class LinesField(CodeField):
     def prepare_value(self, value: Any) -> str:
         return "\n".join(value) if isinstance(value, list) else value
@@ -49,9 +59,7 @@ class IdsField(CodeField):
 
 class YamlField(CodeField):
     def prepare_value(self, value: Any) -> str:
-        if isinstance(value, dict | list):
-            return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=90)
-        return value
+        return as_typed(value)
 
     def clean(self, value: Any) -> Any:
         try:
@@ -67,7 +75,7 @@ def setting_fields(
     fields = {}
     for name, declared in form.base_fields.items():
         field = fields[f"{prefix}-{name}"] = _field(declared, stored.get(name))
-        field.label = declared.label or capfirst(name.replace("_", " ")).replace("Url", "URL")
+        field.label = label_of(name)
         field.help_text, field.required = (
             declared.help_text,
             declared.required and not declared.initial,

@@ -136,4 +136,4 @@ class JobForm(ConfigurationForm):
 
 
 class BodyForm(forms.Form):
-    body = CodeField(rows=24, strip=False, required=True)
+    body = CodeField(rows=18, strip=False, required=True, label_suffix="")

@@ -26,4 +26,4 @@ class Cluster(models.Model):
         ordering = ["machine", "pid"]
 
     def __str__(self) -> str:
-        return f"{self.workers} workers on {self.machine}"
+        return f"{self.workers} worker{'s' * (self.workers != 1)} on {self.machine}"

@@ -43,7 +43,9 @@ class Visitor:
         """A button, a link or a menu, in the page's own part."""
         controls = self.page.locator("button, a, summary").filter(visible=True)
         own = controls.and_(self.page.locator(":not(#nav-sidebar *, #header-inner *)"))
-        own.filter(has_text=re.compile(rf"^\s*{re.escape(name)}\s*(arrow_forward)?\s*$")).first.click()
+        own.filter(
+            has_text=re.compile(rf"^\s*{re.escape(name)}\s*(arrow_forward)?\s*$")
+        ).first.click()
 
     def field(self, label):
         return self.page.get_by_label(re.compile(rf"^\s*{label}\s*\*?\s*$")).filter(visible=True)
@@ -87,7 +89,9 @@ def visitor(motion):
     url, password = (re.search(p, greeting)[1] for p in (r"(http://\S+)", r"Password: (\S+)"))
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        chromium = shutil.which("chromium") or pytest.fail("Use `make test-all`, which installs Chromium.")
+        chromium = shutil.which("chromium") or pytest.fail(
+            "Use `make test-all`, which installs Chromium."
+        )
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
         visitor = Visitor(browser.new_page(viewport={"width": 1280, "height": 800}), url, password)
         yield visitor

@@ -44,7 +44,9 @@ def add_connector(visitor, kind, name, settings, before_saving=lambda: None):
 
 def connect_the_site(visitor, tmp_path):
     demo = yaml.safe_load(PROJECT.read_text())["connectors"]["demo-site"]
-    settings = {name.capitalize(): yaml.safe_dump(demo[name]) for name in ("references", "attachments")}
+    settings = {
+        name.capitalize(): yaml.safe_dump(demo[name]) for name in ("references", "attachments")
+    }
     settings |= {"URL": f"sqlite:///{tmp_path}/sight.db", "Items": demo["items"]}
 
     def test_it():
@@ -114,7 +116,9 @@ def compute_and_then_execute(visitor):
     visitor.waits_for("computed")
     visitor.press("Items")
     visitor.sees("1 to 50 of 219")
-    visitor.page.locator("td", has_text="Project").get_by_label("Only rows with this type").first.click()
+    visitor.page.locator("td", has_text="Project").get_by_label(
+        "Only rows with this type"
+    ).first.click()
     visitor.sees("Type: Project")
     visitor.press("Execute")
     visitor.waits_for("completed")
@@ -158,7 +162,7 @@ def import_until_articles_fail(visitor, tmp_path):
     with closing(sqlite3.connect(tmp_path / "new.db")) as connection:
         connection.execute("""
             CREATE TRIGGER house_style BEFORE INSERT ON Article
-            WHEN NEW.body LIKE '%Forgotten beaches%' OR NEW.body LIKE '%Forgotten lakes%'
+            WHEN NEW.body LIKE '%Forgotten Beaches%' OR NEW.body LIKE '%Forgotten Lakes%'
             BEGIN SELECT RAISE(ABORT, 'The house style forbids the word Forgotten'); END
         """)
     visitor.press("Import")
@@ -188,10 +192,10 @@ def fix_and_retry(visitor, tmp_path):
     visitor.look("execution-export")
     with open(download.value.path(), encoding="utf-8-sig") as file:
         names = [row["Name"] for row in csv.DictReader(file, delimiter=";")]
-    assert sorted(names) == ["Forgotten beaches", "Forgotten lakes"]
+    assert sorted(names) == ["Forgotten Beaches", "Forgotten Lakes"]
 
     visitor.page.reload()
-    visitor.press("Forgotten lakes")
+    visitor.press("Forgotten Lakes")
     visitor.look("item")
     visitor.press("Exclude")
     visitor.page.goto(execution)
@@ -211,7 +215,7 @@ def fix_and_retry(visitor, tmp_path):
     visitor.waits_for("completed")
     visitor.sees("1 excluded")
     with closing(sqlite3.connect(tmp_path / "new.db")) as connection:
-        query = "SELECT body FROM Article WHERE name IN ('Forgotten beaches', 'Forgotten lakes')"
+        query = "SELECT body FROM Article WHERE name IN ('Forgotten Beaches', 'Forgotten Lakes')"
         assert connection.execute(query).fetchall() == [(body,)]
     visitor.press("Verify")
     visitor.sees("218 equal")
@@ -221,13 +225,13 @@ def follow_the_audit_trail(visitor):
     visitor.go("Audit")
     visitor.press("Columns")
     visitor.look("audit")
-    visitor.fill({"Search": "Forgotten beaches"})
+    visitor.fill({"Search": "Forgotten Beaches"})
     visitor.field("Search").press("Enter")
-    visitor.press("Forgotten beaches")
+    visitor.press("Forgotten Beaches")
     visitor.press("Its whole history")
     visitor.look("audit-object")
-    visitor.page.locator("tr", has_text="imported").first.get_by_text("Forgotten beaches").click()
-    visitor.sees("+<title>Quiet beaches")
+    visitor.page.locator("tr", has_text="imported").first.get_by_text("Forgotten Beaches").click()
+    visitor.sees("+<h1>Quiet Beaches")
     visitor.look("audit-trace")
     visitor.go("Audit")
     visitor.press("Changes")

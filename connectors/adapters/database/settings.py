@@ -84,7 +84,7 @@ class EntriesField(forms.JSONField):
 
 
 class DatabaseSettings(SettingsForm):
-    url = forms.CharField(help_text="sqlite:///shop.db, or postgresql://user@host/shop.")
+    url = forms.CharField(help_text="sqlite:////data/shop.db, or postgresql://user@host/shop.")
     password = SecretField(required=False, help_text="A password in the URL is moved here.")
     timezone = TimeZoneField(initial="UTC", help_text="The zone of times stored without one.")
     lock_timeout = forms.FloatField(

@@ -1,0 +1,245 @@
+"""Tests that walk all of the site's URLs, so that a new one cannot be forgotten."""
+
+import json
+import re
+
+import pytest
+from django.contrib.auth.models import User
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import get_resolver
+
+from audit.models import ItemRecord, Revision
+from audit.roles import Role
+from connectors import operations as connector_operations
+from connectors.errors import ItemError
+from connectors.item import Attachment, Body, Reference
+from connectors.models import CatalogItem, Connector, Navigator, Scan
+from jobs.models import Execution, Job, JobItem
+from jobs.run.log import read_log
+from tests.console.conftest import Console, work
+from tests.trees import snapshot
+
+MARKUP = "<img src=x onerror=alert(1)>\udce9"
+# Open to all, or about the signed-in user's own account.
+OWN = r"^$|admin/(login|logout|password_change|jsi18n|search|autocomplete|r)/"
+ADMINISTERED = r"auth/user|users/|connector/(add|\d+/(edit|copy|delete))/"
+ADMINISTERED_WRITES = r"v1/connectors/(test/|\d+/(copy/|test/)?)?$"
+OPERATED = r"admin/.*/(add|edit|delete|delete-completed|reset|matches|launch|clone|abort|resume"
+OPERATED += r"|retry|verify|exclude|include|restore|refresh|scan)/"
+SUBJECTS = {
+    "jobitem|executions/[^/]+/items": JobItem,
+    "catalogitem|connectors/[^/]+/items": CatalogItem,
+    "itemrecord|audit/items": ItemRecord,
+    "revision/|v1/audit": Revision,
+    "v1/.*/scans": Scan,
+    "navigator": Navigator,
+    "execution": Execution,
+    "connectors?/<": Connector,
+    "jobs?/<": Job,
+    "user": User,
+}
+
+
+def routes(patterns=None, start=""):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = start + str(pattern.pattern)
+        if hasattr(pattern, "url_patterns"):
+            yield from routes(pattern.url_patterns, route)
+        else:
+            yield route, pattern
+
+
+def addresses():
+    """Each URL with an object that exists, and the methods that it may take."""
+    for route, pattern in routes():
+        if pattern.name is None or "(?P" in route or re.search(OWN, route):
+            continue
+        for name, model in {
+            "connector_id": Connector,
+            "job_id": Job,
+            "execution_id": Execution,
+        }.items():
+            route = route.replace(f"<int:{name}>", str(model.objects.order_by("pk")[0].pk))
+        if "<" in (route := route.replace("<str:name>", "filesystem")):
+            model = next(model for words, model in SUBJECTS.items() if re.search(words, route))
+            route = re.sub("<.*>", str(model.objects.order_by("pk")[0].pk), route)
+        methods = getattr(pattern.callback, "actions", None) or ["get", "post"]
+        yield f"/{route}", [method for method in methods if method != "head"]
+
+
+def query_for(url):
+    source, navigator = (
+        Connector.objects.order_by("pk")[0].pk,
+        Navigator.objects.order_by("pk")[0].pk,
+    )
+    if "navigator" in url and url.startswith("/admin"):
+        return {"source": source, "navigator": navigator} if not url.endswith("navigator/") else {}
+    special = {
+        "tree/": {"connector": "source"},
+        "attachment/": {"name": "file"},
+        "object/": {"object": "hub"},
+    }
+    return next((query for end, query in special.items() if url.endswith(end)), {})
+
+
+def ask(client, method, url):
+    with transaction.atomic():
+        options = {"content_type": "application/json"} if url.startswith("/api") else {}
+        response = getattr(client, method)(url, query_params=query_for(url), **options)
+        content = response.getvalue()
+        transaction.set_rollback(True)
+    return response, content
+
+
+def grow(engine, size):
+    """Add `size` more of everything, also around the first item, job and connector."""
+    source = engine.source
+    names = [f"{MARKUP}{len(source.items) + number}" for number in range(size)]
+    for name in names:
+        source.put(name, MARKUP, type=name, needs="hub")
+        source.put(f"{name} fails")
+        engine.target.faults[f"{name} fails"] = [
+            ItemError(f"{MARKUP} {'x' * len(source.items)}")
+        ] * 99
+    source.put("hub", MARKUP, mentions="")
+    source.items = {"hub": source.items.pop("hub")} | source.items
+    source.items["hub"].references = [
+        Reference("mentions", id) for id in source.items if id != "hub"
+    ]
+    source.items["hub"].stamp += str(len(source.items))
+    source.items["hub"].body = Body("xml", MARKUP)
+    source.items["hub"].attachments = [Attachment("file", lambda: [b"<script>"])]
+    for name in names:
+        label = name.replace("\udce9", "")
+        Navigator.objects.create(name=label, references=["mentions"], roots="name = 'hub'")
+        connector_operations.inspect(engine.connect(label, "memory", system=MARKUP))
+        User.objects.create_user(f"user{User.objects.count()}")
+        assert engine.run(audit="trace").error == ""
+        engine.run(name=label, description=label)
+    connector_operations.inspect(Connector.objects.get(name="source"))
+
+
+@pytest.fixture
+def site(engine):
+    engine.source.put("hub")
+    grow(engine, 2)
+    return engine
+
+
+def least_role(url, method):
+    """Stated apart from the code, as the manual has it."""
+    if re.search(ADMINISTERED, url) or (method != "get" and re.search(ADMINISTERED_WRITES, url)):
+        return Role.ADMINISTRATOR
+    writes = (
+        method != "get" and url.startswith("/api/v1/") and not re.search(r"v1/(status/)?$", url)
+    )
+    return Role.OPERATOR if writes or re.search(OPERATED, url) else Role.VIEWER
+
+
+@pytest.mark.parametrize("role", ["anonymous", None, *Role])
+def test_each_url_admits_exactly_the_roles_that_it_should(site, role):
+    client = Client() if role == "anonymous" else Console("tried", role).client
+    rank = list(Role).index(role) if role in Role.values else -1
+    wrong, walked = [], 0
+    for url, methods in addresses():
+        for method in methods:
+            response, _ = ask(client, method, url)
+            status, walked = response.status_code, walked + 1
+            denied = status in (401, 403) or "/login/" in response.get("Location", "")
+            should_deny = rank < list(Role).index(least_role(url, method))
+            no_such_method = (
+                method == "post"
+                and url.count("/") < 5
+                and url.startswith("/api/")
+                and status in (403, 405)
+            )
+            if status >= 500 or (denied != should_deny and not no_such_method):
+                wrong.append((method, url, status))
+    assert wrong == []
+    assert walked > 180
+
+
+def test_no_other_apps_pages_are_offered():
+    apps = {route.split("/")[1] for route, _ in routes() if re.match(r"admin/\w+/\w+/$", route)}
+    assert apps == {"audit", "auth", "connectors", "jobs", "password_change"}
+
+
+def test_item_text_is_text_on_every_page_and_attachments_are_downloads(site, console):
+    shown = 0
+    for url, _ in addresses():
+        response, content = ask(console.client, "get", url)
+        if response.get("Content-Type", "").startswith("text/html"):
+            assert b"<img src=x" not in content, url
+            shown += b"&lt;img src=x" in content
+        if url.endswith("attachment/"):
+            assert (content, response["Content-Type"]) == (b"<script>", "application/octet-stream")
+            assert response["Content-Disposition"].startswith("attachment")
+    assert shown > 15
+
+
+def test_no_query_count_grows_with_the_rows(site, console):
+    def counts():
+        found = {}
+        for url, _ in addresses():
+            query = query_for(url)
+            with CaptureQueriesContext(connection) as queries:
+                console.client.get(url, query).getvalue()
+            found[re.sub(r"\d+", "N", url)] = len(queries)
+        return found
+
+    counts()
+    few = counts()
+    # The first execution, which the walk looks at, is then a larger one too.
+    Execution.objects.all().delete()
+    grow(site, 5)
+    counts()
+    assert counts() == few
+
+
+def test_a_planted_secret_is_in_no_page_reply_log_or_row(site, console, tmp_path, caplog, settings):
+    secrets = ["in-the-url-7f3a", "in-the-field-9c1e", "by-the-api-5b2d"]
+    url = "postgresql://ann{}@127.0.0.1:1/shop"
+    form = {"name": "shop", "settings-keys": "keep", "settings-url": url.format(f":{secrets[0]}")}
+    add = {"query": "?adapter=database"}
+    seen = [
+        console.post("connectors_connector_add", data=form | {"test": "1"}, **add),
+        console.post("connectors_connector_add", data=form | {"name": ""}, **add),
+        console.post("connectors_connector_add", data=form, **add),
+    ]
+    shop = Connector.objects.get(name="shop")
+    assert shop.secrets == {"password": secrets[0]}
+    form |= {"settings-url": url.format(""), "settings-password": secrets[1]}
+    seen.append(console.post("connectors_connector_edit", shop.pk, data=form | {"rate_limit": "x"}))
+    seen.append(console.post("connectors_connector_edit", shop.pk, data=form))
+    change = json.dumps({"settings": {"url": url.format(""), "password": secrets[2]}})
+    api = console.client.patch(f"/api/v1/connectors/{shop.pk}/", change, "application/json")
+    assert Connector.objects.get(name="shop").secrets == {"password": secrets[2]}
+    seen += [api.content.decode(), console.post("connectors_connector_copy", shop.pk)]
+    console.post("jobs_job_launch", site.job("from the shop", source="shop", retries=0).pk)
+    work()
+
+    first = [str(model.objects.order_by("pk")[0].pk) for model in (Connector, Job, Execution)]
+    planted = [
+        str(shop.pk),
+        str(Job.objects.get(name="from the shop").pk),
+        str(Execution.objects.first().pk),
+    ]
+    for address, _ in addresses():
+        for kind, old, new in zip(("connector", "job", "execution"), first, planted, strict=True):
+            address = re.sub(rf"({kind}s?)/{old}/", rf"\1/{new}/", address)
+        seen.append(ask(console.client, "get", address)[1].decode(errors="replace"))
+    seen += [
+        console.text("audit_revision_change", pk)
+        for pk in Revision.objects.values_list("pk", flat=True)
+    ]
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f"SELECT * FROM {connection.ops.quote_name(table)}")
+            seen.append(str(cursor.fetchall()))
+    seen += ["".join(read_log(Execution.objects.first())), caplog.text]
+    seen.append(str(snapshot(settings.MOTION_HOME / "logs")))
+
+    assert sum("127.0.0.1:1/shop" in text for text in seen) > 8
+    assert [secret for secret in secrets if any(secret in text for text in seen)] == []
