@@ -29,7 +29,7 @@ class ConnectorAdmin(ConsoleAdmin):
 
     @admin.display(description="Health", ordering="healthy")
     def state(self, connector: Connector) -> str:
-        text = Truncator(connector.health or "Not checked yet").chars(60)
+        text = Truncator(connector.health or "Not checked yet").chars(40)
         return format_html("{} {}", health(connector.healthy), text)
 
     @admin.display(ordering="read_only")

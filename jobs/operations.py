@@ -6,6 +6,7 @@ Each raises Refused and then changes nothing. The caller runs a foreground execu
 
 import json
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -199,7 +200,8 @@ def _start(execution: Execution) -> Execution:
     with transaction.atomic():
         execution.save()
         Task.objects.bulk_create(opening_tasks(execution))
-        _announce(execution, f"{execution.type} launched by {execution.launched_by}")
+        parameters = (f"{k}: {json.dumps(v)}" for k, v in execution.frozen.items() if v)
+        _announce(execution, f"{execution.type} launched by {execution.launched_by}", parameters)
     return execution
 
 
@@ -228,10 +230,10 @@ def _reopen(
     return execution
 
 
-def _announce(execution: Execution, event: str) -> None:
+def _announce(execution: Execution, event: str, details: Iterable[str] = ()) -> None:
     log = Log(execution)
     title = f"Motion {version('motion-migrate')}, execution {execution.pk}: {event}"
-    for line in (title, *(f"{k}: {json.dumps(v)}" for k, v in execution.frozen.items() if v)):
+    for line in (title, *details):
         log.write(logging.INFO, line, always=True)
     log.flush()
     if execution.background:

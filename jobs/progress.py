@@ -69,8 +69,10 @@ def throughput(days: int = 14) -> list[Day]:
 
 
 def needing_attention() -> QuerySet[Execution]:
-    """Each job's latest execution, where that stopped or left something unsettled."""
-    latest = Execution.objects.order_by().values("job").annotate(last=Max("pk")).values("last")
+    """Those that stopped or left something unsettled, and that no later one has made good."""
     status = Execution.Status
     troubled = [status.COMPLETED_WITH_ERRORS, status.FAILED, status.ABORTED]
+    # By type, since verifying what did arrive says nothing about what did not.
+    ended = Execution.objects.filter(status__in=[status.COMPLETED, *troubled]).order_by()
+    latest = ended.values("job", "type").annotate(last=Max("pk")).values("last")
     return Execution.objects.filter(pk__in=latest, status__in=troubled)

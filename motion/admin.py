@@ -14,6 +14,7 @@ from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminSelectWidget
 
 from audit.roles import Role, give_role, role_of
+from audit.templatetags.console import moment
 
 admin.site.unregister([User, Group])
 
@@ -42,7 +43,7 @@ class UserForm(RoleForm, unfold_forms.UserChangeForm):
 class UserAdmin(auth_admin.UserAdmin, ModelAdmin):
     form, add_form = UserForm, NewUserForm
     change_password_form = unfold_forms.AdminPasswordChangeForm
-    list_display = ["username", "email", "role", "is_active", "last_login"]
+    list_display = ["username", "email", "role", "is_active", "signed_in"]
     list_filter = ["is_active"]
     actions = None
     add_fieldsets = [(None, {"fields": ["username", "role", "password1", "password2"]})]
@@ -53,6 +54,10 @@ class UserAdmin(auth_admin.UserAdmin, ModelAdmin):
 
     def role(self, user: User) -> str:
         return role.label if (role := role_of(user)) else "None"
+
+    @admin.display(ordering="last_login")
+    def signed_in(self, user: User) -> str:
+        return moment(user.last_login)
 
     def get_form(self, request: HttpRequest, obj: Any = None, **options: Any) -> Any:  # type: ignore[override]
         """Nobody locks themselves out, so there is always an administrator."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from jobs.explaining import Neighbour
 
 _MOST_A_SIDE = 8
-_WIDTH, _BOX, _ROW = 900, 190, 44
+_WIDTH, _BOX, _ROW = 940, 190, 44
 
 
 class Box(NamedTuple):
@@ -27,9 +27,14 @@ def draw(referrers: list[Neighbour], references: list[Neighbour]) -> dict[str, A
         for index, neighbour in enumerate(side):
             y = middle + _ROW * (2 * index - len(side) + 1) // 2
             x = _WIDTH - _BOX - 1 if right else 1
-            ends = (centre + _BOX, middle, x - 2, y) if right else (_BOX + 1, y, centre - 2, middle)
-            bend = ends[0] + 40 if right else ends[2] - 40
-            curve = "M{0},{1} C{4},{1} {4},{3} {2},{3}".format(*ends, bend)
+            # Level beside the neighbour, where its label goes, and bent beside the item.
+            if right:
+                start = centre + _BOX
+                curve = f"M{start},{middle} C{start + 15},{middle} {start + 5},{y} {start + 25},{y}"
+                curve += f" H{x - 2}"
+            else:
+                curve = f"M{_BOX + 1},{y} H{centre - 35} "
+                curve += f"C{centre - 15},{y} {centre - 25},{middle} {centre - 2},{middle}"
             label = (x - 14, "end") if right else (_BOX + 10, "start")
             boxes.append(Box(neighbour, x, y, curve, *label))
     hidden = len(referrers) + len(references) - len(boxes)

@@ -13,6 +13,7 @@ from django.utils import timezone
 from django_q.models import OrmQ, Schedule
 
 from connectors.locks import exclusive
+from connectors.operations import inspect
 from jobs.models import Execution
 from jobs.run import leases
 from jobs.run.runner import Runner
@@ -38,6 +39,9 @@ def wake(execution_id: int, woken_at: datetime | None) -> None:
     if Runner(execution_id).work(seconds=1 if leases.ahead_of(execution) else TURN_SECONDS):
         this.update(woken_at=Now())
         enqueue(execution_id)
+    elif execution.target:
+        # It may have been created just now, or have gained a tag.
+        inspect(execution.target)
 
 
 def tick() -> None:

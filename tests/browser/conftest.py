@@ -42,7 +42,7 @@ class Visitor:
     def press(self, name):
         """A button, a link or a menu, in the page's own part."""
         controls = self.page.locator("button, a, summary").filter(visible=True)
-        own = controls.and_(self.page.locator(":not(#nav-sidebar *, #header-inner *)"))
+        own = controls.and_(self.page.locator(":not(#nav-sidebar *, h1 *)"))
         own.filter(
             has_text=re.compile(rf"^\s*{re.escape(name)}\s*(arrow_forward)?\s*$")
         ).first.click()
@@ -71,6 +71,7 @@ class Visitor:
         self.page.wait_for_load_state()
         assert self.page.evaluate("document.documentElement.scrollWidth") <= 1280, name
         if folder := os.environ.get("MOTION_SCREENSHOTS"):
+            self.page.evaluate("scrollTo(0, 0)")
             for theme in ("dark", "light"):
                 self.page.emulate_media(color_scheme=theme)
                 self.page.evaluate(f"document.documentElement.className = '{theme}'")

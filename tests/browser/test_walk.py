@@ -33,7 +33,7 @@ def test_the_quick_start_and_then_a_failure_is_found_fixed_and_retried(visitor, 
 
 def add_connector(visitor, kind, name, settings, before_saving=lambda: None):
     visitor.go("Connectors")
-    visitor.page.locator("a[href$='/add/']").first.click()
+    visitor.press("New connector")
     visitor.look("connector-choose")
     visitor.page.get_by_role("heading", name=kind).click()
     visitor.fill({"Name": name} | settings)
@@ -67,7 +67,7 @@ def connect_the_site(visitor, tmp_path):
 
 def make_a_navigator(visitor):
     visitor.go("Navigators")
-    visitor.page.locator("a[href$='/add/']").first.click()
+    visitor.press("New navigator")
     visitor.fill({"Name": "Site navigator", "Root clause": "objecttypename = 'Site'"})
     for reference in ("subChannel", "channelContent"):
         visitor.field(reference).check()
@@ -77,7 +77,7 @@ def make_a_navigator(visitor):
 
 def make_the_export_job(visitor):
     visitor.go("Jobs")
-    visitor.page.locator("a[href$='/add/']").first.click()
+    visitor.press("New job")
     visitor.fill({"Name": "Export site to offline"})
     visitor.choose("Source", "Website")
     expect(visitor.field("Target")).not_to_contain_text("Website")

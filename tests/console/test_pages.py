@@ -301,3 +301,12 @@ def test_a_command_is_recorded_as_one(motion):
     motion.apply("navigators: {folders: {references: child}}")
     script = "print(*Revision.objects.values_list('entity', 'channel', 'type').get())"
     assert motion("shell", "-v0", "-c", script).stdout == "navigator command created\n"
+
+
+def test_a_failure_needs_attention_until_a_later_run_makes_it_good(console, pages):
+    pages.target.faults["page"] = [ItemError("No.")]
+    pages.then(operations.verify, pages.run())
+    pages.run(until=operations.COMPUTE_ONLY)
+    assert "completed with errors" in console.text("index")
+    pages.run()
+    assert "Nothing does." in console.text("index")
