@@ -91,7 +91,15 @@ def test_workers_finish_a_queued_execution(motion, source):
     assert motion.json("run", "copy", "--queue")["status"] == "queued"
     motion.start("worker")
     assert_all_arrives(motion)
-    assert query(motion, "SELECT func FROM django_q_schedule") == ["jobs.run.background.tick"]
+    assert "jobs.run.background.tick" in query(motion, "SELECT func FROM django_q_schedule")
+
+
+def test_a_cluster_is_listed_while_it_lives(motion):
+    command = motion.start("worker", "--workers", 1)
+    eventually(lambda: query(motion, "SELECT workers FROM jobs_cluster") == [1])
+    command.terminate()
+    command.wait()
+    assert query(motion, "SELECT workers FROM jobs_cluster") == []
 
 
 @pytest.mark.parametrize("victim", [0, 1], ids=["sentinel", "idle worker"])
@@ -179,7 +187,7 @@ def queued(transactional_db, source, tmp_path):
         )
         for name in ("source", "target")
     }
-    return operations.launch(Job.objects.create(name="copy", **ends), "test", background=True)
+    return operations.launch(Job.objects.create(name="copy", **ends), background=True)
 
 
 def take_calls():
@@ -224,4 +232,7 @@ def test_an_aborted_execution_is_not_woken(queued):
 def test_clusters_share_one_schedule(db):
     background.schedule_routines()
     background.schedule_routines()
-    assert list(Schedule.objects.values_list("schedule_type", "minutes")) == [(Schedule.MINUTES, 1)]
+    assert list(Schedule.objects.values_list("schedule_type", "minutes")) == [
+        (Schedule.MINUTES, 1),
+        (Schedule.MINUTES, 10),
+    ]

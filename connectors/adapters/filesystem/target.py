@@ -1,143 +1,38 @@
-"""A folder as a target."""
+"""Writing to a folder."""
 
-import hashlib
 import os
 import stat
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
-from connectors import values
-from connectors.adapter import Target
 from connectors.adapters.filesystem import items, permissions, staging
 from connectors.adapters.filesystem.folders import Folder, check_id, split
-from connectors.adapters.filesystem.items import FILE, FOLDER, SPECIAL, SYMLINK
-from connectors.adapters.filesystem.source import STAGED_NAME, FilesystemSource
+from connectors.adapters.filesystem.items import FILE, FOLDER, SYMLINK
+from connectors.adapters.filesystem.looking import (
+    FilesystemLookout,
+    checksum_of,
+    content_of,
+    digest_of,
+)
+from connectors.adapters.filesystem.source import STAGED_NAME
 from connectors.adapters.filesystem.staging import Staged, Staging
 from connectors.description import Capabilities
-from connectors.errors import Conflict, ItemError, Stop, Unsupported
-from connectors.item import Attachment, Item
-from connectors.writing import Change, Transfer, Written
+from connectors.errors import Conflict, ItemError, Stop
+from connectors.item import Item
+from connectors.writing import Change, Written
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
-class FilesystemAdapter(FilesystemSource, Target):
+class FilesystemAdapter(FilesystemLookout):
     """Files, folders and symbolic links on this machine."""
 
     capabilities = Capabilities(transactions=True, parallel_writes=True)
-    transfer: Transfer
 
     @cached_property
     def batch(self) -> Staging:
         return Staging(self.folders, self.transfer.mark if self.transfer else "0")
-
-    @cached_property
-    def from_files(self) -> bool:
-        """Only then do attributes such as `mode` mean what they mean here."""
-        return "root" in self.transfer.source.metadata
-
-    def review(self) -> list[str]:
-        if self.from_files:
-            return []
-        return ["A folder keeps only each item's path, time and attachment, or else its body."]
-
-    def place(self, change: Change) -> str:
-        item = change.item
-        if self.from_files and item.type == SPECIAL:
-            raise Unsupported("Sockets, pipes and devices have no content to move.")
-        if not item.path:
-            raise ItemError("The item has no path, so it has no place in a folder.")
-        return check_id(item.path.removeprefix("/"))
-
-    def keeps_items_apart(self) -> bool:
-        return self.from_files and not self._folds_names
-
-    def fold(self, target_id: str) -> str:
-        if self._folds_names:
-            return unicodedata.normalize("NFD", target_id).casefold()
-        return target_id
-
-    @cached_property
-    def _folds_names(self) -> bool:
-        """Ask for a name that exists on the root's file system, in the other case."""
-        folder = next(path for path in (self.root, *self.root.parents) if path.is_dir())
-        with os.scandir(folder) as entries:
-            inside = [Path(entry.path) for _, entry in zip(range(20), entries, strict=False)]
-        for path in (*inside, folder, *folder.parents):
-            if path.name != path.name.swapcase() and not os.path.ismount(path):
-                with suppress(OSError):
-                    other = path.with_name(path.name.swapcase())
-                    return os.path.samestat(path.lstat(), other.lstat())
-                return False
-        return False
-
-    def find(self, ids: Sequence[str]) -> dict[str, Item | ItemError]:
-        self.folders.close()
-        found: dict[str, Item | ItemError] = {}
-        absent = None
-        for id in ids:
-            parent, name = split(id)
-            if parent == absent:
-                continue
-            absent = parent
-            try:
-                folder = self.folders.open(parent)
-                absent = None
-                found[id] = items.item_from(id, os.lstat(name, dir_fd=folder.descriptor), folder)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            except OSError as error:
-                absent = None
-                found[id] = items.failure("look at", id, error)
-        return found
-
-    def digest(self, ids: Sequence[str]) -> dict[str, str | ItemError]:
-        digests: dict[str, str | ItemError] = {}
-        for id, item in self.find(ids).items():
-            try:
-                if isinstance(item, ItemError):
-                    raise item
-                full = self._in_full(item)
-                facts = full.attributes
-                owners = (facts["mode"], facts["uid"], facts["gid"], facts.get("xattrs"))
-                digests[id] = _digest(item.type, _checksum(full), facts["mtime_ns"], *owners)
-            except ItemError as error:
-                digests[id] = error
-        return digests
-
-    def _in_full(self, existing: Item) -> Item:
-        full = self.read_one(existing)
-        if isinstance(full, ItemError):
-            raise full
-        return full
-
-    def compare(self, change: Change) -> list[str]:
-        """Times, and permissions that are no wider, do not count."""
-        item, existing = change.item, change.existing
-        assert existing is not None
-        kind = self._kind(item)
-        if kind != existing.type:
-            return [f"type (it is a {existing.type})"]
-        if kind == FILE and self.from_files and item.size != existing.size:
-            return ["content"]
-        held = self._in_full(existing)
-        if _checksum(held) != (_content(item).checksum() if kind == FILE else _checksum(item)):
-            return ["content"]
-        if self._keeps_permissions and kind != SYMLINK:
-            return list(filter(None, [permissions.excess(item.attributes, held.attributes)]))
-        return []
-
-    @cached_property
-    def _keeps_permissions(self) -> bool:
-        return self.from_files and self.transfer.keep_permissions
-
-    def _kind(self, item: Item) -> str:
-        if item.type == FOLDER or (item.type == SYMLINK and self.from_files):
-            return item.type
-        return FILE
 
     def begin(self) -> None:
         if self.root.is_dir():
@@ -208,7 +103,7 @@ class FilesystemAdapter(FilesystemSource, Target):
         written.stamp = items.stamp_of(name, status, parent)
 
     def _stage_file(self, item: Item, staged: Staged, folder: Folder) -> None:
-        content, here = _content(item), folder.descriptor
+        content, here = content_of(item), folder.descriptor
         mode = 0o600 if self._keeps_permissions else 0o666
         if staged.existing and not self._keeps_permissions:
             mode &= staged.existing.attributes["mode"]
@@ -232,7 +127,7 @@ class FilesystemAdapter(FilesystemSource, Target):
         os.utime(name, ns=(facts["mtime_ns"],) * 2, dir_fd=here, follow_symlinks=False)
         status = os.lstat(name, dir_fd=here)
         owners = (0, status.st_uid, status.st_gid, None)
-        staged.written.digest = _digest(SYMLINK, _checksum(item), status.st_mtime_ns, *owners)
+        staged.written.digest = digest_of(SYMLINK, checksum_of(item), status.st_mtime_ns, *owners)
 
     def _dress(
         self,
@@ -259,7 +154,7 @@ class FilesystemAdapter(FilesystemSource, Target):
         bare = self._keeps_permissions and "xattrs" not in item.attributes
         xattrs = None if bare else permissions.read_xattrs(descriptor)
         owners = (status.st_mode, status.st_uid, status.st_gid, xattrs)
-        written.digest = _digest(kind, checksum, status.st_mtime_ns, *owners)
+        written.digest = digest_of(kind, checksum, status.st_mtime_ns, *owners)
         return status
 
     def commit(self) -> dict[str, ItemError]:
@@ -323,33 +218,3 @@ class FilesystemAdapter(FilesystemSource, Target):
 
     def close(self) -> None:
         self.batch.rollback()
-
-
-def _content(item: Item) -> Attachment:
-    """A file holds one thing: the item's attachment, or else its body."""
-    parts = list(item.attachments)
-    if body := item.body:
-        parts.append(Attachment("body", lambda: [body.text.encode()]))
-    if not parts:
-        raise ItemError("The item has no attachment or body to write as a file.")
-    if len(item.attachments) > 1:
-        names = ", ".join(attachment.name for attachment in item.attachments)
-        raise ItemError(f"A file holds one attachment, and this item has several: {names}.")
-    return parts[0]
-
-
-def _checksum(item: Item) -> str:
-    """Of what a file or a link holds."""
-    if item.type == SYMLINK:
-        return hashlib.sha256(os.fsencode(item.attributes["link_target"])).hexdigest()
-    return item.attachments[0].checksum() if item.type == FILE else ""
-
-
-def _digest(
-    kind: str, checksum: str, modified: int, mode: int, uid: int, gid: int, xattrs: object
-) -> str:
-    if kind == FOLDER:
-        modified, mode = 0, mode | stat.S_IWUSR
-    mode = 0 if kind == SYMLINK else stat.S_IMODE(mode)
-    more = values.fingerprint(xattrs) if xattrs else ""
-    return f"{kind}:{checksum}:{modified}:{mode}:{uid}:{gid}:{more}"

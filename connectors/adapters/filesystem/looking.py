@@ -1,0 +1,161 @@
+"""A folder as a target, as far as that changes nothing: placing, finding and comparing."""
+
+import hashlib
+import os
+import stat
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from connectors import values
+from connectors.adapter import Target
+from connectors.adapters.filesystem import items, permissions
+from connectors.adapters.filesystem.folders import check_id, split
+from connectors.adapters.filesystem.items import FILE, FOLDER, SPECIAL, SYMLINK
+from connectors.adapters.filesystem.source import FilesystemSource
+from connectors.errors import ItemError, Unsupported
+from connectors.item import Attachment, Item
+from connectors.writing import Change, Transfer
+
+
+class FilesystemLookout(FilesystemSource, Target):
+    transfer: Transfer
+
+    @cached_property
+    def from_files(self) -> bool:
+        """Only then do attributes such as `mode` mean what they mean here."""
+        return "root" in self.transfer.source.metadata
+
+    def review(self) -> list[str]:
+        if self.from_files:
+            return []
+        return ["A folder keeps only each item's path, time and attachment, or else its body."]
+
+    def place(self, change: Change) -> str:
+        item = change.item
+        if self.from_files and item.type == SPECIAL:
+            raise Unsupported("Sockets, pipes and devices have no content to move.")
+        if not item.path:
+            raise ItemError("The item has no path, so it has no place in a folder.")
+        return check_id(item.path.removeprefix("/"))
+
+    def keeps_items_apart(self) -> bool:
+        return self.from_files and not self._folds_names
+
+    def fold(self, target_id: str) -> str:
+        if self._folds_names:
+            return unicodedata.normalize("NFD", target_id).casefold()
+        return target_id
+
+    @cached_property
+    def _folds_names(self) -> bool:
+        """Ask for a name that exists on the root's file system, in the other case."""
+        folder = next(path for path in (self.root, *self.root.parents) if path.is_dir())
+        with os.scandir(folder) as entries:
+            inside = [Path(entry.path) for _, entry in zip(range(20), entries, strict=False)]
+        for path in (*inside, folder, *folder.parents):
+            if path.name != path.name.swapcase() and not os.path.ismount(path):
+                with suppress(OSError):
+                    other = path.with_name(path.name.swapcase())
+                    return os.path.samestat(path.lstat(), other.lstat())
+                return False
+        return False
+
+    def find(self, ids: Sequence[str]) -> dict[str, Item | ItemError]:
+        self.folders.close()
+        found: dict[str, Item | ItemError] = {}
+        absent = None
+        for id in ids:
+            parent, name = split(id)
+            if parent == absent:
+                continue
+            absent = parent
+            try:
+                folder = self.folders.open(parent)
+                absent = None
+                found[id] = items.item_from(id, os.lstat(name, dir_fd=folder.descriptor), folder)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                absent = None
+                found[id] = items.failure("look at", id, error)
+        return found
+
+    def digest(self, ids: Sequence[str]) -> dict[str, str | ItemError]:
+        digests: dict[str, str | ItemError] = {}
+        for id, item in self.find(ids).items():
+            try:
+                if isinstance(item, ItemError):
+                    raise item
+                full = self._in_full(item)
+                facts = full.attributes
+                owners = (facts["mode"], facts["uid"], facts["gid"], facts.get("xattrs"))
+                digests[id] = digest_of(item.type, checksum_of(full), facts["mtime_ns"], *owners)
+            except ItemError as error:
+                digests[id] = error
+        return digests
+
+    def _in_full(self, existing: Item) -> Item:
+        full = self.read_one(existing)
+        if isinstance(full, ItemError):
+            raise full
+        return full
+
+    def compare(self, change: Change) -> list[str]:
+        """Times, and permissions that are no wider, do not count."""
+        item, existing = change.item, change.existing
+        assert existing is not None
+        kind = self._kind(item)
+        if kind != existing.type:
+            return [f"type (it is a {existing.type})"]
+        if kind == FILE and self.from_files and item.size != existing.size:
+            return ["content"]
+        held = self._in_full(existing)
+        if checksum_of(held) != (
+            content_of(item).checksum() if kind == FILE else checksum_of(item)
+        ):
+            return ["content"]
+        if self._keeps_permissions and kind != SYMLINK:
+            return list(filter(None, [permissions.excess(item.attributes, held.attributes)]))
+        return []
+
+    @cached_property
+    def _keeps_permissions(self) -> bool:
+        return self.from_files and self.transfer.keep_permissions
+
+    def _kind(self, item: Item) -> str:
+        if item.type == FOLDER or (item.type == SYMLINK and self.from_files):
+            return item.type
+        return FILE
+
+
+def content_of(item: Item) -> Attachment:
+    """A file holds one thing: the item's attachment, or else its body."""
+    parts = list(item.attachments)
+    if body := item.body:
+        parts.append(Attachment("body", lambda: [body.text.encode()]))
+    if not parts:
+        raise ItemError("The item has no attachment or body to write as a file.")
+    if len(item.attachments) > 1:
+        names = ", ".join(attachment.name for attachment in item.attachments)
+        raise ItemError(f"A file holds one attachment, and this item has several: {names}.")
+    return parts[0]
+
+
+def checksum_of(item: Item) -> str:
+    """Of what a file or a link holds."""
+    if item.type == SYMLINK:
+        return hashlib.sha256(os.fsencode(item.attributes["link_target"])).hexdigest()
+    return item.attachments[0].checksum() if item.type == FILE else ""
+
+
+def digest_of(
+    kind: str, checksum: str, modified: int, mode: int, uid: int, gid: int, xattrs: object
+) -> str:
+    if kind == FOLDER:
+        modified, mode = 0, mode | stat.S_IWUSR
+    mode = 0 if kind == SYMLINK else stat.S_IMODE(mode)
+    more = values.fingerprint(xattrs) if xattrs else ""
+    return f"{kind}:{checksum}:{modified}:{mode}:{uid}:{gid}:{more}"
