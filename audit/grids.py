@@ -99,7 +99,9 @@ class Grid:
                     either |= Q(**{f"{column.path}__isnull": True})
                 if text or column.kind in ("text", "status"):
                     try:
-                        either |= Q(**{column.path: column.read(text)})
+                        # A browser's form turns each line end into CRLF.
+                        forms = {text, text.replace("\r\n", "\n")}
+                        either |= reduce(or_, (Q(**{column.path: column.read(t)}) for t in forms))
                     except (ValueError, KeyError, OverflowError):
                         raise Refused(f"{text!r} is not a value of {column.label}.") from None
             wanted &= either

@@ -17,19 +17,21 @@ def entity_of(subject: Model | type[Model]) -> str:
     return str(subject._meta.verbose_name)
 
 
-def latest_number(subject: Model) -> int:
-    revisions = Revision.objects.filter(entity=entity_of(subject), object_id=subject.pk)
+def latest_number(subject: Model, entity: str = "") -> int:
+    revisions = Revision.objects.filter(entity=entity or entity_of(subject), object_id=subject.pk)
     return revisions.aggregate(last=Max("number"))["last"] or 0
 
 
-def record(subject: Model, name: str, type: str, changes: Mapping[str, Any]) -> None:
-    """`changes` gives the old and the new value by field."""
+def record(
+    subject: Model, name: str, type: str, changes: Mapping[str, Any], entity: str = ""
+) -> None:
+    """`changes` gives the old and the new value by field. `entity` is for a part of `subject`."""
     actor = current_actor()
     Revision.objects.create(
-        entity=entity_of(subject),
+        entity=entity or entity_of(subject),
         object_id=subject.pk,
         name=name,
-        number=latest_number(subject) + 1,
+        number=latest_number(subject, entity) + 1,
         type=type,
         changes=json.dumps(changes, cls=DjangoJSONEncoder),
         username=actor.name,

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
-from django.db.models import ProtectedError
+from django.db.models import PROTECT
 from django.utils import timezone
 
 from audit.errors import did_you_mean
@@ -89,14 +89,25 @@ def copy(connector: Connector) -> Connector:
     return Connector.objects.create(**fields | {"id": None, "name": name_for_copy(connector)})
 
 
+def require_unused(connector: Connector) -> None:
+    users = {
+        str(row)
+        for relation in Connector._meta.related_objects
+        if relation.on_delete is PROTECT
+        for row in getattr(connector, relation.get_accessor_name() or "").all()[:5]
+    }
+    if users:
+        raise Refused(
+            f"Connector {connector.name!r} is used by jobs or executions: "
+            f"{', '.join(sorted(users))}. Delete those first."
+        )
+
+
+@transaction.atomic
 def delete(connector: Connector) -> None:
     """Its catalogs and links go with it."""
-    try:
-        connector.delete()
-    except ProtectedError:
-        raise Refused(
-            f"Connector {connector.name!r} is used by jobs or executions. Delete those first."
-        ) from None
+    require_unused(connector)
+    connector.delete()
 
 
 def purpose(kind: type[Adapter]) -> str:

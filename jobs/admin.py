@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.html import format_html_join
@@ -19,7 +19,7 @@ from jobs.models import Execution, Job, JobItem
 
 @admin.register(Job)
 class JobAdmin(ConsoleAdmin):
-    list_display = ["name", "type", "source", "target", "last_execution"]
+    list_display = ["name", "type", "source", "target", "last_run"]
     list_filter = ["type", "source", "target"]
     list_select_related = ["source", "target"]
     search_fields = ["name", "description"]
@@ -32,16 +32,20 @@ class JobAdmin(ConsoleAdmin):
         ("<int:pk>/launch/", "launch", jobs.Launch),
         ("<int:pk>/clone/", "clone", jobs.Clone),
         ("<int:pk>/reset/", "reset", jobs.Reset),
+        ("<int:pk>/forget/", "forget", jobs.Forget),
         ("<int:pk>/delete-completed/", "delete_completed", jobs.DeleteCompleted),
         ("<int:pk>/delete/", "delete", jobs.Delete),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
-        latest = Execution.objects.filter(job=OuterRef("pk")).values("status")[:1]
+        # Neither a verification nor a pause says how the job last went.
+        runs = Execution.objects.filter(job=OuterRef("pk"), verifies=None)
+        paused = Q(status__in=[Execution.Status.COMPUTED, Execution.Status.PLANNED])
+        latest = runs.alias(paused=paused).order_by("paused", "-pk").values("status")[:1]
         return super().get_queryset(request).annotate(last_status=Subquery(latest))
 
     @admin.display(ordering="last_status")
-    def last_execution(self, job: Any) -> str:
+    def last_run(self, job: Any) -> str:
         return badge(job.last_status) if job.last_status else "None yet"
 
 

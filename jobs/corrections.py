@@ -55,6 +55,10 @@ def exclude(item: JobItem) -> None:
         changes["status"] = [item.status, Status.EXCLUDED]
         _correct(item, excluded=True)
         _restart(item, Status.EXCLUDED)
+        execution = item.execution
+        if execution.status in Execution.ENDED and not execution.needs_attention:
+            execution.status = Execution.Status.COMPLETED
+            execution.save(update_fields=["status"])
 
 
 def include(item: JobItem) -> None:
@@ -133,4 +137,4 @@ def _correct(item: JobItem, **fields: Any) -> None:
 def _restart(item: JobItem, status: JobItem.Status) -> None:
     item.execution.tally({(item.status, item.action): -1, (status.value, ""): 1})
     JobItem.objects.filter(pk=item.pk).update(status=status, action="", **JobItem.CLEARED)
-    item.refresh_from_db()
+    item.refresh_from_db(fields=["status", "action", *JobItem.CLEARED])

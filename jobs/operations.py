@@ -187,7 +187,7 @@ def _require_idle(execution: Execution) -> None:
 
 def _check_again(execution: Execution) -> None:
     if execution.verifies_id is None:
-        if execution.pair and execution.pk <= execution.pair.reset_after:
+        if execution.predates_reset:
             raise Refused(
                 f"The links were reset after execution {execution.pk}. Run its job again."
             )

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from django.db import transaction
 from django.db.models import Max
 
+from audit import revisions
+from audit.models import Revision
 from connectors import sql
 from connectors.adapter import Target
 from connectors.errors import ItemError, Refused, Retry
@@ -67,6 +69,8 @@ class Reset:
     @transaction.atomic
     def apply(self) -> None:
         _require_idle(self.job)
+        changes = {"links": [None, " ".join(self.consequences())]}
+        revisions.record(self.job, self.job.name, Revision.Type.CHANGED, changes, entity="link")
         source, target = self.survey.source_store, self.survey.target_store
         if catalog := self.catalog:
             catalog.location, catalog.instance = escape(source.location), source.instance

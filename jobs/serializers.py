@@ -51,6 +51,8 @@ class JobSerializer(ConfigurationSerializer):
             if not issubclass(job.target.adapter_class, Target):
                 raise Refused(f"Connector {job.target.name!r} can only be a source.")
             require_writable(job.target, job.target_tag)
+            if (job.source, job.source_tag) == (job.target, job.target_tag):
+                raise Refused("The target is the source. Choose another connector or tag.")
         with fault_of("target_options"):
             job.target.adapter_class.Options.read(job.target_options)
 

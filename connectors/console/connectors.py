@@ -122,6 +122,7 @@ class Delete(Confirmation):
     permission = "delete"
 
     def consequences(self) -> list[str]:
+        operations.require_unused(self.object)
         return [
             f"The connector {self.object} is deleted, with its catalogs and links.",
             "Nothing changes in the system that it connects to, and the audit trail stays.",

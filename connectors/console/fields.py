@@ -17,6 +17,7 @@ from audit.errors import Refused
 from audit.yaml_documents import Document
 from connectors import variables
 from connectors.settings import FlagField, SecretField, SettingsForm, TextListField
+from connectors.text import escape, unescape
 
 
 def label_of(setting: str) -> str:
@@ -39,7 +40,7 @@ class LinesField(CodeField):
 
 def id_as_line(id: str) -> str:
     """An id that a line could not hold as it is goes in JSON's quotes."""
-    plain = id.isprintable() and id == id.strip() and not id.startswith('"')
+    plain = id.isprintable() and id == id.strip() and not id.startswith('"') and escape(id) == id
     return id if plain else json.dumps(id)
 
 
@@ -51,7 +52,7 @@ class IdsField(CodeField):
         ids = []
         for line in filter(None, map(str.strip, super().clean(value).split("\n"))):
             try:
-                ids.append(json.loads(line) if line.startswith('"') else line)
+                ids.append(json.loads(line) if line.startswith('"') else unescape(line))
             except ValueError:
                 raise ValidationError(f"The quotes in {line} are not closed as in JSON.") from None
         return list(dict.fromkeys(ids))

@@ -29,8 +29,14 @@ def standing(execution: Execution) -> dict[str, Any]:
     interrupted = leases.is_interrupted(execution)
     stopped = interrupted or execution.status in (Status.ABORTED, Status.FAILED)
     migration = execution.type == Execution.Type.MIGRATION
-    counts = execution.counts
+    counts, may_go_on = (
+        execution.counts,
+        bool(execution.verifies_id) or not execution.predates_reset,
+    )
+    unfinished = not active and execution.status != Status.COMPLETED and not execution.verifies_id
     return {
+        "revised": unfinished and execution.frozen["job"] != execution.job.freeze(),
+        "reset": unfinished and execution.predates_reset,
         "progress": progress(execution),
         "counts": [
             (status, counts[status]) for status in JobItem.Status.values if status in counts
@@ -39,9 +45,11 @@ def standing(execution: Execution) -> dict[str, Any]:
         "interrupted": interrupted,
         "behind": active and leases.ahead_of(execution),
         "no_workers": active and execution.background and not Cluster.objects.alive().exists(),
-        "can_execute": execution.status in (Status.COMPUTED, Status.PLANNED),
-        "can_resume": stopped,
-        "can_retry": not active and bool(execution.unseen or set(counts) & set(JobItem.UNSETTLED)),
+        "can_execute": may_go_on and execution.status in (Status.COMPUTED, Status.PLANNED),
+        "can_resume": may_go_on and stopped,
+        "can_retry": may_go_on
+        and not active
+        and bool(execution.unseen or set(counts) & set(JobItem.UNSETTLED)),
         "can_verify": not active and migration and bool(set(counts) & set(JobItem.ARRIVED)),
     }
 

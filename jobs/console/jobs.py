@@ -126,9 +126,10 @@ class Clone(Action):
 
 class Reset(Confirmation):
     title = "Reset links"
+    forget = False
 
     def _reset(self) -> Any:
-        return prepare_reset(self.object, forget="forget" in self.request.GET)
+        return prepare_reset(self.object, forget=self.forget)
 
     def consequences(self) -> list[str]:
         return self._reset().consequences()
@@ -136,6 +137,11 @@ class Reset(Confirmation):
     def act(self) -> HttpResponseBase:
         self._reset().apply()
         return self.succeed("The links are reset.", self.back())
+
+
+class Forget(Reset):
+    title = "Forget all links"
+    forget = True
 
 
 class DeleteCompleted(Confirmation):

@@ -115,6 +115,10 @@ class Execution(models.Model):
         return issubclass(kind, Target) and kind.capabilities.snapshots
 
     @property
+    def predates_reset(self) -> bool:
+        return self.pair is not None and self.pk <= self.pair.reset_after
+
+    @property
     def base(self) -> int:
         return self.pk * BLOCK
 

@@ -49,5 +49,5 @@ def check_target(pair: Pair, job: Job, store: Store) -> None:
 def _stop(job: Job, cause: str) -> Stop:
     return Stop(
         f"{cause} If it was moved, unmounted, wiped or restored by mistake, put that right. "
-        f"Otherwise run `motion reset {shlex.quote(job.name)}`."
+        f"Otherwise run `motion reset {shlex.quote(job.name)}`, or Reset links in the console."
     )

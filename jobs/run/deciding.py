@@ -198,7 +198,9 @@ class Decider:
         elif policy == Policy.OVERWRITE_IF_DIFFERS and ours and ours == theirs:
             row.end(Status.SKIPPED, note=f"{story} Their times are the same.")
         elif policy == Policy.PROTECT:
-            self._leave(row, f"{story} Remove it there, or give the job another conflict policy.")
+            self._leave(
+                row, f"{story} Remove it there, or run the job again with another conflict policy."
+            )
         elif policy == Policy.OVERWRITE_IF_NEWER and not (ours and theirs):
             self._leave(row, f"{story} Without times on both sides, neither is newer.")
         else:

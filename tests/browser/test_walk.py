@@ -97,7 +97,7 @@ def make_the_export_job(visitor):
 
     visitor.press("Policies")
     for reference in ("subChannel", "channelContent"):
-        visitor.field(reference).check()
+        expect(visitor.field(reference)).to_be_checked()
     visitor.look("job-form-policies")
 
     visitor.press("Filters")

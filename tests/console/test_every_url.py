@@ -26,7 +26,9 @@ MARKUP = "<img src=x onerror=alert(1)>\udce9"
 OWN = r"^$|admin/(login|logout|password_change|jsi18n|search|autocomplete|r)/"
 ADMINISTERED = r"auth/user|users/|connector/(add|\d+/(edit|copy|delete))/"
 ADMINISTERED_WRITES = r"v1/connectors/(test/|\d+/(copy/|test/)?)?$"
-OPERATED = r"admin/.*/(add|edit|delete|delete-completed|reset|matches|launch|clone|abort|resume"
+OPERATED = (
+    r"admin/.*/(add|edit|delete|delete-completed|reset|forget|matches|launch|clone|abort|resume"
+)
 OPERATED += r"|retry|verify|exclude|include|restore|refresh|scan)/"
 SUBJECTS = {
     "jobitem|executions/[^/]+/items": JobItem,

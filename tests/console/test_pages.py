@@ -310,3 +310,29 @@ def test_a_failure_needs_attention_until_a_later_run_makes_it_good(console, page
     assert "completed with errors" in console.text("index")
     pages.run()
     assert "Nothing does." in console.text("index")
+
+
+def test_excluding_the_last_failure_completes_the_execution(console, pages):
+    pages.target.faults["page"] = [ItemError("No.")]
+    execution = pages.run()
+    pages.then(operations.verify, execution)
+    assert "completed with errors" in console.text("jobs_job_changelist")
+    console.post("jobs_jobitem_exclude", item(execution, "page").pk)
+    assert Execution.objects.get(pk=execution.pk).status == "completed"
+
+
+def test_an_execution_whose_job_has_moved_on_offers_to_run_that_again(console, pages):
+    pages.target.put("page", "theirs")
+    execution = pages.run()
+    assert "Run the job again" not in console.text("jobs_execution_change", execution.pk)
+    pages.job(conflict="overwrite")
+    assert "still uses revision 1" in console.text("jobs_execution_change", execution.pk)
+    console.post("jobs_job_forget", execution.job_id)
+    page = console.text("jobs_execution_change", execution.pk)
+    assert ("Run the job again" in page, "Retry" in page) == (True, False)
+    assert "1 links are forgotten" in Revision.objects.get(entity="link", username="ada").changes
+
+
+def test_a_filter_with_a_line_break_survives_the_grids_form(console, engine):
+    engine.source.put("a\nb")
+    assert "1 to 1 of 1" in console.text("jobs_execution_items", engine.run().pk, name="a\r\nb")

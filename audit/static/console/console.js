@@ -24,11 +24,40 @@ document.addEventListener("click", (event) => {
     node.setAttribute("aria-current", "true");
   }
 
-  if (event.target.closest("[data-add-picked]")) {
-    const ids = document.getElementById("id_root_ids");
-    const picked = [...document.querySelectorAll("[data-pick]:checked")];
-    const lines = [...ids.value.split("\n"), ...picked.map((box) => box.dataset.pick)];
-    ids.value = [...new Set(lines.filter(Boolean))].join("\n");
-    for (const box of picked) box.checked = false;
+  if (event.target.closest("[data-add-picked]")) addPicked();
+});
+
+document.addEventListener("submit", (event) => {
+  addPicked();
+  // A second click, before the next page is there, would launch a second execution.
+  if (event.target.method !== "post") return;
+  if (event.target.dataset.sent) event.preventDefault();
+  event.target.dataset.sent = "yes";
+});
+
+window.addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("form[data-sent]")) delete form.dataset.sent;
+});
+
+document.addEventListener("change", (event) => {
+  const picker = document.getElementById("picker");
+  if (picker && ["source", "source_tag"].includes(event.target.name)) {
+    picker.replaceChildren();
+    event.target.form.navigator.value = "";
   }
 });
+
+// Whoever picks a folder in a tree means what the tree shows below it too.
+function addPicked() {
+  const picked = [...document.querySelectorAll("[data-pick]:checked")];
+  if (!picked.length) return;
+  const form = picked[0].form;
+  const lines = [...form.root_ids.value.split("\n"), ...picked.map((box) => box.dataset.pick)];
+  form.root_ids.value = [...new Set(lines.filter(Boolean))].join("\n");
+  for (const box of picked) box.checked = false;
+
+  const followed = form.navigator.selectedOptions[0].dataset.references.split("\n");
+  for (const box of form.querySelectorAll("[name=references]")) {
+    box.checked ||= followed.includes(box.value);
+  }
+}
