@@ -93,7 +93,10 @@ class JobForm(ConfigurationForm):
             if self.initial.get(end) == connector.pk:
                 tags.append(self.initial[f"{end}_tag"])
             stored = self.initial.get(f"{end}_options", {})
-            self.fields |= setting_fields(connector.adapter_class.Options, f"{end}_options", stored)
+            options = setting_fields(connector.adapter_class.Options, f"{end}_options", stored)
+            for field in options.values():
+                field.label = f"{end.capitalize()}: {field.label}"
+            self.fields |= options
         own = self.initial.get(f"{end}_tag")
         others = [
             (tag, tag) for tag in dict.fromkeys(tags) if tag and (tag != default or tag == own)

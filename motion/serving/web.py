@@ -10,13 +10,22 @@ from ipaddress import ip_address
 
 import psutil
 from cheroot import wsgi
+from cheroot.server import HTTPConnection
 from django.conf import settings
 from django.core.servers.basehttp import get_internal_wsgi_application
 
 from audit.errors import Refused
 
 
+class Connection(HTTPConnection):
+    def close(self) -> None:
+        # Drop what a client did not wait for. Python 3.13 would try to send it later, and complain.
+        self.wfile.raw.close()
+        super().close()
+
+
 class Server(wsgi.Server):
+    ConnectionClass = Connection
     fault: OSError | None = None
 
     def bind(self, family: int, type: int, proto: int = 0) -> socket.socket:

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import openpyxl
 import pytest
+from django import forms
 from django.utils import timezone
 
 from audit.models import ItemRecord, Revision
@@ -12,6 +13,7 @@ from connectors import operations as connector_operations
 from connectors.errors import ItemError
 from connectors.item import Body
 from connectors.models import Connector, Navigator
+from connectors.settings import SettingsForm
 from jobs import operations
 from jobs.models import Execution, Job, JobItem
 from jobs.progress import progress
@@ -19,6 +21,7 @@ from jobs.run import background, batches
 from jobs.run.runner import Runner
 from tests.console.conftest import work
 from tests.jobs.conftest import by_id
+from tests.jobs.memory import MemoryAdapter
 from tests.trees import make_tree
 
 HTMX = {"HX-Request": "true"}
@@ -336,3 +339,21 @@ def test_an_execution_whose_job_has_moved_on_offers_to_run_that_again(console, p
 def test_a_filter_with_a_line_break_survives_the_grids_form(console, engine):
     engine.source.put("a\nb")
     assert "1 to 1 of 1" in console.text("jobs_execution_items", engine.run().pk, name="a\r\nb")
+
+
+def test_an_adapters_options_are_offered_checked_and_handed_to_it(console, pages, monkeypatch):
+    class Options(SettingsForm):
+        depth = forms.IntegerField(initial=1, max_value=9)
+
+    monkeypatch.setattr(MemoryAdapter, "Options", Options)
+    form = JOB | {"source": pk_of("source"), "target": pk_of("target")}
+    page = console.post("jobs_job_add", data=form | {"target_options-depth": "10"})
+    assert "less than or equal to 9" in page
+    assert "Target: Depth" in page
+    console.post("jobs_job_add", data=form | {"target_options-depth": "7"})
+
+    given = []
+    monkeypatch.setattr(MemoryAdapter, "begin", lambda self: given.append(self.options))
+    console.post("jobs_job_launch", Job.objects.get().pk)
+    work()
+    assert given == [{"depth": 7}]
