@@ -69,13 +69,7 @@ def weigh(attributes: dict[str, Value]) -> tuple[str, dict[str, int]]:
     NULLs are left out, so that adding a column to a table does not count as editing every row.
     """
     held = {name: value for name, value in attributes.items() if value is not None}
-    bulky = {}
-    for name, value in held.items():
-        kind = type(value)
-        if kind is str or kind is bytes or kind is list:
-            size = len(repr(value) if kind is list else value)
-            if size > BULKY:
-                bulky[name] = size
+    bulky = _bulky_sizes(held)
     for name in bulky:
         held[name] = summary(held[name])
     return fingerprint(held), bulky
@@ -93,7 +87,7 @@ def digest(stamp: str) -> str:
 
 def slim(attributes: dict[str, Value]) -> dict[str, Value]:
     """The attributes without the bulky ones."""
-    bulky = weigh(attributes)[1]
+    bulky = _bulky_sizes(attributes)
     return {name: value for name, value in attributes.items() if name not in bulky}
 
 
@@ -102,6 +96,17 @@ def summary(value: Value) -> Value:
     if isinstance(value, bytes):
         return {"bytes": hashlib.sha256(value).hexdigest()}
     return {"value": fingerprint(value)}
+
+
+def _bulky_sizes(attributes: dict[str, Value]) -> dict[str, int]:
+    bulky = {}
+    for name, value in attributes.items():
+        kind = type(value)
+        if kind is str or kind is bytes or kind is list:
+            size = len(repr(value) if kind is list else value)
+            if size > BULKY:
+                bulky[name] = size
+    return bulky
 
 
 def _parsed(raw: Any, parse: Callable[[str], Value]) -> Value:

@@ -37,10 +37,6 @@ class PostgreSQL(Database):
         url = url.set(query={**defaults, **url.query, "client_encoding": "utf8"})
         return sa.create_engine(url, poolclass=sa.NullPool, use_native_hstore=False)
 
-    @property
-    def _driver(self) -> Any:
-        return self.connection.connection.driver_connection
-
     def configure(self) -> None:
         from connectors.adapters.database.dialects import psycopg_types
 

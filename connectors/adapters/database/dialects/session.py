@@ -91,6 +91,10 @@ class Session:
             self._reached = True
         return self._connection
 
+    @property
+    def _driver(self) -> Any:
+        return self.connection.connection.driver_connection
+
     def close(self) -> None:
         self._close_streams()
         connection, self._connection = self._connection, None

@@ -83,10 +83,6 @@ class SQLite(Database):
         connection.text_factory = lambda data: data.decode(errors="surrogateescape")
         return connection
 
-    @property
-    def _driver(self) -> Any:
-        return self.connection.connection.driver_connection
-
     def configure(self) -> None:
         self.run("PRAGMA foreign_keys = ON")
         if not self.writable:
