@@ -6,9 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import IO, Any
 
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-
 Rows = Iterable[Sequence[Any]]
 
 SHEET_ROWS = 1_048_576
@@ -51,6 +48,10 @@ def with_byte_order_mark(lines: Iterable[str]) -> Iterator[str]:
 
 def write_workbook(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     """Rows that do not fit on a sheet continue on the next."""
+    # Imported here, since loading it would slow `motion items` and `motion --help`.
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
     workbook = Workbook(write_only=True)
 
     def cell(value: Any) -> Any:

@@ -60,9 +60,10 @@ class RoleBackend(ModelBackend):
 
     def has_perm(self, user_obj: Any, perm: str, obj: Any = None) -> bool:
         role, needed = role_of(user_obj), least_role(perm)
-        return bool(user_obj.is_active and role and needed) and Role.values.index(
-            str(role)
-        ) >= Role.values.index(str(needed))
+        if not (user_obj.is_active and role and needed):
+            return False
+        roles = list(Role)
+        return roles.index(role) >= roles.index(needed)
 
     def has_module_perms(self, user_obj: Any, app_label: str) -> bool:
         role = role_of(user_obj) if user_obj.is_active else None

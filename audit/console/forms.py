@@ -40,10 +40,11 @@ class ConfigurationForm(forms.Form):
 
     def payload(self) -> dict[str, Any]:
         """The cleaned data as the serializer takes it."""
+        taken = self.serializer_class().fields
         return {
             name: str(value) if isinstance(value, models.Model) else value
             for name, value in self.cleaned_data.items()
-            if name in self.serializer_class().fields
+            if name in taken
         }
 
     def clean(self) -> None:

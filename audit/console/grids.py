@@ -54,16 +54,12 @@ class GridPage(Page):
         return f"?{parameters.urlencode()}"
 
     def _cell(self, column: Column, value: Any) -> Cell:
-        text = (
-            value.isoformat()
-            if isinstance(value, datetime)
-            else ""
-            if value is None
-            else str(value)
-        )
-        return Cell(
-            column, value, self._link(**{column.name: text}) * (len(text) <= _LONGEST_FILTER)
-        )
+        if isinstance(value, datetime):
+            text = value.isoformat()
+        else:
+            text = "" if value is None else str(value)
+        link = self._link(**{column.name: text}) if len(text) <= _LONGEST_FILTER else ""
+        return Cell(column, value, link)
 
     def _drawn(self) -> dict[str, Any]:
         grid, asked = self.grid, self.request.GET

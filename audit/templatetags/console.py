@@ -84,9 +84,8 @@ def shown(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, dict | list):
-        value = json.dumps(
-            value, ensure_ascii=False, default=shown, indent=2 * isinstance(value, dict) or None
-        )
+        indent = 2 if isinstance(value, dict) else None
+        value = json.dumps(value, ensure_ascii=False, default=shown, indent=indent)
     text = "—" if value is None else str(value)
     if len(text) > LONGEST_SHOWN:
         return f"{text[:LONGEST_SHOWN]}\n… and {len(text) - LONGEST_SHOWN:,} more characters"
