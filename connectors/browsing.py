@@ -12,11 +12,9 @@ from django.utils.http import content_disposition_header
 from audit.commands import printable
 from audit.errors import did_you_mean
 from connectors.adapter import Adapter
-from connectors.errors import ItemError, Refused
+from connectors.errors import ItemError, Refused, refusing
 from connectors.item import Item
-from connectors.locks import exclusive
-from connectors.models import Catalog, CatalogItem, CatalogReference, Connector, Navigator
-from connectors.models.catalog import BLOCK
+from connectors.models import Catalog, CatalogItem, Connector, Navigator
 from connectors.text import escape
 
 PAGE = 20
@@ -34,7 +32,7 @@ class Branch(NamedTuple):
 
 
 def scanned_catalog(connector: Connector, tag: str = "") -> Catalog:
-    tag = escape(tag) or connector.adapter_class.default_tag
+    tag = connector.tag_or_default(escape(tag))
     catalog = connector.catalogs.filter(tag=tag, scanned_at__isnull=False).first()
     if catalog is None:
         raise Refused(f"Tag {tag!r} of connector {connector.name!r} has not been scanned yet.")
@@ -56,16 +54,13 @@ def matching(text: str, catalog: Catalog, source: Adapter) -> Iterator[QuerySet[
 def _matching_now(text: str, catalog: Catalog) -> Iterator[QuerySet[CatalogItem]]:
     """For a request, which should not sit out a long scan."""
     busy = "A scan or computation is using this catalog. Try again in a moment."
-    try:
-        with (
-            exclusive(f"catalog-{catalog.pk}", patience=3, busy=busy),
-            catalog.connector.open(catalog.pin) as source,
-        ):
-            catalog.refresh_from_db()
-            with matching(text, catalog, source) as items:
-                yield items
-    except ItemError as fault:
-        raise Refused(str(fault)) from None
+    with (
+        refusing(ItemError),
+        catalog.locked(patience=3, busy=busy),
+        catalog.connector.open(catalog.pin) as source,
+        matching(text, catalog, source) as items,
+    ):
+        yield items
 
 
 def count_matches(text: str, catalog: Catalog) -> int:
@@ -79,10 +74,7 @@ class Tree:
     def __init__(self, navigator: Navigator, catalog: Catalog) -> None:
         self.navigator, self.catalog = navigator, catalog
         kinds = [k for k in catalog.description.reference_types if k.name in navigator.references]
-        edges = CatalogReference.objects.filter(
-            item__gte=catalog.base, item__lt=catalog.base + BLOCK
-        )
-        edges = edges.filter(item__state=CatalogItem.State.PRESENT)
+        edges = catalog.present_references()
         # Edges that a parent holds, and edges that a child holds.
         self.down = edges.filter(type__in=[escape(k.name) for k in kinds if not k.reverse_of])
         self.up = edges.filter(type__in=[escape(k.reverse_of) for k in kinds if k.reverse_of])
@@ -116,12 +108,10 @@ class Tree:
 def in_full(item: Item, connector: Connector, pin: str, options: Any = None) -> Iterator[Item]:
     """A scanned item with its body and attachments, as the source has it now."""
     with connector.open(pin, options) as source:
-        try:
+        with refusing(ItemError):
             [full] = [item] if item.whole else source.read([item])
             if isinstance(full, ItemError):
                 raise full
-        except ItemError as fault:
-            raise Refused(str(fault)) from None
         yield full
 
 
@@ -134,10 +124,8 @@ def download(opened: Any, name: str) -> StreamingHttpResponse:
             if name not in attachments:
                 raise Refused(f"Unknown attachment {name!r}. {did_you_mean(name, attachments)}")
             chunks = attachments[name].chunks()
-            try:
+            with refusing(ItemError):
                 first = next(chunks, b"")
-            except ItemError as fault:
-                raise Refused(str(fault)) from None
             yield item.name if len(attachments) == 1 else f"{item.name}-{name}"
             yield first
             yield from chunks

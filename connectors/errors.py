@@ -1,8 +1,11 @@
 """What an adapter raises. The class says what the engine does next; the text is for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from audit.errors import Refused
 
-__all__ = ["Conflict", "ItemError", "Refused", "Retry", "Stop", "Unsupported"]
+__all__ = ["Conflict", "ItemError", "Refused", "Retry", "Stop", "Unsupported", "refusing"]
 
 
 class Stop(Refused):
@@ -31,3 +34,12 @@ class Conflict(ItemError):
 
 class Unsupported(ItemError):
     """The item has no content that this target could hold, such as a socket. It is skipped."""
+
+
+@contextmanager
+def refusing(kind: type[ItemError], advice: str = "") -> Iterator[None]:
+    """Outside an execution nothing retries or fails an item, so the request is refused."""
+    try:
+        yield
+    except kind as fault:
+        raise Refused(f"{fault} {advice}" if advice else str(fault)) from None

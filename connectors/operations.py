@@ -9,12 +9,12 @@ from django.db import transaction
 from django.db.models import PROTECT
 from django.utils import timezone
 
+from audit.copying import save_copy
 from audit.errors import did_you_mean
-from audit.naming import name_for_copy
 from connectors import scanning, values
 from connectors.adapter import Adapter, Target
 from connectors.description import Description, Store
-from connectors.errors import Refused, Retry
+from connectors.errors import Refused, Retry, refusing
 from connectors.models import Connector, Scan
 from connectors.settings import SettingsForm
 from connectors.text import escape
@@ -85,8 +85,7 @@ def refresh_all() -> None:
 
 def copy(connector: Connector) -> Connector:
     """Another connector with the same settings and secrets."""
-    fields = {field.attname: getattr(connector, field.attname) for field in Connector._meta.fields}
-    return Connector.objects.create(**fields | {"id": None, "name": name_for_copy(connector)})
+    return save_copy(connector)
 
 
 def require_unused(connector: Connector) -> None:
@@ -135,7 +134,7 @@ def scan(
     record: Scan | None = None,
     progress: Callable[[int], None] = lambda seen: None,
 ) -> Scan:
-    try:
+    with refusing(Retry, "Try again later."):
         with connector.open(tag) as source:
             source.check()
             require_tag(source)
@@ -143,8 +142,6 @@ def scan(
         with connector.open(pin) as source:
             catalog = scanning.catalog_of(connector, tag)
             return scanning.scan(catalog, source, full=full, record=record, progress=progress)
-    except Retry as fault:
-        raise Refused(f"{fault} Try again later.") from None
 
 
 def queue_scan(connector: Connector, tag: str = "", *, full: bool = False) -> Scan:
@@ -153,11 +150,8 @@ def queue_scan(connector: Connector, tag: str = "", *, full: bool = False) -> Sc
     from django_q.tasks import async_task
 
     if tag not in ("", connector.adapter_class.default_tag):
-        try:
-            with connector.open(tag) as source:
-                require_tag(source)
-        except Retry as fault:
-            raise Refused(f"{fault} Try again later.") from None
+        with refusing(Retry, "Try again later."), connector.open(tag) as source:
+            require_tag(source)
     catalog = scanning.catalog_of(connector, tag)
     kind = Scan.Kind.FULL if full or not catalog.scanned_at else Scan.Kind.DELTA
     record = catalog.scans.filter(status=Scan.Status.QUEUED, kind=kind).first()

@@ -13,7 +13,6 @@ from connectors.adapter import Adapter
 from connectors.description import Store
 from connectors.errors import Refused, Stop
 from connectors.item import COLUMNS, Item, Unseen
-from connectors.locks import exclusive
 from connectors.models import (
     Catalog,
     CatalogItem,
@@ -41,7 +40,7 @@ _FIELDS = (
 
 
 def catalog_of(connector: Connector, tag: str = "") -> Catalog:
-    tag = tag or connector.adapter_class.default_tag
+    tag = connector.tag_or_default(tag)
     return Catalog.objects.get_or_create(connector=connector, tag=tag)[0]
 
 
@@ -72,8 +71,7 @@ def scan(
     A delta scan trusts stamps. A full one compares everything that the source lists. `record` is
     the scan's own, where it was queued.
     """
-    with exclusive(f"catalog-{catalog.pk}"):
-        catalog.refresh_from_db()
+    with catalog.locked():
         store = source.store()
         check_store(catalog, store)
         catalog.scans.filter(status=Scan.Status.RUNNING).update(

@@ -57,8 +57,7 @@ def exclude(item: JobItem) -> None:
         _restart(item, Status.EXCLUDED)
         execution = item.execution
         if execution.status in Execution.ENDED and not execution.needs_attention:
-            execution.status = Execution.Status.COMPLETED
-            execution.save(update_fields=["status"])
+            execution.change(status=Execution.Status.COMPLETED)
 
 
 def include(item: JobItem) -> None:
@@ -70,8 +69,7 @@ def include(item: JobItem) -> None:
         _restart(item, Status.COMPUTED)
         execution.tasks.exclude(phase__in=[Phase.SCAN, Phase.COMPUTE]).update(done=False)
         if execution.status in Execution.ENDED:
-            execution.status = Execution.Status.COMPUTED
-            execution.save(update_fields=["status"])
+            execution.change(status=Execution.Status.COMPUTED)
 
 
 def edit_body(item: JobItem, text: str) -> None:

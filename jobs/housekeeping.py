@@ -5,23 +5,21 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import QuerySet
 
+from audit.copying import save_copy
 from audit.errors import Refused
-from audit.naming import name_for_copy
 from jobs.models import Execution, Job
 from jobs.run import leases, links
 from jobs.run.log import log_deleter
 
 
 def clone(job: Job) -> Job:
-    copy = Job(**job.freeze() | {"id": None, "name": name_for_copy(job)})
-    copy.save()
-    return copy
+    return save_copy(job)
 
 
 def has_run(job: Job) -> bool:
     """Whether the job, as it now stands, is the revision of an execution."""
     latest = job.executions.filter(verifies=None).first()
-    return latest is not None and latest.frozen["job"] == job.freeze()
+    return latest is not None and latest.has_revision_of(job)
 
 
 def require_no_executions(job: Job) -> None:

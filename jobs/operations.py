@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from audit.actors import current_actor
 from audit.revisions import latest_number
-from connectors.errors import Refused, Retry
+from connectors.errors import Refused, Retry, refusing
 from connectors.models import Connector
 from connectors.scanning import catalog_of
 from connectors.text import escape
@@ -52,10 +52,8 @@ def _freeze(connector: Connector | None) -> dict[str, Any] | None:
 
 def check(execution: Execution) -> None:
     """Refuse an execution that could not run."""
-    try:
+    with refusing(Retry):
         survey(execution)
-    except Retry as fault:
-        raise Refused(str(fault)) from None
 
 
 def launch(
@@ -75,7 +73,7 @@ def launch(
         for interrupted in job.executions.filter(
             status__in=Execution.ACTIVE, background=False, runners=None, type=job.type
         ):
-            if interrupted.frozen["job"] == execution.frozen["job"] and not interrupted.until:
+            if interrupted.has_revision_of(job) and not interrupted.until:
                 closing = interrupted.tasks.filter(phase=Phase.FINISH, fence__gt=0).exists()
                 # A snapshot that may have been closed cannot take in later changes.
                 rescan = scan and not (closing and interrupted.writes_snapshot)
@@ -223,9 +221,7 @@ def _reopen(
         if rescan:
             fields["scans"] = True
             execution.tasks.filter(phase__in=[Phase.SCAN, Phase.COMPUTE]).update(done=False)
-        for name, value in fields.items():
-            setattr(execution, name, value)
-        execution.save(update_fields=list(fields))
+        execution.change(**fields)
         _announce(execution, f"taken up again by {actor.name}")
     return execution
 

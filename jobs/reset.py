@@ -10,13 +10,13 @@ from audit import revisions
 from audit.models import Revision
 from connectors import sql
 from connectors.adapter import Target
-from connectors.errors import ItemError, Refused, Retry
+from connectors.errors import ItemError, Refused, Retry, refusing
 from connectors.models import Catalog
 from connectors.text import escape, unescape
 from jobs import operations
 from jobs.models import Execution, Job, Link, Pair, Runner
 from jobs.run import leases, links
-from jobs.run.preflight import Survey, pinned_target, source_tag, survey
+from jobs.run.preflight import Survey, pinned_target, survey
 from jobs.run.runner import set_status
 
 
@@ -80,8 +80,7 @@ class Reset:
                 links.forget(Link.objects.filter(pk__in=chunk))
             if not (self.kept or self.changed):
                 pair.side_creations.all().delete()
-            pair.source_location, pair.source_instance = escape(source.location), source.instance
-            pair.target_location, pair.target_instance = escape(target.location), target.instance
+            pair.bind(source, target)
             pair.reset_after = Execution.objects.aggregate(last=Max("pk"))["last"] or 0
             pair.save()
             # What these have done rests on the links as they were, so `run` must start afresh.
@@ -89,20 +88,12 @@ class Reset:
                 set_status(execution.pk, Execution.Status.ABORTED)
 
 
+@refusing(Retry, "Try again later.")
 def prepare_reset(job: Job, *, forget: bool = False) -> Reset:
     _require_idle(job)
-    try:
-        return _prepare(job, forget)
-    except Retry as fault:
-        raise Refused(f"{fault} Try again later.") from None
-
-
-def _prepare(job: Job, forget: bool) -> Reset:
     execution = operations.draft(job)
     found = survey(execution, check_links=False)
-    catalog = Catalog.objects.filter(connector=job.source, tag=source_tag(execution)).first()
-    pairs = Pair.objects.filter(catalog=catalog, target=job.target, target_tag=found.target_tag)
-    reset = Reset(job, found, catalog, pairs.first())
+    reset = Reset(job, found, found.catalog, found.pair)
     if reset.pair and forget:
         reset.forgotten.extend(reset.pair.all_links().values_list("pk", flat=True).iterator())
     elif reset.pair:

@@ -77,10 +77,8 @@ def setting_fields(
     for name, declared in form.base_fields.items():
         field = fields[f"{prefix}-{name}"] = _field(declared, stored.get(name))
         field.label = label_of(name)
-        field.help_text, field.required = (
-            declared.help_text,
-            declared.required and not declared.initial,
-        )
+        field.help_text = declared.help_text
+        field.required = declared.required and not declared.initial
         field.initial = stored.get(
             name, None if isinstance(field, forms.CharField) else declared.initial
         )

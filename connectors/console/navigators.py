@@ -81,7 +81,7 @@ class Tree(Page):
     def get(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
         asked = self.asked()
         connector, tag, offset = asked["source"], asked["source_tag"], asked["offset"] or 0
-        catalog = connector.catalogs.filter(tag=tag or connector.adapter_class.default_tag).first()
+        catalog = connector.catalogs.filter(tag=connector.tag_or_default(tag)).first()
         scan = catalog and catalog.scans.first()
         context = {"catalog": catalog, "scan": scan, "pick": asked["pick"]}
         if catalog and catalog.scanned_at and (asked["parent"] or offset or not scan.is_active):

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from django.db import models
@@ -5,6 +7,7 @@ from django.db import models
 from connectors import values
 from connectors.description import Description
 from connectors.item import Item
+from connectors.locks import exclusive
 from connectors.models.connector import Connector
 
 # Tables with a row per item number their rows from 0 within their owner, and use
@@ -49,6 +52,19 @@ class Catalog(models.Model):
 
     def present_items(self) -> "models.QuerySet[CatalogItem]":
         return self.all_items().filter(state=CatalogItem.State.PRESENT)
+
+    def present_references(self) -> "models.QuerySet[CatalogReference]":
+        """Those that present items hold."""
+        return CatalogReference.objects.filter(
+            item__gte=self.base, item__lt=self.base + BLOCK, item__state=CatalogItem.State.PRESENT
+        )
+
+    @contextmanager
+    def locked(self, *, patience: float | None = None, busy: str = "") -> Iterator[None]:
+        """Keep scans and clauses away, and read its fields as the last of them left them."""
+        with exclusive(f"catalog-{self.pk}", patience=patience, busy=busy):
+            self.refresh_from_db()
+            yield
 
 
 class CatalogItem(models.Model):

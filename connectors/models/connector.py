@@ -71,6 +71,9 @@ class Connector(models.Model):
         """A rate is kept by one runner pacing itself."""
         return 1 if self.rate_limit else self.max_connections
 
+    def tag_or_default(self, tag: str) -> str:
+        return tag or self.adapter_class.default_tag
+
     def open(
         self,
         tag: str = "",

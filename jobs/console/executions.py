@@ -29,13 +29,12 @@ def standing(execution: Execution) -> dict[str, Any]:
     interrupted = leases.is_interrupted(execution)
     stopped = interrupted or execution.status in (Status.ABORTED, Status.FAILED)
     migration = execution.type == Execution.Type.MIGRATION
-    counts, may_go_on = (
-        execution.counts,
-        bool(execution.verifies_id) or not execution.predates_reset,
-    )
+    counts = execution.counts
+    may_go_on = bool(execution.verifies_id) or not execution.predates_reset
+    unsettled = bool(execution.unseen or set(counts) & set(JobItem.UNSETTLED))
     unfinished = not active and execution.status != Status.COMPLETED and not execution.verifies_id
     return {
-        "revised": unfinished and execution.frozen["job"] != execution.job.freeze(),
+        "revised": unfinished and not execution.has_revision_of(execution.job),
         "reset": unfinished and execution.predates_reset,
         "progress": progress(execution),
         "counts": [
@@ -47,9 +46,7 @@ def standing(execution: Execution) -> dict[str, Any]:
         "no_workers": active and execution.background and not Cluster.objects.alive().exists(),
         "can_execute": may_go_on and execution.status in (Status.COMPUTED, Status.PLANNED),
         "can_resume": may_go_on and stopped,
-        "can_retry": may_go_on
-        and not active
-        and bool(execution.unseen or set(counts) & set(JobItem.UNSETTLED)),
+        "can_retry": may_go_on and not active and unsettled,
         "can_verify": not active and migration and bool(set(counts) & set(JobItem.ARRIVED)),
     }
 

@@ -13,21 +13,22 @@ from jobs.models import Job
 from jobs.serializers import JobSerializer
 
 ENDS = ("source", "target")
+_POLICIES = [
+    *("expand_strong", "conflict", "permissions"),
+    *("system_item_overwrite_allowed", "mark_failed_by_reference"),
+]
 
 
 class JobForm(ConfigurationForm):
     """Its tags, options and references follow the chosen connectors."""
 
     serializer_class = JobSerializer
-    plain_fields = [
-        *("name", "type", "audit", "log_level", "retries", "read_back", "runners"),
-        *("expand_strong", "conflict", "permissions"),
-        *("system_item_overwrite_allowed", "mark_failed_by_reference"),
-    ]
+    plain_fields = ["name", "type", "audit", "log_level", "retries", "read_back", "runners"]
+    plain_fields += _POLICIES
     # By tab, the fields whose errors open it. Any other is on the first.
     TABS = {
         "items": ["selection", "roots", "root_ids"],
-        "policies": ["references", *plain_fields[7:]],
+        "policies": ["references", *_POLICIES],
         "filters": ["filter_while", "filter_after"],
     }
 

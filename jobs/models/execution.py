@@ -130,6 +130,16 @@ class Execution(models.Model):
             or any(self.counts.get(status) for status in JobItem.ATTENTION)
         )
 
+    def has_revision_of(self, job: Job) -> bool:
+        """Whether it runs with the job as that now stands."""
+        return self.frozen["job"] == job.freeze()
+
+    def change(self, **fields: object) -> None:
+        """Store these fields alone, with a history row. Runners update the others meanwhile."""
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.save(update_fields=list(fields))
+
     def items_between(self, first: int = 0, end: int = BLOCK) -> "JobItemQuerySet":
         """Job items by position, which is their dependency order."""
         return JobItem.objects.filter(pk__gte=self.base + first, pk__lt=self.base + end)

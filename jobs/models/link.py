@@ -1,7 +1,9 @@
 from django.db import models
 
+from connectors.description import Store
 from connectors.models import Catalog, Connector
 from connectors.models.catalog import BLOCK
+from connectors.text import escape
 from jobs.models.job import Job
 
 
@@ -34,6 +36,11 @@ class Pair(models.Model):
     def link_offset(self) -> int:
         """A link has its catalog item's number, so its id is that item's id plus this."""
         return self.base - self.catalog_id * BLOCK
+
+    def bind(self, source: Store, target: Store) -> None:
+        """Say which stores the links describe. The caller saves."""
+        self.source_location, self.source_instance = escape(source.location), source.instance
+        self.target_location, self.target_instance = escape(target.location), target.instance
 
     def all_links(self) -> "models.QuerySet[Link]":
         return Link.objects.filter(pk__gte=self.base, pk__lt=self.base + BLOCK)

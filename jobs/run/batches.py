@@ -1,8 +1,9 @@
 """Cut an execution's items into batches, and lay out its tasks."""
 
 import math
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from jobs.models import Execution, Phase, Task
 
@@ -43,13 +44,15 @@ class Batches:
         return list(zip(self.starts, [*self.starts[1:], self.length], strict=False))
 
 
-def cut_by_size(items: Sequence[tuple[int, int]], rate_limit: float | None) -> Iterator[list[int]]:
-    """Group ids, given with their sizes."""
-    batches = Batches(rate_limit)
-    for _, size in items:
+def cut_by_size(
+    items: Iterable[tuple[int, int]], rate_limit: float | None
+) -> tuple[Sequence[int], Batches]:
+    """The ids of independent items, given with their sizes, and the batches that they make."""
+    ids, batches = array("q"), Batches(rate_limit)
+    for id, size in items:
+        ids.append(id)
         batches.add(size)
-    for first, end in batches.ranges():
-        yield [pk for pk, _ in items[first:end]]
+    return ids, batches
 
 
 def opening_tasks(execution: Execution) -> list[Task]:

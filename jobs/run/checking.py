@@ -68,13 +68,14 @@ def _fail_cycles(run: Run, lease: Lease) -> int:
 
 def _spell_out(run: Run, cycle: list[Row]) -> str:
     ids = {str(row.pk - run.execution.base): row.item.id for row in cycle}
-    edges = [
-        f"{row.item.id} → {reference.to} ({reference.type})"
-        for row in cycle
-        for required in [{ids.get(position) for position in row.requires.split()}]
-        for reference in row.item.references
-        if reference.type in run.strong_references and reference.to in required
-    ]
+    edges = []
+    for row in cycle:
+        required = {ids.get(position) for position in row.requires.split()}
+        edges += [
+            f"{row.item.id} → {to} ({kind})"
+            for kind, to in row.item.references
+            if kind in run.strong_references and to in required
+        ]
     more = f" and {len(edges) - _MOST_NAMED} more" if len(edges) > _MOST_NAMED else ""
     return ", ".join(edges[:_MOST_NAMED]) + more
 

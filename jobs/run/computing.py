@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from connectors import scanning, sql
-from connectors.locks import exclusive
 from connectors.models import Catalog, CatalogItem, Scan
-from connectors.text import escape
 from jobs.graph.edges import numbers
 from jobs.models import Execution, JobItem, Pair, Task
 from jobs.run import links
@@ -60,18 +58,14 @@ def _pair(execution: Execution, found: Survey) -> Pair | None:
         catalog=execution.catalog, target=execution.target, target_tag=found.target_tag
     )
     # The survey has checked these wherever links depend on them.
-    pair.source_location = escape(found.source_store.location)
-    pair.source_instance = found.source_store.instance
-    pair.target_location = escape(found.target_store.location)
-    pair.target_instance = found.target_store.instance
+    pair.bind(found.source_store, found.target_store)
     pair.save()
     return pair
 
 
 def compute(run: Run, lease: Lease) -> Work:
     execution, catalog = run.execution, run.execution.catalog
-    with exclusive(f"catalog-{catalog.pk}"):
-        catalog.refresh_from_db()
+    with catalog.locked():
         if execution.update_number == catalog.update_number:
             run.update(reselect=False)
             return Work()

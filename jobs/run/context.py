@@ -10,7 +10,7 @@ from connectors.adapter import Adapter, Target
 from connectors.description import Description, Store
 from connectors.errors import Refused
 from connectors.models import Connector
-from connectors.text import escape
+from connectors.text import escape, index_key
 from connectors.writing import Transfer
 from jobs.models import Execution, Job, JobItem, Pair
 from jobs.run.log import Log
@@ -50,7 +50,7 @@ def open_target(connector: Connector, tag: str, job: Job, transfer: Transfer) ->
 
 
 def require_writable(connector: Connector, tag: str) -> None:
-    tag = tag or connector.adapter_class.default_tag
+    tag = connector.tag_or_default(tag)
     if connector.read_only:
         raise Refused(f"Connector {connector.name!r} is read-only, so it cannot be a target.")
     if tag in connector.read_only_tags:
@@ -98,6 +98,10 @@ class Run:
     def rate_limit(self) -> float | None:
         ends = (self.execution.source, self.execution.target)
         return min((end.rate_limit for end in ends if end and end.rate_limit), default=None)
+
+    def place_of(self, target_id: str) -> str:
+        """What links and job items are indexed by: the same for all ids that name one place."""
+        return index_key(self.target.fold(target_id))
 
     def update(self, **fields: object) -> None:
         """Store fields of the execution that need no history row."""

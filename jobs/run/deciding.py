@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from connectors.errors import ItemError
 from connectors.item import Item
-from connectors.text import index_key, unescape
+from connectors.text import unescape
 from connectors.writing import Change
 from jobs.models import Job, JobItem
 from jobs.run import recording
@@ -99,7 +99,7 @@ class Decider:
             except ItemError as error:
                 row.fail("decide", error)
                 return False
-            row.place = index_key(target.fold(change.target_id)) if change.target_id else ""
+            row.place = self.run.place_of(change.target_id) if change.target_id else ""
             if link and row.place not in ("", link.place):
                 row.note = f"Its earlier copy, {unescape(link.target_id)}, is still on the target."
                 row.former_link, row.link = link, None
@@ -143,8 +143,9 @@ class Decider:
     def _shared(self, row: Row) -> bool:
         """An adopted container may hold others' items, so a change at the source is compared."""
         link = row.link
-        adopted = link is not None and not link.created and row.item.type in self.run.containers
-        return adopted and link is not None and link.source_stamp != row.item.stamp
+        if link is None or link.created or row.item.type not in self.run.containers:
+            return False
+        return link.source_stamp != row.item.stamp
 
     def _adoption_stands(self, row: Row) -> bool:
         adopting = row.status == Status.VALIDATED and not row.action and not row.correction

@@ -83,8 +83,10 @@ def _fill_in_references(run: Run, lease: Lease) -> Work:
         status=Status.COMPUTED
     )
     total = Work()
-    for pks in cut_by_size(list(waiting.values_list("pk", "size")), run.rate_limit):
-        total += write_rows(run, lease, job_rows.load(JobItem.objects.filter(pk__in=pks)))
+    pks, batches = cut_by_size(waiting.values_list("pk", "size").iterator(), run.rate_limit)
+    for first, end in batches.ranges():
+        batch = JobItem.objects.filter(pk__in=pks[first:end])
+        total += write_rows(run, lease, job_rows.load(batch))
     return total
 
 

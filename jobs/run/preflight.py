@@ -22,6 +22,9 @@ CLAUSES = ("roots", "filter_while", "filter_after")
 @dataclass
 class Survey:
     source_store: Store
+    # As far as they exist yet.
+    catalog: Catalog | None
+    pair: Pair | None = None
     target_store: Store | None = None
     # The tag that the links belong to.
     target_tag: str = ""
@@ -43,9 +46,8 @@ def about(subject: str) -> Iterator[None]:
 def survey(execution: Execution, *, check_links: bool = True) -> Survey:
     """Also sets the execution's pins and its source's description, without saving them."""
     job = execution.spec
-    catalog = Catalog.objects.filter(
-        connector=execution.source.pk, tag=source_tag(execution)
-    ).first()
+    source_tag = execution.source.tag_or_default(job.source_tag)
+    catalog = Catalog.objects.filter(connector=execution.source.pk, tag=source_tag).first()
     if not execution.scans and not (catalog and catalog.scanned_at):
         raise Refused(
             f"Connector {execution.source.name!r} has no catalog yet. Let the run scan it."
@@ -59,7 +61,7 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
         if catalog and not execution.scans:
             execution.source_pin = catalog.pin
         with execution.source.open(execution.source_pin, job.source_options) as source:
-            description, found = source.describe(), Survey(source.store())
+            description, found = source.describe(), Survey(source.store(), catalog)
     execution.encoded_source = encode_source(description, found.source_store)
     with about("references"):
         check_references(job.references, description)
@@ -74,25 +76,16 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
             found.target_store = target.store()
             _refuse_overlap(found.source_store, found.target_store)
             found.notes = target.review()
-            found.target_tag = (
-                target.tag if target.capabilities.snapshots else target_tag(execution)
-            )
+            named = execution.target.tag_or_default(job.target_tag)
+            found.target_tag = target.tag if target.capabilities.snapshots else named
             pairs = Pair.objects.filter(catalog=catalog, target=execution.target.pk)
-            if check_links and (pair := pairs.filter(target_tag=found.target_tag).first()):
-                binding.check(pair, job, found.source_store, found.target_store, target)
+            found.pair = pairs.filter(target_tag=found.target_tag).first()
+            if check_links and found.pair:
+                binding.check(found.pair, job, found.source_store, found.target_store, target)
     # After the links' own check, which can name the job.
     if catalog and check_links:
         check_store(catalog, found.source_store)
     return found
-
-
-def source_tag(execution: Execution) -> str:
-    return execution.spec.source_tag or execution.source.adapter_class.default_tag
-
-
-def target_tag(execution: Execution) -> str:
-    assert execution.target is not None
-    return execution.spec.target_tag or execution.target.adapter_class.default_tag
 
 
 def pinned_target(execution: Execution) -> Target:

@@ -87,7 +87,6 @@ def _trace(run: Run, rows: Sequence[Row]) -> None:
 
 def _trace_of(row: Row, record: int) -> Trace:
     body, fetched = row.item.body, row.fetched_body or row.item.body
-    checksums = values.dumps({each.name: each.sha256 for each in row.item.attachments})
     return Trace(
         record_id=record,
         item=values.dumps(row.item.record()),
@@ -95,6 +94,6 @@ def _trace_of(row: Row, record: int) -> Trace:
         fetched_body=escape(fetched.text) if fetched else "",
         transformed_body=escape(body.text) if body else "",
         transformed_at=row.correction.edited_at if row.correction else None,
-        fetched_checksums=checksums,
+        fetched_checksums=row.checksums_as_read(),
         transformed_checksums=row.checksums or "{}",
     )

@@ -85,6 +85,9 @@ class Row:
                 text = re.sub(rf"(?<![\w/])/?{re.escape(own)}(?![\w/])", "…", text)
         return _PARTICULAR.sub("…", text)[:300]
 
+    def checksums_as_read(self) -> str:
+        return values.dumps({each.name: each.sha256 for each in self.item.attachments})
+
     def end(self, status: str, *, error: str = "", note: str = "", blocks: bool = False) -> None:
         """Give it a status that involves no write."""
         self.status, self.action, self.error, self.blocks = status, "", error, blocks

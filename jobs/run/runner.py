@@ -220,9 +220,7 @@ def set_status(execution_id: int, status: str, **fields: object) -> bool:
         fields |= {"status": status}
         if status not in Execution.ACTIVE:
             fields["finished_at"] = timezone.now()
-        for name, value in fields.items():
-            setattr(execution, name, value)
-        execution.save(update_fields=list(fields))
+        execution.change(**fields)
     if status not in Execution.ACTIVE:
         counts = ", ".join(f"{number} {name}" for name, number in execution.counts.items())
         log = Log(execution)

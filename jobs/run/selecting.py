@@ -10,8 +10,7 @@ from connectors import sql
 from connectors.adapter import Adapter
 from connectors.browsing import matching
 from connectors.errors import Refused
-from connectors.models import Catalog, CatalogItem, CatalogReference
-from connectors.models.catalog import BLOCK
+from connectors.models import Catalog, CatalogItem
 from connectors.text import escape, index_key
 from jobs.graph.edges import Edges
 from jobs.graph.expansion import ROOT, Expansion, expand
@@ -73,12 +72,9 @@ def _edges(
 ) -> Iterator[tuple[int, int, int]]:
     base = catalog.base
     far_end = CatalogItem.objects.filter(catalog=catalog, key=OuterRef("to_key"), state=PRESENT)
-    stored = CatalogReference.objects.filter(
-        item__gte=base, item__lt=base + BLOCK, item__state=PRESENT, type__in=[*forwards, *backwards]
-    )
-    for near, far, name in stored.values_list(
-        "item", Subquery(far_end.values("pk")), "type"
-    ).iterator():
+    stored = catalog.present_references().filter(type__in=[*forwards, *backwards])
+    ends = stored.values_list("item", Subquery(far_end.values("pk")), "type")
+    for near, far, name in ends.iterator():
         if far is not None:
             if name in forwards:
                 yield near - base, far - base, forwards[name]

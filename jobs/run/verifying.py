@@ -7,8 +7,8 @@ from connectors.errors import ItemError
 from jobs.models import JobItem, Phase, Task
 from jobs.run import recording
 from jobs.run import rows as job_rows
-from jobs.run.batches import Batches, TaskList
-from jobs.run.computing import start_over
+from jobs.run.batches import TaskList, cut_by_size
+from jobs.run.computing import COPIED_FROM_CATALOG, start_over
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.links import Links
@@ -17,19 +17,9 @@ from jobs.run.writing import keep_to_rate
 
 Status = JobItem.Status
 _COPIED = (
-    *(
-        "catalog_item",
-        "via",
-        "via_item",
-        "via_reference",
-        "source_id",
-        "name",
-        "type",
-        "size",
-        "revision",
-        "newer_data",
-    ),
-    *("level", "target_id", "digest", "checksums", "target_attributes"),
+    *COPIED_FROM_CATALOG,
+    *("newer_data", "via", "via_item", "via_reference", "level"),
+    *("target_id", "digest", "checksums", "target_attributes"),
 )
 
 
@@ -38,11 +28,8 @@ def list_written(run: Run, lease: Lease) -> Work:
     assert written is not None
     start_over(run, lease)
     arrived = written.items_between().filter(status__in=JobItem.ARRIVED)
-    items = list(arrived.values_list("pk", "size"))
-    batches = Batches(run.rate_limit)
-    for _, size in items:
-        batches.add(size)
-    rows = ((execution.base + position, execution.pk, pk) for position, (pk, _) in enumerate(items))
+    items, batches = cut_by_size(arrived.values_list("pk", "size").iterator(), run.rate_limit)
+    rows = ((execution.base + position, execution.pk, pk) for position, pk in enumerate(items))
     for chunk in sql.chunked(rows, 20_000):
         with lease.holding():
             copied = {name: name for name in _COPIED}

@@ -14,7 +14,7 @@ from django.utils import timezone
 from connectors import sql, values
 from connectors.errors import ItemError, Retry
 from connectors.models import Catalog
-from connectors.text import escape, index_key
+from connectors.text import escape
 from connectors.writing import Written
 from jobs.models import Job, JobItem, Phase
 from jobs.run import binding, recording
@@ -180,10 +180,10 @@ class _Writer:
 
     def _staged(self, row: Row, written: Written) -> None:
         if written.id != row.target_id:
-            row.target_id, row.place = written.id, index_key(self.target.fold(written.id))
+            row.target_id, row.place = written.id, self.run.place_of(written.id)
         link = self._intent(row, written.digest)
-        if attachments := row.item.attachments:
-            link.checksums = values.dumps({each.name: each.sha256 for each in attachments})
+        if row.item.attachments:
+            link.checksums = row.checksums_as_read()
         remarks = [row.note, written.note]
         if written.unresolved or written.altered:
             shortfall = list(written.altered)
@@ -219,8 +219,8 @@ class _Writer:
         )
 
     def _record_intent(self) -> None:
-        staged, links, fold = self.staged, self.links, self.target.fold
-        made = {id: index_key(fold(id)) for _, written, _ in staged for id in written.also_created}
+        staged, links, place_of = self.staged, self.links, self.run.place_of
+        made = {id: place_of(id) for _, written, _ in staged for id in written.also_created}
         with sql.flushing(always=True), self.lease.holding():
             links.store([link for _, _, link in staged])
             links.record_side_creations(made, self.run.execution.pk)

@@ -81,9 +81,7 @@ class Folders:
             self.close()
         status = os.fstat(descriptor)
         reach = (parent.reach if parent else permissions.Reach()).within(descriptor, status)
-        writable, stamp = (
-            bool(status.st_mode & stat.S_IWUSR),
-            " ".join([str(reach.bits), *reach.gates]),
-        )
+        writable = bool(status.st_mode & stat.S_IWUSR)
+        stamp = " ".join([str(reach.bits), *reach.gates])
         folder = self._open[id] = Folder(descriptor, status.st_dev, reach, writable, stamp)
         return folder

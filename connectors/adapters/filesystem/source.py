@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +27,6 @@ STAGED_NAME = re.compile(r"\.motion-([0-9a-f]+)-[0-9a-f]{12}-\d+\.part")
 # Without O_NONBLOCK, opening a file that has just become a named pipe would hang.
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _CAN_PREFETCH = hasattr(os, "posix_fadvise")
-_version = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 class FilesystemSource(Adapter):
@@ -189,7 +187,7 @@ class FilesystemSource(Adapter):
                 os.close(descriptor)
         except OSError as error:
             raise items.failure("read", id, error) from None
-        if left or _version(status) != _version(expected):
+        if left or items.own_stamp(status) != items.own_stamp(expected):
             raise Retry(f"/{id} kept changing while it was read.")
 
     def close(self) -> None:
