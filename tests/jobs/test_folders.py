@@ -4,8 +4,10 @@ import errno
 import hashlib
 import json
 import os
+import shutil
 import struct
 import tracemalloc
+from types import SimpleNamespace
 
 import pytest
 
@@ -304,6 +306,31 @@ def test_a_crash_leaves_no_staged_file_and_its_folders_still_count_as_created(
     assert [name for name in snapshot(target) if name.endswith(".part")]
     assert engine.run().actions == {"create": 2}
     assert snapshot(target) == snapshot(source)
+
+
+@pytest.mark.parametrize("origin", ["crash", "another program"])
+def test_a_file_found_on_the_target_is_flushed_before_it_is_linked(
+    engine, folders, monkeypatch, origin
+):
+    source, target = folders
+    make_tree(source, {"a": "a"})
+
+    def crash_once_renamed(descriptor):
+        if (target / "a").exists():
+            raise Crash
+
+    if origin == "crash":
+        monkeypatch.setattr(staging, "_libc", SimpleNamespace(syncfs=crash_once_renamed))
+        with pytest.raises(Crash):
+            engine.run()
+    else:
+        shutil.copytree(source, target, dirs_exist_ok=True)
+    confirmed, at_flush = Link.objects.filter(intended=False), []
+    libc = SimpleNamespace(syncfs=lambda descriptor: at_flush.append(confirmed.count()))
+    monkeypatch.setattr(staging, "_libc", libc)
+    assert engine.run().status == "completed"
+    assert at_flush[:1] == [0]
+    assert confirmed.count() == 1
 
 
 def test_a_tree_survives_an_archive_that_has_been_moved(engine, folders, tmp_path):

@@ -51,7 +51,7 @@ class Staging:
     def commit(self) -> dict[str, ItemError]:
         # The first flush keeps a power cut from leaving an empty file under its final name.
         if self.files:
-            self._flush()
+            self.flush()
         self.folders.close()
         errors = {}
         for staged in self.files:
@@ -64,7 +64,7 @@ class Staging:
                 )
                 self._remove(staged)
         self.files, self.made_folders = [], []
-        self._flush()
+        self.flush()
         self.rollback()
         return errors
 
@@ -92,7 +92,7 @@ class Staging:
         with suppress(OSError):
             discard(self.folders.open(split(staged.written.id)[0]), staged.name)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         """One call for the batch costs far less than an fsync for each file."""
         for descriptor in self._devices.values():
             if not hasattr(_libc, "syncfs"):

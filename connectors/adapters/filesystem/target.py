@@ -34,6 +34,18 @@ class FilesystemAdapter(FilesystemLookout):
     def batch(self) -> Staging:
         return Staging(self.folders, self.transfer.mark if self.transfer else "0")
 
+    def digest(self, ids: Sequence[str]) -> dict[str, str | ItemError]:
+        """These may now count as arrived, and whoever wrote them may not have flushed them."""
+        digests = super().digest(ids)
+        for id in digests:
+            try:
+                self.batch.touch(self.folders.open(split(id)[0]))
+            except OSError as error:
+                digests[id] = items.failure("look at", id, error)
+        if digests:
+            self.batch.flush()
+        return digests
+
     def begin(self) -> None:
         if self.root.is_dir():
             return
