@@ -5,11 +5,14 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
+import traceback
 import uuid
 from contextlib import suppress
+from types import FrameType
 from typing import Any
 
-from django.db import DatabaseError
+from django.db import DatabaseError, transaction
 from django_q.brokers.orm import ORM
 from django_q.cluster import Sentinel
 from django_q.signals import post_spawn
@@ -72,4 +75,12 @@ class WatchfulSentinel(Sentinel):
 
 def _unwind_on_sigterm(**signal_arguments: Any) -> None:
     """So that a worker's runner closes its connectors and gives up its lease."""
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit())
+    signal.signal(signal.SIGTERM, _unwind)
+
+
+def _unwind(number: int, frame: FrameType | None) -> None:
+    modules = (caller.f_globals.get("__name__") for caller, _ in traceback.walk_stack(frame))
+    if transaction.__name__ not in modules:
+        sys.exit()
+    # Interrupted while it opens or closes a transaction, Django could commit nothing afterwards.
+    threading.Timer(0.01, signal.pthread_kill, (threading.get_ident(), number)).start()

@@ -6,13 +6,14 @@ from contextlib import closing, suppress
 
 import psutil
 import pytest
+from django.db import connection, transaction
 from django_q.models import OrmQ, Schedule
 
 from connectors.models import Connector
 from jobs import operations
 from jobs.models import Execution, Job
 from jobs.run import background
-from motion.serving import supervisor
+from motion.serving import sentinel, supervisor
 
 FILES = {f"{number}.txt": f"text {number}" for number in range(30)}
 PROJECT = """
@@ -119,6 +120,26 @@ def test_only_a_busy_worker_that_is_killed_is_replaced(motion, busy):
     os.kill(pid, signal.SIGKILL)
     assert_all_arrives(motion)
     assert all(map(is_alive, others))
+
+
+def test_a_worker_stopped_as_a_transaction_begins_can_still_write(transactional_db, monkeypatch):
+    begin = connection.set_autocommit
+
+    def begin_and_be_stopped(autocommit, **options):
+        begin(autocommit, **options)
+        if not autocommit:
+            signal.raise_signal(signal.SIGTERM)
+
+    before = signal.getsignal(signal.SIGTERM)
+    sentinel._unwind_on_sigterm()
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(connection, "set_autocommit", begin_and_be_stopped)
+            with pytest.raises(SystemExit), transaction.atomic():
+                time.sleep(60)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert transaction.get_autocommit()
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["SIGTERM", "Ctrl-C"])
