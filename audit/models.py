@@ -7,7 +7,7 @@ from audit.actors import Channel
 
 
 class Revision(models.Model):
-    """Somebody created, changed or deleted a connector, navigator, job, execution or job item."""
+    """Somebody created, changed or deleted a piece of configuration, an execution or a job item."""
 
     class Type(models.TextChoices):
         CREATED = "created"
@@ -53,6 +53,8 @@ class ItemRecord(models.Model):
     error = models.TextField(blank=True)
     checksums = models.TextField(blank=True, help_text="SHA-256 by attachment name, as JSON.")
     traced = models.BooleanField()
+    script_id = models.BigIntegerField(null=True)
+    script_name = models.TextField(db_default="")
     # The times of its batch.
     computed_at = models.DateTimeField(null=True)
     fetched_at = models.DateTimeField(null=True)

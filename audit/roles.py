@@ -17,7 +17,7 @@ class Role(models.TextChoices):
 
 _MOTION_APPS = {"audit", "connectors", "jobs"}
 # Whoever edits these can reach files and databases, or run code, as Motion's own user.
-_ADMINISTERED = {"connector"}
+_ADMINISTERED = {"connector", "script"}
 _ACCOUNTS = {"auth.user", "knox.authtoken"}
 
 

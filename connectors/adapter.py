@@ -82,6 +82,13 @@ class Adapter(ABC):
         """Run a clause's sub-select, read-only and time-limited, and yield its one column."""
         raise Refused("This connector cannot run sub-selects. List the values: IN ('a', 'b').")
 
+    def look_up(self, sql: str, parameters: Mapping[str, Value]) -> list[Value]:
+        """Run a rule's query as `select` does, with a value bound to each `:name`.
+
+        Raises Refused for a query that cannot run, and ItemError where the values are to blame.
+        """
+        raise Refused("This connector cannot run queries. Name a database connector.")
+
     def close(self) -> None:  # noqa: B027
         """Release connections and files, and roll back what is not committed."""
 

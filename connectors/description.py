@@ -17,6 +17,12 @@ class Attribute:
     multiple: bool = False
     # Facts for a target of the same family, such as a column's precision. Archives keep them.
     details: dict[str, Value] = field(default_factory=dict)
+    # Motion neither stores nor shows its values.
+    sensitive: bool = False
+    # What the system demands of a value that is written. Object types are read from these.
+    required: bool = False
+    max_length: int | None = None
+    allowed: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,8 @@ class ItemType:
     # Writing into such an item alters it, so the target's `seal` gets it at the end.
     container: bool = False
     details: dict[str, Value] = field(default_factory=dict)
+    # For a type that rules make or change: the source's types that its items come from.
+    reshaped_from: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,12 @@ COLUMNS = {
     "systemitem": "system",
     "approvalstatus": "approval_status",
 }
-_OPTIONAL = (*(name for name in COLUMNS.values() if name not in ("id", "type", "name")), "whole")
+_OPTIONAL = (
+    *(name for name in COLUMNS.values() if name not in ("id", "type", "name")),
+    *("whole", "deferred", "categories"),
+)
+# What Motion stores and shows in place of a sensitive value.
+HIDDEN = "(hidden)"
 _optional_values = attrgetter(*_OPTIONAL)
 
 
@@ -102,6 +107,10 @@ class Item:
     # Set by a scan that left nothing out: no body, attachment or bulky value. Such an item is
     # written from what the scan saw, so the items of one scan are one snapshot.
     whole: bool = False
+    # The attributes whose values only `read` gives: bulky ones, and those that stand as HIDDEN.
+    deferred: list[str] | None = None
+    # Further types that rules gave it, for a target that has such a thing.
+    categories: list[str] | None = None
     body: Body | None = None
     attachments: list[Attachment] = field(default_factory=list)
 

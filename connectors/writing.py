@@ -24,6 +24,8 @@ class Transfer:
     mark: str = "0"
     # False where the job says `permissions: target`.
     keep_permissions: bool = True
+    # Where rules reshape the items, `source` describes them as they arrive, and this as they were.
+    unshaped: Description | None = None
 
 
 @dataclass(slots=True)
@@ -38,6 +40,9 @@ class Change:
     existing: Item | None = None
     # Target ids by source id, for at least those referenced items that have arrived.
     links: Mapping[str, str] = field(default_factory=dict)
+    # The item as the source gave it, where rules, a script or a correction have reshaped it. An
+    # update then leaves alone whatever attributes of the target's `item` does not name.
+    unshaped: Item | None = None
 
 
 @dataclass(slots=True)

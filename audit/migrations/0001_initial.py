@@ -53,6 +53,8 @@ class Migration(migrations.Migration):
                     models.TextField(blank=True, help_text="SHA-256 by attachment name, as JSON."),
                 ),
                 ("traced", models.BooleanField()),
+                ("script_id", models.BigIntegerField(null=True)),
+                ("script_name", models.TextField(db_default="")),
                 ("computed_at", models.DateTimeField(null=True)),
                 ("fetched_at", models.DateTimeField(null=True)),
                 ("written_at", models.DateTimeField(null=True)),

@@ -79,6 +79,14 @@ class Migration(migrations.Migration):
                     models.JSONField(blank=True, default=list, help_text="Never write these tags."),
                 ),
                 (
+                    "sensitive",
+                    models.JSONField(
+                        blank=True,
+                        default=list,
+                        help_text="Attributes whose values Motion never stores or shows.",
+                    ),
+                ),
+                (
                     "max_connections",
                     models.PositiveIntegerField(
                         blank=True,
@@ -262,6 +270,14 @@ class Migration(migrations.Migration):
                 (
                     "read_only_tags",
                     models.JSONField(blank=True, default=list, help_text="Never write these tags."),
+                ),
+                (
+                    "sensitive",
+                    models.JSONField(
+                        blank=True,
+                        default=list,
+                        help_text="Attributes whose values Motion never stores or shows.",
+                    ),
                 ),
                 (
                     "max_connections",

@@ -24,6 +24,9 @@ class Connector(models.Model):
     secrets_version = models.IntegerField(default=0, editable=False, help_text="Shows changes.")
     read_only = models.BooleanField(default=False, help_text="Never write to this connector.")
     read_only_tags = models.JSONField(default=list, blank=True, help_text="Never write these tags.")
+    sensitive = models.JSONField(
+        default=list, blank=True, help_text="Attributes whose values Motion never stores or shows."
+    )
     max_connections = models.PositiveIntegerField(
         null=True,
         blank=True,

@@ -86,6 +86,107 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="MappingList",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("description", models.TextField(blank=True)),
+                ("entries", models.JSONField(blank=True, default=list)),
+                (
+                    "exact",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Otherwise a value matches the first key that it contains.",
+                    ),
+                ),
+                ("case_sensitive", models.BooleanField(default=False)),
+                (
+                    "missing_is_error",
+                    models.BooleanField(
+                        default=False, help_text="Fail an item whose value has no entry."
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ObjectType",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("description", models.TextField(blank=True)),
+                ("attributes", models.JSONField(blank=True, default=list)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Script",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("migration", "Migration"),
+                            ("comparison", "Comparison"),
+                            ("error_handling", "Error Handling"),
+                            ("job", "Job"),
+                            ("trace", "Trace"),
+                        ],
+                        default="migration",
+                        max_length=16,
+                    ),
+                ),
+                ("code", models.TextField()),
+                (
+                    "seconds",
+                    models.PositiveIntegerField(
+                        default=30,
+                        help_text="How long it may take over one item.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(3600),
+                        ],
+                    ),
+                ),
+                (
+                    "megabytes",
+                    models.PositiveIntegerField(
+                        default=512,
+                        help_text="How much memory it may use.",
+                        validators=[
+                            django.core.validators.MinValueValidator(64),
+                            django.core.validators.MaxValueValidator(65536),
+                        ],
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Execution",
             fields=[
                 (
@@ -113,6 +214,8 @@ class Migration(migrations.Migration):
                             ("queued", "Queued"),
                             ("running", "Running"),
                             ("computed", "Computed"),
+                            ("transformed", "Transformed"),
+                            ("validated", "Validated"),
                             ("planned", "Planned"),
                             ("completed", "Completed"),
                             ("completed_with_errors", "Completed With Errors"),
@@ -127,7 +230,7 @@ class Migration(migrations.Migration):
                 (
                     "frozen",
                     connectors.models.fields.AnyTextJSONField(
-                        help_text="The job and its connectors at launch, without secrets."
+                        help_text="Job, connectors, rules and scripts; no secrets."
                     ),
                 ),
                 ("revision", models.IntegerField(default=0, help_text="The job's, at launch.")),
@@ -156,6 +259,10 @@ class Migration(migrations.Migration):
                     models.TextField(blank=True, help_text="The source's description and store."),
                 ),
                 (
+                    "encoded_shape",
+                    models.TextField(blank=True, help_text="What its rules make of that."),
+                ),
+                (
                     "update_number",
                     models.BigIntegerField(help_text="The catalog's, when computed.", null=True),
                 ),
@@ -164,7 +271,7 @@ class Migration(migrations.Migration):
                 (
                     "until",
                     models.CharField(
-                        blank=True, help_text="The phase to pause after.", max_length=8
+                        blank=True, help_text="The phase to pause after.", max_length=12
                     ),
                 ),
                 (
@@ -206,6 +313,12 @@ class Migration(migrations.Migration):
                 (
                     "unseen",
                     models.JSONField(default=list, help_text="What its scan could not see."),
+                ),
+                (
+                    "dropped",
+                    connectors.models.fields.AnyTextJSONField(
+                        default=list, help_text="What its rules left out of the items."
+                    ),
                 ),
                 ("notes", models.JSONField(default=list)),
                 (
@@ -259,7 +372,99 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="HistoricalJob",
+            name="HistoricalMappingList",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(db_index=True, max_length=200)),
+                ("description", models.TextField(blank=True)),
+                ("entries", models.JSONField(blank=True, default=list)),
+                (
+                    "exact",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Otherwise a value matches the first key that it contains.",
+                    ),
+                ),
+                ("case_sensitive", models.BooleanField(default=False)),
+                (
+                    "missing_is_error",
+                    models.BooleanField(
+                        default=False, help_text="Fail an item whose value has no entry."
+                    ),
+                ),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical mapping list",
+                "verbose_name_plural": "historical mapping lists",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="HistoricalObjectType",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(db_index=True, max_length=200)),
+                ("description", models.TextField(blank=True)),
+                ("attributes", models.JSONField(blank=True, default=list)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical object type",
+                "verbose_name_plural": "historical object types",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="HistoricalRuleSet",
             fields=[
                 (
                     "id",
@@ -270,124 +475,39 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(db_index=True, max_length=200)),
                 ("description", models.TextField(blank=True)),
                 (
-                    "type",
+                    "unmatched",
                     models.CharField(
-                        choices=[("migration", "Migration"), ("computation", "Computation")],
-                        default="migration",
-                        max_length=16,
-                    ),
-                ),
-                ("source_tag", models.CharField(blank=True, max_length=200)),
-                ("source_options", models.JSONField(blank=True, default=dict)),
-                ("target_tag", models.CharField(blank=True, max_length=200)),
-                ("target_options", models.JSONField(blank=True, default=dict)),
-                (
-                    "roots",
-                    models.TextField(
-                        blank=True, help_text="A clause. With no roots, all items are taken."
+                        choices=[("skip", "Skip"), ("copy", "Copy"), ("fail", "Fail")],
+                        default="skip",
+                        help_text="What becomes of an item that no route matches.",
+                        max_length=4,
                     ),
                 ),
                 (
-                    "root_ids",
-                    connectors.models.fields.AnyTextJSONField(
-                        blank=True, default=list, help_text="Ids, in place of a clause."
-                    ),
-                ),
-                (
-                    "references",
-                    models.JSONField(
-                        blank=True, default=list, help_text="Reference types to follow."
-                    ),
-                ),
-                (
-                    "expand_strong",
-                    models.BooleanField(default=True, help_text="Take what the items require."),
-                ),
-                (
-                    "filter_while",
-                    models.TextField(blank=True, help_text="Expand only through matching items."),
-                ),
-                (
-                    "filter_after",
-                    models.TextField(blank=True, help_text="Keep only matching items."),
-                ),
-                (
-                    "conflict",
+                    "date_order",
                     models.CharField(
-                        choices=[
-                            ("protect", "Protect"),
-                            ("ignore", "Ignore"),
-                            ("overwrite", "Overwrite"),
-                            ("overwrite_if_newer", "Overwrite If Newer"),
-                            ("overwrite_if_differs", "Overwrite If Differs"),
-                        ],
-                        default="protect",
-                        help_text="What to do with a target item that Motion did not write, or that has changed.",
-                        max_length=24,
-                    ),
-                ),
-                ("system_item_overwrite_allowed", models.BooleanField(default=False)),
-                (
-                    "mark_failed_by_reference",
-                    models.BooleanField(
-                        default=True,
-                        help_text="Hold back an item when one that it requires has failed.",
-                    ),
-                ),
-                (
-                    "permissions",
-                    models.CharField(
-                        choices=[("source", "Source"), ("target", "Target")],
-                        default="source",
-                        help_text="Keep the source's permissions, or let the target give its own.",
-                        max_length=8,
-                    ),
-                ),
-                (
-                    "read_back",
-                    models.BooleanField(
-                        default=False, help_text="Check each item after its write."
-                    ),
-                ),
-                (
-                    "retries",
-                    models.PositiveSmallIntegerField(
-                        default=3,
-                        help_text="After a passing fault.",
-                        validators=[django.core.validators.MaxValueValidator(20)],
-                    ),
-                ),
-                (
-                    "runners",
-                    models.PositiveSmallIntegerField(
                         blank=True,
-                        help_text="Processes for a foreground run. By default one per core, up to four.",
-                        null=True,
-                        validators=[
-                            django.core.validators.MinValueValidator(1),
-                            django.core.validators.MaxValueValidator(64),
-                        ],
+                        choices=[("dmy", "Day first"), ("mdy", "Month first")],
+                        help_text="Settles a text such as 03/04/2020.",
+                        max_length=3,
                     ),
                 ),
                 (
-                    "audit",
+                    "decimal_mark",
                     models.CharField(
-                        choices=[("none", "None"), ("audit", "Audit"), ("trace", "Trace")],
-                        default="audit",
-                        max_length=8,
+                        blank=True,
+                        choices=[("point", "Point"), ("comma", "Comma")],
+                        help_text="Settles a text such as 1,234.",
+                        max_length=5,
                     ),
                 ),
+                ("routes", models.JSONField(blank=True, default=list)),
                 (
-                    "log_level",
-                    models.CharField(
-                        choices=[
-                            ("debug", "Debug"),
-                            ("info", "Info"),
-                            ("warning", "Warning"),
-                            ("error", "Error"),
-                        ],
-                        default="info",
-                        max_length=8,
+                    "mapping_lists",
+                    models.JSONField(
+                        blank=True,
+                        default=dict,
+                        help_text="Its own. They hide global lists of the same name.",
                     ),
                 ),
                 ("history_id", models.AutoField(primary_key=True, serialize=False)),
@@ -413,17 +533,7 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         blank=True,
                         db_constraint=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="connectors.connector",
-                    ),
-                ),
-                (
-                    "target",
-                    models.ForeignKey(
-                        blank=True,
-                        db_constraint=False,
+                        help_text="Whose items the editor tries the rules on. By default a job's that uses them.",
                         null=True,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
@@ -432,8 +542,83 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "verbose_name": "historical job",
-                "verbose_name_plural": "historical jobs",
+                "verbose_name": "historical rule set",
+                "verbose_name_plural": "historical rule sets",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="HistoricalScript",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(db_index=True, max_length=200)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("migration", "Migration"),
+                            ("comparison", "Comparison"),
+                            ("error_handling", "Error Handling"),
+                            ("job", "Job"),
+                            ("trace", "Trace"),
+                        ],
+                        default="migration",
+                        max_length=16,
+                    ),
+                ),
+                ("code", models.TextField()),
+                (
+                    "seconds",
+                    models.PositiveIntegerField(
+                        default=30,
+                        help_text="How long it may take over one item.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(3600),
+                        ],
+                    ),
+                ),
+                (
+                    "megabytes",
+                    models.PositiveIntegerField(
+                        default=512,
+                        help_text="How much memory it may use.",
+                        validators=[
+                            django.core.validators.MinValueValidator(64),
+                            django.core.validators.MaxValueValidator(65536),
+                        ],
+                    ),
+                ),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical script",
+                "verbose_name_plural": "historical scripts",
                 "ordering": ("-history_date", "-history_id"),
                 "get_latest_by": ("history_date", "history_id"),
             },
@@ -621,6 +806,8 @@ class Migration(migrations.Migration):
                             ("queued", "Queued"),
                             ("running", "Running"),
                             ("computed", "Computed"),
+                            ("transformed", "Transformed"),
+                            ("validated", "Validated"),
                             ("planned", "Planned"),
                             ("completed", "Completed"),
                             ("completed_with_errors", "Completed With Errors"),
@@ -658,7 +845,7 @@ class Migration(migrations.Migration):
                 (
                     "until",
                     models.CharField(
-                        blank=True, help_text="The phase to pause after.", max_length=8
+                        blank=True, help_text="The phase to pause after.", max_length=12
                     ),
                 ),
                 ("total", models.BigIntegerField(default=0)),
@@ -764,6 +951,35 @@ class Migration(migrations.Migration):
                 related_name="executions",
                 to="jobs.job",
             ),
+        ),
+        migrations.CreateModel(
+            name="Exclusion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("attribute", models.TextField()),
+                (
+                    "value",
+                    models.TextField(
+                        blank=True, help_text="As text; escaped. Empty for having none."
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="exclusions",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["attribute", "value"],
+            },
         ),
         migrations.CreateModel(
             name="Hold",
@@ -879,6 +1095,81 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="RuleSet",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "unmatched",
+                    models.CharField(
+                        choices=[("skip", "Skip"), ("copy", "Copy"), ("fail", "Fail")],
+                        default="skip",
+                        help_text="What becomes of an item that no route matches.",
+                        max_length=4,
+                    ),
+                ),
+                (
+                    "date_order",
+                    models.CharField(
+                        blank=True,
+                        choices=[("dmy", "Day first"), ("mdy", "Month first")],
+                        help_text="Settles a text such as 03/04/2020.",
+                        max_length=3,
+                    ),
+                ),
+                (
+                    "decimal_mark",
+                    models.CharField(
+                        blank=True,
+                        choices=[("point", "Point"), ("comma", "Comma")],
+                        help_text="Settles a text such as 1,234.",
+                        max_length=5,
+                    ),
+                ),
+                ("routes", models.JSONField(blank=True, default=list)),
+                (
+                    "mapping_lists",
+                    models.JSONField(
+                        blank=True,
+                        default=dict,
+                        help_text="Its own. They hide global lists of the same name.",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Whose items the editor tries the rules on. By default a job's that uses them.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="rule_sets",
+                        to="connectors.connector",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="rules",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="Reshapes and validates each item.",
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="jobs",
+                to="jobs.ruleset",
+            ),
+        ),
+        migrations.CreateModel(
             name="Runner",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
@@ -894,6 +1185,271 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="error_script",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="Gets each item that fails, and may ask for a retry.",
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="handled_jobs",
+                to="jobs.script",
+            ),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="script",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="Edits each item just before it is written.",
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="jobs",
+                to="jobs.script",
+            ),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="trace_script",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="With `audit: trace`, picks the items to trace.",
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="traced_jobs",
+                to="jobs.script",
+            ),
+        ),
+        migrations.CreateModel(
+            name="HistoricalJob",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(db_index=True, max_length=200)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[("migration", "Migration"), ("computation", "Computation")],
+                        default="migration",
+                        max_length=16,
+                    ),
+                ),
+                ("source_tag", models.CharField(blank=True, max_length=200)),
+                ("source_options", models.JSONField(blank=True, default=dict)),
+                ("target_tag", models.CharField(blank=True, max_length=200)),
+                ("target_options", models.JSONField(blank=True, default=dict)),
+                (
+                    "roots",
+                    models.TextField(
+                        blank=True, help_text="A clause. With no roots, all items are taken."
+                    ),
+                ),
+                (
+                    "root_ids",
+                    connectors.models.fields.AnyTextJSONField(
+                        blank=True, default=list, help_text="Ids, in place of a clause."
+                    ),
+                ),
+                (
+                    "references",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Reference types to follow."
+                    ),
+                ),
+                (
+                    "expand_strong",
+                    models.BooleanField(default=True, help_text="Take what the items require."),
+                ),
+                (
+                    "filter_while",
+                    models.TextField(blank=True, help_text="Expand only through matching items."),
+                ),
+                (
+                    "filter_after",
+                    models.TextField(blank=True, help_text="Keep only matching items."),
+                ),
+                (
+                    "conflict",
+                    models.CharField(
+                        choices=[
+                            ("protect", "Protect"),
+                            ("ignore", "Ignore"),
+                            ("overwrite", "Overwrite"),
+                            ("overwrite_if_newer", "Overwrite If Newer"),
+                            ("overwrite_if_differs", "Overwrite If Differs"),
+                        ],
+                        default="protect",
+                        help_text="What to do with a target item that Motion did not write, or that has changed.",
+                        max_length=24,
+                    ),
+                ),
+                ("system_item_overwrite_allowed", models.BooleanField(default=False)),
+                (
+                    "mark_failed_by_reference",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Hold back an item when one that it requires has failed.",
+                    ),
+                ),
+                (
+                    "permissions",
+                    models.CharField(
+                        choices=[("source", "Source"), ("target", "Target")],
+                        default="source",
+                        help_text="Keep the source's permissions, or let the target give its own.",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "read_back",
+                    models.BooleanField(
+                        default=False, help_text="Check each item after its write."
+                    ),
+                ),
+                (
+                    "retries",
+                    models.PositiveSmallIntegerField(
+                        default=3,
+                        help_text="After a passing fault.",
+                        validators=[django.core.validators.MaxValueValidator(20)],
+                    ),
+                ),
+                (
+                    "runners",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        help_text="Processes for a foreground run. By default one per core, up to four.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(64),
+                        ],
+                    ),
+                ),
+                (
+                    "audit",
+                    models.CharField(
+                        choices=[("none", "None"), ("audit", "Audit"), ("trace", "Trace")],
+                        default="audit",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "log_level",
+                    models.CharField(
+                        choices=[
+                            ("debug", "Debug"),
+                            ("info", "Info"),
+                            ("warning", "Warning"),
+                            ("error", "Error"),
+                        ],
+                        default="info",
+                        max_length=8,
+                    ),
+                ),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "rules",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        help_text="Reshapes and validates each item.",
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.ruleset",
+                    ),
+                ),
+                (
+                    "error_script",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        help_text="Gets each item that fails, and may ask for a retry.",
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.script",
+                    ),
+                ),
+                (
+                    "script",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        help_text="Edits each item just before it is written.",
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.script",
+                    ),
+                ),
+                (
+                    "trace_script",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        help_text="With `audit: trace`, picks the items to trace.",
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.script",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical job",
+                "verbose_name_plural": "historical jobs",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.CreateModel(
             name="SideCreation",
@@ -934,6 +1490,9 @@ class Migration(migrations.Migration):
                         choices=[
                             ("scan", "Scan"),
                             ("compute", "Compute"),
+                            ("checksum", "Checksum"),
+                            ("transform", "Transform"),
+                            ("validate", "Validate"),
                             ("decide", "Decide"),
                             ("check", "Check"),
                             ("begin", "Begin"),
@@ -941,7 +1500,7 @@ class Migration(migrations.Migration):
                             ("finish", "Finish"),
                             ("verify", "Verify"),
                         ],
-                        max_length=8,
+                        max_length=12,
                     ),
                 ),
                 (
@@ -1071,16 +1630,36 @@ class Migration(migrations.Migration):
                     models.TextField(db_default="", help_text="Positions, separated by spaces."),
                 ),
                 (
+                    "route",
+                    models.SmallIntegerField(
+                        help_text="Of the first that matches, from 0.", null=True
+                    ),
+                ),
+                (
+                    "reshaped",
+                    models.TextField(
+                        db_default="", help_text="What the rules made of it, encoded."
+                    ),
+                ),
+                (
+                    "faults",
+                    models.TextField(
+                        db_default="", help_text="What is wrong by attribute, as JSON."
+                    ),
+                ),
+                (
                     "status",
                     models.CharField(
                         choices=[
                             ("computed", "Computed"),
                             ("excluded", "Excluded"),
+                            ("transformed", "Transformed"),
                             ("validated", "Validated"),
                             ("imported", "Imported"),
                             ("partially_imported", "Partially Imported"),
                             ("unchanged", "Unchanged"),
                             ("skipped", "Skipped"),
+                            ("not_matched", "Not Matched"),
                             ("conflict", "Conflict"),
                             ("failed", "Failed"),
                             ("failed_by_reference", "Failed By Reference"),
@@ -1104,7 +1683,7 @@ class Migration(migrations.Migration):
                 (
                     "step",
                     models.CharField(
-                        db_default="", help_text="The step that failed.", max_length=8
+                        db_default="", help_text="The step that failed.", max_length=12
                     ),
                 ),
                 ("error", models.TextField(db_default="")),
@@ -1143,7 +1722,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "target_attributes",
-                    models.TextField(db_default="", help_text="Where not the source's."),
+                    models.TextField(db_default="", help_text="Where the target chose some."),
                 ),
                 (
                     "catalog_item",

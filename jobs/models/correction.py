@@ -25,3 +25,17 @@ class Correction(models.Model):
 
     def __str__(self) -> str:
         return f"Correction in execution {self.execution_id}"
+
+
+class Exclusion(models.Model):
+    """A job leaves out the items that have one of these values, now and later."""
+
+    job = models.ForeignKey("jobs.Job", models.CASCADE, related_name="exclusions")
+    attribute = models.TextField()
+    value = models.TextField(blank=True, help_text="As text; escaped. Empty for having none.")
+
+    class Meta:
+        ordering = ["attribute", "value"]
+
+    def __str__(self) -> str:
+        return f"{self.attribute} = {self.value}"

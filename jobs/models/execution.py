@@ -23,6 +23,8 @@ class Execution(models.Model):
         QUEUED = "queued"
         RUNNING = "running"
         COMPUTED = "computed"
+        TRANSFORMED = "transformed"
+        VALIDATED = "validated"
         PLANNED = "planned"
         COMPLETED = "completed"
         COMPLETED_WITH_ERRORS = "completed_with_errors"
@@ -35,13 +37,14 @@ class Execution(models.Model):
         VERIFICATION = "verification"
 
     ACTIVE = (Status.QUEUED, Status.RUNNING)
+    PAUSED = (Status.COMPUTED, Status.TRANSFORMED, Status.VALIDATED, Status.PLANNED)
     ENDED = (Status.COMPLETED, Status.COMPLETED_WITH_ERRORS)
 
     uid = models.UUIDField(default=uuid.uuid4, editable=False)
     job = models.ForeignKey(Job, models.PROTECT, related_name="executions")
     type = models.CharField(max_length=16, choices=Type)
     status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED, db_index=True)
-    frozen = AnyTextJSONField(help_text="The job and its connectors at launch, without secrets.")
+    frozen = AnyTextJSONField(help_text="Job, connectors, rules and scripts; no secrets.")
     revision = models.IntegerField(default=0, help_text="The job's, at launch.")
     launched_by = models.CharField(max_length=200, help_text="Or who last resumed or retried it.")
     channel = models.CharField(max_length=8, choices=Channel)
@@ -56,11 +59,12 @@ class Execution(models.Model):
     source_pin = models.CharField(max_length=200, blank=True)
     target_pin = models.CharField(max_length=200, blank=True)
     encoded_source = models.TextField(blank=True, help_text="The source's description and store.")
+    encoded_shape = models.TextField(blank=True, help_text="What its rules make of that.")
     update_number = models.BigIntegerField(null=True, help_text="The catalog's, when computed.")
 
     background = models.BooleanField(default=False, help_text="Workers run it.")
     scans = models.BooleanField(default=True)
-    until = models.CharField(max_length=8, blank=True, help_text="The phase to pause after.")
+    until = models.CharField(max_length=12, blank=True, help_text="The phase to pause after.")
     reselect = models.BooleanField(default=False, help_text="Compute again if the source changed.")
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -74,6 +78,7 @@ class Execution(models.Model):
     due = models.JSONField(default=dict, help_text="Writes that are still to make, by action.")
     phases = models.JSONField(default=dict, help_text="Times, items, errors and bytes by phase.")
     unseen = models.JSONField(default=list, help_text="What its scan could not see.")
+    dropped = AnyTextJSONField(default=list, help_text="What its rules left out of the items.")
     notes = models.JSONField(default=list)
     closing_notes = models.JSONField(default=list, help_text="The target's, when it last ended.")
     error = models.TextField(blank=True)
@@ -81,7 +86,8 @@ class Execution(models.Model):
 
     history = HistoricalRecords(
         excluded_fields=[
-            *("uid", "frozen", "catalog", "pair", "encoded_source", "update_number"),
+            *("uid", "frozen", "catalog", "pair", "encoded_source", "encoded_shape"),
+            *("update_number", "dropped"),
             *(
                 "reselect",
                 "created_at",
@@ -178,11 +184,13 @@ class JobItem(models.Model):
     class Status(models.TextChoices):
         COMPUTED = "computed"
         EXCLUDED = "excluded"
+        TRANSFORMED = "transformed"
         VALIDATED = "validated"
         IMPORTED = "imported"
         PARTIALLY_IMPORTED = "partially_imported"
         UNCHANGED = "unchanged"
         SKIPPED = "skipped"
+        NOT_MATCHED = "not_matched"
         CONFLICT = "conflict"
         FAILED = "failed"
         FAILED_BY_REFERENCE = "failed_by_reference"
@@ -195,11 +203,13 @@ class JobItem(models.Model):
         CREATE = "create"
         UPDATE = "update"
 
+    WAITING = (Status.COMPUTED, Status.TRANSFORMED, Status.VALIDATED)
     ARRIVED = (Status.IMPORTED, Status.PARTIALLY_IMPORTED, Status.UNCHANGED)
     UNSETTLED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
     ATTENTION = (*UNSETTLED, Status.PARTIALLY_IMPORTED, Status.DIFFERENT, Status.MISSING)
     # What an item that starts again leaves behind.
     CLEARED = {"step": "", "error": "", "cause": "", "note": "", "blocks": False}
+    CLEARED |= {"place": "", "reshaped": "", "faults": "", "target_attributes": ""}
 
     id = models.BigIntegerField(primary_key=True)
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="items", db_index=False)
@@ -238,9 +248,13 @@ class JobItem(models.Model):
     cycle = models.IntegerField(null=True, help_text="Shared by items that require each other.")
     requires = models.TextField(db_default="", help_text="Positions, separated by spaces.")
 
+    route = models.SmallIntegerField(null=True, help_text="Of the first that matches, from 0.")
+    reshaped = models.TextField(db_default="", help_text="What the rules made of it, encoded.")
+    faults = models.TextField(db_default="", help_text="What is wrong by attribute, as JSON.")
+
     status = models.CharField(max_length=24, choices=Status, db_default=Status.COMPUTED)
     action = models.CharField(max_length=8, choices=Action, db_default="")
-    step = models.CharField(max_length=8, db_default="", help_text="The step that failed.")
+    step = models.CharField(max_length=12, db_default="", help_text="The step that failed.")
     error = models.TextField(db_default="")
     cause = models.TextField(db_default="", help_text="The error, without what is its own.")
     note = models.TextField(db_default="")
@@ -251,7 +265,7 @@ class JobItem(models.Model):
     target_stamp = models.TextField(db_default="")
     digest = models.TextField(db_default="", help_text="The target's content after the write.")
     checksums = models.TextField(db_default="", help_text="SHA-256 by attachment name, as JSON.")
-    target_attributes = models.TextField(db_default="", help_text="Where not the source's.")
+    target_attributes = models.TextField(db_default="", help_text="Where the target chose some.")
 
     objects = JobItemQuerySet.as_manager()
 

@@ -6,6 +6,19 @@ from simple_history.models import HistoricalRecords
 
 from connectors.models import Connector
 from connectors.models.fields import AnyTextJSONField
+from jobs.models.rules import RuleSet
+from jobs.models.script import Script
+
+
+def _script(related_name: str, help_text: str) -> "models.ForeignKey[Script | None]":
+    return models.ForeignKey(
+        Script,
+        models.PROTECT,
+        related_name=related_name,
+        null=True,
+        blank=True,
+        help_text=help_text,
+    )
 
 
 class Job(models.Model):
@@ -55,6 +68,18 @@ class Job(models.Model):
     expand_strong = models.BooleanField(default=True, help_text="Take what the items require.")
     filter_while = models.TextField(blank=True, help_text="Expand only through matching items.")
     filter_after = models.TextField(blank=True, help_text="Keep only matching items.")
+
+    rules = models.ForeignKey(
+        RuleSet,
+        models.PROTECT,
+        related_name="jobs",
+        null=True,
+        blank=True,
+        help_text="Reshapes and validates each item.",
+    )
+    script = _script("jobs", "Edits each item just before it is written.")
+    error_script = _script("handled_jobs", "Gets each item that fails, and may ask for a retry.")
+    trace_script = _script("traced_jobs", "With `audit: trace`, picks the items to trace.")
 
     conflict = models.CharField(
         max_length=24,

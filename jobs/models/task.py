@@ -10,6 +10,9 @@ class Phase(models.TextChoices):
 
     SCAN = "scan"
     COMPUTE = "compute"
+    CHECKSUM = "checksum"
+    TRANSFORM = "transform"
+    VALIDATE = "validate"
     DECIDE = "decide"
     CHECK = "check"
     BEGIN = "begin"
@@ -36,7 +39,7 @@ class Task(models.Model):
 
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="tasks", db_index=False)
     number = models.IntegerField()
-    phase = models.CharField(max_length=8, choices=Phase)
+    phase = models.CharField(max_length=12, choices=Phase)
     after = models.IntegerField(help_text="It waits for all tasks up to this number.")
     first = models.BigIntegerField(default=0, help_text="The position of its first job item.")
     end = models.BigIntegerField(default=0, help_text="The position after its last.")

@@ -1,0 +1,1 @@
+"""Users' scripts, run in a process of their own. No ORM here."""
