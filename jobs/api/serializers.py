@@ -10,10 +10,11 @@ from connectors.api.serializers import BodySerializer
 from connectors.item import COLUMNS
 from connectors.models import Connector
 from connectors.serializers import EscapedTextField
-from jobs import corrections, explaining, operations
+from jobs import explaining, operations
 from jobs import serializers as shared
 from jobs.models import Cluster, Execution, JobItem
 from jobs.progress import progress
+from jobs.workbench import corrections
 
 
 class JobSerializer(shared.JobSerializer):

@@ -22,13 +22,14 @@ from connectors.api.serializers import BodySerializer
 from connectors.api.views import ContentResource
 from connectors.item import Item
 from connectors.models import Connector
-from jobs import corrections, explaining, housekeeping, operations
+from jobs import explaining, housekeeping, operations
 from jobs.api import filters, serializers
 from jobs.grids import JobItemGrid
 from jobs.models import Cluster, Execution, Job, JobItem
 from jobs.progress import needing_attention, throughput
 from jobs.reset import prepare_reset
 from jobs.run.log import read_log
+from jobs.workbench import corrections, excluding
 
 
 def queues(request: Any = None) -> Any:
@@ -200,14 +201,14 @@ class JobItemViewSet(ContentResource):
     @action(detail=True, methods=["post"])
     def exclude(self, request: Request, **path: int) -> Response:
         """Leave it out of this execution."""
-        corrections.exclude(item := self.get_object())
+        excluding.exclude(item := self.get_object())
         return self.reply(self.serializer_class, item)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def include(self, request: Request, **path: int) -> Response:
         """Take an excluded item in again."""
-        corrections.include(item := self.get_object())
+        excluding.include(item := self.get_object())
         return self.reply(self.serializer_class, item)
 
     @extend_schema(responses=BodySerializer)

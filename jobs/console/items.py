@@ -11,9 +11,10 @@ from connectors import browsing
 from connectors.bodies import check_syntax
 from connectors.console.catalogs import described
 from connectors.item import Body
-from jobs import corrections, explaining
+from jobs import explaining
 from jobs.console.drawing import draw
 from jobs.console.forms import BodyForm
+from jobs.workbench import corrections, excluding
 
 
 class ToExecutions(Page):
@@ -130,13 +131,13 @@ class RestoreBody(Action):
 
 class Exclude(Action):
     def act(self) -> HttpResponseBase:
-        corrections.exclude(self.object)
+        excluding.exclude(self.object)
         return self.succeed("The item is excluded from this execution.", self.back())
 
 
 class Include(Action):
     def act(self) -> HttpResponseBase:
-        corrections.include(self.object)
+        excluding.include(self.object)
         return self.succeed("The item is included again.", self.back())
 
 

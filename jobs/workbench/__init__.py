@@ -1,0 +1,1 @@
+"""What people settle by hand in an execution: edits, exclusions, duplicates and resets."""

@@ -1,0 +1,1 @@
+from jobs.workbench.corrections import exclude, include  # noqa
