@@ -1,0 +1,141 @@
+"""The connectors of error handlers and job scripts. Each opens when it is first used."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from connectors.errors import ItemError
+from connectors.item import Item
+from connectors.writing import Transfer
+from jobs.scripts.ends import End
+from jobs.scripts.inside import items, sql
+from jobs.scripts.inside.attachments import as_file
+from jobs.scripts.inside.bodies import Document
+from jobs.scripts.inside.output import logger
+from jobs.scripts.inside.records import Record
+from jobs.scripts.inside.scope import Misuse
+
+if TYPE_CHECKING:
+    from connectors.adapter import Adapter, Target
+
+
+@contextmanager
+def connected(**ends: End) -> Iterator[dict[str, "Connector"]]:
+    """SQL is committed if the block ends well, and else rolled back."""
+    with ExitStack() as stack:
+        connectors = {label: Connector(label, end, stack) for label, end in ends.items()}
+        yield connectors
+        for connector in connectors.values():
+            connector._commit_sql()
+
+
+class Found(Record):
+    def __repr__(self) -> str:
+        return f"<{self.type_name} {self.system_id}>"
+
+
+class Connector(Record):
+    def __init__(self, label: str, end: End, stack: ExitStack) -> None:
+        facts = {"name": end.name, "tag_name": end.tag, "read_only": end.read_only}
+        super().__init__(label, **facts, _end=end, _stack=stack)
+
+    def find(self, id: str) -> Found | None:
+        """The item without body and attachments, or None if it is not there."""
+        item = self._find(id)
+        return item and self._shown(item)
+
+    def read(self, what: str | Record) -> Found | None:
+        """The same with `data` and `attachments`."""
+        own = isinstance(what, items.Offered) and self._label != "target_connector"
+        if not (item := items.as_scanned(what) if own else self._find(what)):  # type: ignore[arg-type]
+            return None
+        [full] = self._adapter.read([item])
+        if isinstance(full, ItemError):
+            raise full
+        attachments = {each.name: as_file(each.chunks) for each in full.attachments}
+        return self._shown(full, data=Document(full.body).data, attachments=attachments)
+
+    def delete(self, what: str | Record) -> bool:
+        """Delete an item for good. False if it was not there."""
+        if self._end.read_only and not self._end.trial:
+            raise Misuse(f"Connector {self.name!r} is read-only, so a script cannot delete there.")
+        if self._target.capabilities.snapshots:
+            raise Misuse(f"Connector {self.name!r} holds snapshots, which are never changed.")
+        # The adapter has a connection of its own, which would wait for the script's locks.
+        self._commit_sql()
+        if not (item := self._find(what)):
+            return False
+        if self._end.trial:
+            logger.info("A real run would delete %s from %s.", item.id, self.name)
+            return True
+        try:
+            [fault] = self._target.delete([item])
+            if fault := fault or self._target.commit().get(item.id):
+                raise fault
+        finally:
+            self._target.rollback()
+        logger.warning("Deleted %s from %s.", item.id, self.name)
+        return True
+
+    @cached_property
+    def datasource(self) -> Any:
+        if self._end.sensitive:
+            raise Misuse(
+                f"Connector {self.name!r} has sensitive attributes, which SQL could show. "
+                "So a try-out has no datasource on it."
+            )
+        return self._stack.enter_context(sql.connection(self._adapter, self._end))
+
+    def _commit_sql(self) -> None:
+        if "datasource" in vars(self) and not self.datasource.closed:
+            self.datasource.commit()
+
+    def _find(self, what: str | Record) -> Item | None:
+        id = what.system_id if isinstance(what, Record) else what
+        if not isinstance(id, str):
+            raise Misuse(f"An item's id is text, not {type(id).__name__}.")
+        found = self._target.find([id]).get(id)
+        if isinstance(found, ItemError):
+            raise found
+        return found
+
+    def _shown(self, item: Item, **more: Any) -> Found:
+        if self._end.sensitive:
+            item = self._end.sensitive.hide(item)
+        fields = {name: getattr(item, field) for name, field in items.FIELDS.items()}
+        fields |= {"attributes": item.attributes, "references": tuple(item.references)}
+        names = frozenset(each.name for each in item.attachments)
+        return Found("The item", **fields, tag_name=self.tag_name, attachment_names=names, **more)
+
+    @cached_property
+    def _adapter(self) -> "Adapter":
+        return self._open(self._end.transfer)
+
+    @cached_property
+    def _target(self) -> "Target":
+        adapter = self._adapter
+        from connectors.adapter import Target
+
+        if not isinstance(adapter, Target):
+            raise Misuse(f"Connector {self.name!r} cannot look up ids. Use read(item).")
+        if adapter.transfer or adapter.capabilities.snapshots:
+            return adapter
+        # A source is opened as the target of its own items.
+        now = datetime.now(UTC)
+        return self._open(Transfer(uuid.uuid4().hex, now, adapter.describe(), adapter.store()))
+
+    def _open(self, transfer: Transfer | None) -> Any:
+        from django.conf import settings
+
+        # Settings are Django forms. Motion's own settings and database stay out of this process.
+        if not settings.configured:
+            settings.configure(USE_I18N=False)
+        from connectors.registry import adapter_class
+
+        end = self._end
+        kind = adapter_class(end.adapter)
+        cleaned = kind.Settings.read(end.settings), end.tag, kind.Options.read(end.options)
+        return self._stack.enter_context(kind(*cleaned, transfer))
