@@ -1,6 +1,6 @@
 """The base of the serializers that project files, commands and the API share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -8,6 +8,9 @@ from django.db.models import Model
 from rest_framework import serializers
 
 from audit.errors import Refused, did_you_mean
+
+# The keys that lead to what it is about, and a message.
+Remark = tuple[list[Any], str]
 
 
 @contextmanager
@@ -29,6 +32,27 @@ def first_error(errors: Any) -> tuple[list[Any], str]:
         else:
             errors = errors[0]
     return path, str(errors)
+
+
+def require_known_keys(data: Any, known: Collection[str], tolerated: Collection[str] = ()) -> None:
+    for key in data if isinstance(data, Mapping) else ():
+        if key not in known and key not in tolerated:
+            raise serializers.ValidationError({key: [f"Unknown key. {did_you_mean(key, known)}"]})
+
+
+class NameField(serializers.SlugRelatedField):
+    """Another object, by its name."""
+
+    def __init__(self, model: type[Model], **kwargs: Any) -> None:
+        super().__init__(slug_field="name", queryset=model._default_manager.all(), **kwargs)
+
+    def to_internal_value(self, data: Any) -> Any:
+        name, objects = serializers.CharField().run_validation(data), self.get_queryset()
+        if found := objects.filter(name=name).first():
+            return found
+        hint = did_you_mean(name, objects.values_list("name", flat=True))
+        kind = objects.model._meta.verbose_name
+        raise serializers.ValidationError(f"Unknown {kind} {name!r}. {hint}")
 
 
 class TextListField(serializers.ListField):
@@ -63,13 +87,21 @@ class ConfigurationSerializer(serializers.ModelSerializer):
     def to_internal_value(self, data: Any) -> Any:
         known = [name for name, field in self.fields.items() if not field.read_only]
         # A client of the API may send back what it was given, read-only fields included.
-        allowed = self.fields if "request" in self.context else known
-        for key in data if isinstance(data, Mapping) else ():
-            if key not in allowed:
-                raise serializers.ValidationError(
-                    {key: [f"Unknown key. {did_you_mean(key, known)}"]}
-                )
+        require_known_keys(data, known, self.fields if "request" in self.context else ())
         return super().to_internal_value(data)
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        values = super().run_validation(data)
+        if not self.context.get("review_later"):
+            self.review(self.candidate(values))
+        return values
+
+    def review(self, subject: Any) -> list[Remark]:
+        """Hold an object against the others: raise a ValidationError, or give warnings.
+
+        A project file does this last, since it is judged by the state that it leaves.
+        """
+        return []
 
     def candidate(self, values: Mapping[str, Any]) -> Any:
         """An unsaved object as it would be after saving `values`."""

@@ -1,9 +1,11 @@
-"""Read YAML into texts, lists and dicts, and remember the line of each key.
+"""Read YAML into texts, lists and dicts, remembering the line of each key; and write it.
 
 Scalars stay text until a field types them, so `007` and `NO` survive.
 """
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -26,11 +28,15 @@ class Document:
         self.data: Any = self._convert(root, ()) if root else None
 
     def fault(self, keys: Sequence[Any], message: str) -> Refused:
-        """A refusal that names the place of `keys`, or of the nearest key above that exists."""
+        return Refused(self.remark(keys, message))
+
+    def remark(self, keys: Sequence[Any], message: str) -> str:
+        """Names the line of `keys`, or of the nearest key above that exists. Lists count from 1."""
         known = (tuple(keys[:length]) for length in range(len(keys), 0, -1))
         line = next((self._lines[each] for each in known if each in self._lines), None)
         place = f"{self.name}, line {line}" if line else self.name
-        return Refused(": ".join(filter(None, [place, ".".join(map(str, keys)), message])))
+        path = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in keys)
+        return ": ".join(filter(None, [place, path.removeprefix("."), message]))
 
     def _compose(self, content: bytes) -> yaml.Node | None:
         try:
@@ -59,6 +65,8 @@ class Document:
         if len(keys) > MOST_DEPTH:
             raise self.fault(keys[:3], _TOO_DEEP)
         if isinstance(node, yaml.SequenceNode):
+            for index, inner in enumerate(node.value):
+                self._lines[(*keys, index)] = inner.start_mark.line + 1
             return [self._convert(inner, (*keys, index)) for index, inner in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, keys)
@@ -74,12 +82,40 @@ class Document:
             if key.value in own:
                 raise self.fault(here, f"This key is given twice; the first is on line {first}.")
             own[key.value] = self._convert(value, here)
-        merged = own.pop("<<", [])
+        # In quotes it is a key like any other.
+        merges = any(key.value == "<<" and not key.style for key, _ in node.value)
+        merged = own.pop("<<") if merges else []
         for inherited in merged if isinstance(merged, list) else [merged]:
             if not isinstance(inherited, dict):
                 raise self.fault([*keys, "<<"], "Only mappings can be merged.")
             own = inherited | own
         return own
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file that a user names, up to one byte more than a document can have."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # Only as escapes do the rarer line breaks come back as they were.
+        odd = not data.replace("\n", "").isprintable()
+        style = '"' if odd else "|" if "\n" in data else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def to_yaml(data: Any) -> str:
+    # Through JSON, for plain types that YAML knows.
+    plain = json.loads(json.dumps(data))
+    return yaml.dump(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
 
 
 _QUOTING = "Check the indentation, and quote any value with : # { } [ ] , or a leading * & % @."

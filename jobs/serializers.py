@@ -4,14 +4,20 @@ from typing import Any
 
 from rest_framework import serializers
 
-from audit.serializers import ConfigurationSerializer, TextListField, fault_of
+from audit.serializers import ConfigurationSerializer, NameField, Remark, TextListField, fault_of
 from connectors.adapter import Target
 from connectors.description import Description
 from connectors.errors import Refused, Retry
 from connectors.serializers import ConnectorNameField, EscapedTextField, NameListField
-from jobs.models import Execution, Job, JobItem
+from jobs.models import Execution, Job, JobItem, RuleSet, Script
 from jobs.run.context import require_writable
 from jobs.run.preflight import CLAUSES, check_clause, check_references
+
+_SCRIPT_KINDS = {
+    "script": Script.Kind.MIGRATION,
+    "error_script": Script.Kind.ERROR_HANDLING,
+    "trace_script": Script.Kind.TRACE,
+}
 
 
 class JobSerializer(ConfigurationSerializer):
@@ -21,6 +27,10 @@ class JobSerializer(ConfigurationSerializer):
     target_options = serializers.DictField(required=False)
     root_ids = TextListField(required=False)
     references = NameListField(required=False)
+    rules = NameField(RuleSet, required=False, allow_null=True)
+    script = NameField(Script, required=False, allow_null=True)
+    error_script = NameField(Script, required=False, allow_null=True)
+    trace_script = NameField(Script, required=False, allow_null=True)
 
     class Meta:
         model = Job
@@ -32,6 +42,9 @@ class JobSerializer(ConfigurationSerializer):
             job.source.adapter_class.Options.read(job.source_options)
         if job.type == Job.Type.MIGRATION:
             self._validate_target(job)
+        if job.trace_script and job.audit != Job.Audit.TRACE:
+            message = "It picks the items to trace. Set `audit: trace`, or leave it out."
+            raise serializers.ValidationError({"trace_script": message})
         if job.roots and job.root_ids:
             raise serializers.ValidationError({"root_ids": "Give roots or root_ids, not both."})
         clauses = [name for name in CLAUSES if getattr(job, name)]
@@ -43,6 +56,16 @@ class JobSerializer(ConfigurationSerializer):
             with fault_of("references"):
                 check_references(job.references, description)
         return attrs
+
+    def review(self, subject: Job) -> list[Remark]:
+        for name, kind in _SCRIPT_KINDS.items():
+            script = getattr(subject, name)
+            if script and script.kind != kind:
+                message = (
+                    f"Script {script.name!r} is of kind {script.kind}. Choose one of kind {kind}."
+                )
+                raise serializers.ValidationError({name: message})
+        return []
 
     def _validate_target(self, job: Job) -> None:
         with fault_of("target"):

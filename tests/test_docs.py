@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from audit.entries import defaults
 from connectors.registry import adapter_class, adapter_names
 from motion.cli import COMMANDS
-from motion.projects.applying import SECTIONS, defaults
+from motion.projects.applying import SECTIONS
 from tests import datasets
 from tests.trees import snapshot
 

@@ -1,1 +1,1 @@
-"""Project files: connectors and jobs as YAML."""
+"""Project files: the whole configuration as YAML."""

@@ -5,7 +5,7 @@ from motion.projects.dumping import dump
 
 
 class Command(MotionCommand):
-    help = "Print the connectors and jobs as a project file, without secrets."
+    help = "Print the configuration as a project file, without secrets."
 
     def handle(self, **options: Any) -> None:
         self.stdout.write(dump())

@@ -1,0 +1,54 @@
+"""The rows of a list's or a type's file, which may have no header."""
+
+from itertools import islice
+from pathlib import PurePath
+from typing import NamedTuple, TypeVar
+
+from audit.errors import Refused
+from audit.yaml_documents import MOST_BYTES
+
+T = TypeVar("T")
+
+
+class Noted(list[T]):
+    """What a file held. `note` tells the user how it was read."""
+
+    note = ""
+
+
+class Line(NamedTuple):
+    number: int
+    # As text, up to the last that is not empty.
+    cells: list[str]
+
+
+def read_lines(data: bytes, name: str, most: int, **options: str) -> list[Line]:
+    """Without the empty columns on the left. `most` leaves room for a title and a header."""
+    # Imported here, since most project files name no table.
+    from connectors.tables.reading import as_text, open_table
+
+    if len(data) > MOST_BYTES:
+        raise Refused(f"{name} can be 10 MB at most. Split it.")
+    with open_table(data, PurePath(name).name, header=False, **options) as table:
+        lines = [Line(n, list(map(as_text, cells))) for n, cells in islice(table, most + 101)]
+    if len(lines) > most + 100:
+        raise Refused(f"{name} can have {most:,} rows at most. Split it.")
+    for _, cells in lines:
+        while cells and not cells[-1].strip():
+            cells.pop()
+    lines = [line for line in lines if line.cells]
+    if not lines:
+        raise Refused(f"{name} is empty.")
+    margin = min(next(i for i, cell in enumerate(cells) if cell.strip()) for _, cells in lines)
+    return [Line(number, cells[margin:]) for number, cells in lines]
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def skipped(lines: list[Line]) -> str:
+    """Of a header and the titles above it."""
+    *titles, header = lines
+    above = f", below the title {titles[0].cells[0]!r}" if titles else ""
+    return f"Row {header.number} ({', '.join(header.cells)}) is the header{above}."

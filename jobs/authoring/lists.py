@@ -1,0 +1,88 @@
+"""Mapping lists: reading their entries from a table."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from audit.errors import Refused
+from jobs.authoring.files import Line, Noted, counted, read_lines, skipped
+
+MOST_ENTRIES = 100_000
+_HEADERS = [
+    *(("key", "value"), ("keys", "values"), ("from", "to"), ("source", "target")),
+    *(("old", "new"), ("source", "destination"), ("input", "output"), ("original", "replacement")),
+]
+# As in "Old value, New value". "Old town, New town" may well be an entry.
+_FILLER = re.compile(r"(?<=\w)[ _-]?(value|name|key|code|id)s?$")
+
+
+def read_entries(
+    data: bytes, name: str, *, header: bool | None = None, **options: str
+) -> Noted[list[str]]:
+    """Pairs of key and value. Unless `header` says, only a clear header is taken for one.
+
+    The options are `sheet`, `encoding` and `separator`.
+    """
+    lines = [
+        Line(number, [cell.strip() for cell in cells])
+        for number, cells in read_lines(data, name, MOST_ENTRIES, **options)
+    ]
+    # A title has one cell.
+    top = next((index for index, line in enumerate(lines) if len(line.cells) > 1), None)
+    if top is None:
+        raise Refused(
+            f"{name} has one column. Put a tab, comma or semicolon between each key and its value."
+        )
+    named = _named_columns(lines[top].cells) if header is not False else None
+    start = top + 1 if named or header else 0
+    width = len(lines[top].cells) if start else 2
+    entries: Noted[list[str]] = Noted()
+    for number, cells in lines[start:]:
+        if len(cells) > width:
+            raise Refused(
+                f"{name}, row {number}: It has {len(cells)} cells, not {width}. Put a value that "
+                "holds the separator in double quotes. To keep further columns, add a header row "
+                "that names them all, such as key, value, note."
+            )
+        pair = [cells[column] if column < len(cells) else "" for column in named or (0, 1)]
+        if any(pair):
+            entries.append(pair)
+    notes = [f"Read {counted(len(entries), 'entry', 'entries')} from {name}."]
+    if start:
+        notes.append(skipped(lines[:start]))
+    elif header is None:
+        key, value = entries[0]
+        notes.append(f"It has no clear header, so the first is {key!r} → {value!r}.")
+    if width > 2:
+        key, value = (lines[top].cells[column] for column in named or (0, 1))
+        notes.append(f"Only the columns {key!r} and {value!r} count.")
+    if empty := sum(not value for _, value in entries):
+        notes.append(f"The value is empty in {counted(empty, 'row')}.")
+    entries.note = " ".join(notes)
+    return entries
+
+
+def _named_columns(cells: list[str]) -> tuple[int, int] | None:
+    words = [_FILLER.sub("", cell.casefold().rstrip(":")) for cell in cells]
+    for key, value in _HEADERS:
+        if key in words and value in words:
+            return words.index(key), words.index(value)
+    return None
+
+
+def distinct(entries: Iterable[Sequence[str]], case_sensitive: bool) -> list[list[str]]:
+    """Each key once. Refuses one that has two values."""
+    first: dict[str, tuple[str, str]] = {}
+    kept = {}
+    for key, value in entries:
+        spelling, earlier = first.setdefault(
+            key if case_sensitive else key.casefold(), (key, value)
+        )
+        if earlier != value and spelling == key:
+            raise Refused(f"Key {key!r} has two values, {earlier!r} and {value!r}. Remove one.")
+        if earlier != value:
+            raise Refused(
+                f"Keys {spelling!r} and {key!r} differ only in case, but give {earlier!r} and "
+                f"{value!r}. Remove one, or set case_sensitive."
+            )
+        kept[key] = value
+    return [[key, value] for key, value in kept.items()]

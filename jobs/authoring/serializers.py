@@ -1,0 +1,117 @@
+"""They take and give the shapes of a project file."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any, ClassVar
+
+from rest_framework import serializers
+from rest_framework.serializers import ValidationError
+
+from audit.serializers import ConfigurationSerializer, NameField, fault_of
+from audit.yaml_documents import read_bytes
+from connectors.models import Connector
+from jobs.authoring import fields, lists, types
+from jobs.models import MappingList, ObjectType, RuleSet
+from jobs.rules.definitions import Mappings
+
+
+class FromFile(serializers.Serializer):
+    """In a project file, whose folder is the context's `base`, `file` can stand for one field.
+
+    What was read is told in the context's `notes`.
+    """
+
+    filled: ClassVar[str]
+    reader: ClassVar[Callable[..., Any]]
+
+    def get_fields(self) -> dict[str, Any]:
+        if "base" not in self.context:
+            return super().get_fields()
+        names = ("file", "sheet", "encoding", "separator")
+        own = {name: fields.text(write_only=True, trim_whitespace=False) for name in names}
+        return super().get_fields() | own | {"header": fields.flag(write_only=True)}
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and "file" in data and "base" not in self.context:
+            message = f"Only a project file can name a file. Give the {self.filled}, or upload it."
+            raise ValidationError({"file": [message]})
+        values = super().to_internal_value(data)
+        names = [name for name, field in self.fields.items() if field.write_only]
+        options = {name: values.pop(name) for name in names if name in values}
+        if not options:
+            return values
+        if not (file := options.pop("file", "")):
+            raise ValidationError({"file": ["Name the file to read, such as list.csv."]})
+        if values.get(self.filled):
+            raise ValidationError({"file": [f"Give {self.filled} or file, not both."]})
+        with fields.under("file"):
+            found = type(self).reader(read_bytes(self.context["base"] / file), file, **options)
+            values[self.filled] = self.fields[self.filled].run_validation(found)
+        self.context["notes"].append(found.note)
+        return values
+
+
+def _settle_entries(values: dict[str, Any], entries: Any, case_sensitive: bool) -> dict[str, Any]:
+    with fault_of("entries"):
+        distinct = lists.distinct(entries, case_sensitive)
+    return values | {"entries": distinct} if "entries" in values else values
+
+
+class MappingListSerializer(FromFile, ConfigurationSerializer):
+    filled, reader = "entries", lists.read_entries
+
+    entries = fields.EntriesField(required=False)
+
+    class Meta:
+        model = MappingList
+        fields = [field.name for field in MappingList._meta.fields]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        after = self.candidate(attrs)
+        return _settle_entries(attrs, after.entries, after.case_sensitive)
+
+
+class LocalListSerializer(FromFile, fields.Part):
+    filled, reader = "entries", lists.read_entries
+    defaults = asdict(Mappings())
+
+    entries = fields.EntriesField(required=False)
+    exact = fields.flag()
+    case_sensitive = fields.flag()
+    missing_is_error = fields.flag()
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        after = Mappings(**attrs)
+        return _settle_entries(attrs, after.entries, after.case_sensitive)
+
+
+class LocalListsField(fields.PairsField):
+    child = LocalListSerializer()
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        return dict(super().to_internal_value(data))
+
+    def to_representation(self, value: Any) -> dict[str, Any]:
+        return super().to_representation(sorted(value.items()))
+
+
+class ObjectTypeSerializer(FromFile, ConfigurationSerializer):
+    filled, reader = "attributes", types.read_csv
+
+    attributes = fields.AttributeTypesField(required=False)
+
+    class Meta:
+        model = ObjectType
+        fields = [field.name for field in ObjectType._meta.fields]
+
+
+class RuleSetSerializer(ConfigurationSerializer):
+    source = NameField(Connector, required=False, allow_null=True)  # type: ignore[assignment]
+    routes = fields.RoutesField(required=False)
+    mapping_lists = LocalListsField(
+        required=False, help_text="Its own. They hide global lists of the same name."
+    )
+
+    class Meta:
+        model = RuleSet
+        fields = [field.name for field in RuleSet._meta.fields]
