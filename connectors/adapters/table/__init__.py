@@ -1,0 +1,3 @@
+from connectors.adapters.table.source import TableSource as TableAdapter
+
+__all__ = ["TableAdapter"]
