@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 from connectors.description import Capabilities, Description, Store, Tag
 from connectors.errors import ItemError, Refused
 from connectors.item import Item, Unseen
+from connectors.sensitive import Sensitive, names_any
 from connectors.settings import SettingsForm
 from connectors.values import Value
 from connectors.writing import Change, Transfer, Written
@@ -88,6 +89,14 @@ class Adapter(ABC):
         Raises Refused for a query that cannot run, and ItemError where the values are to blame.
         """
         raise Refused("This connector cannot run queries. Name a database connector.")
+
+    def exposed_by(self, sql: str, marks: Sequence[str]) -> str | None:
+        """A sensitive attribute that a query for `select` or `look_up` could read, if there is one.
+
+        `marks` are the connector's. The default goes by the query's words, and takes `*` for all.
+        """
+        names = Sensitive(marks, self.describe()).all_names()
+        return names_any(sql, names) or (min(names) if names and "*" in sql else None)
 
     def close(self) -> None:  # noqa: B027
         """Release connections and files, and roll back what is not committed."""

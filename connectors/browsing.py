@@ -13,8 +13,9 @@ from audit.commands import printable
 from audit.errors import did_you_mean
 from connectors.adapter import Adapter
 from connectors.errors import ItemError, Refused, refusing
-from connectors.item import Item
+from connectors.item import HIDDEN, Item
 from connectors.models import Catalog, CatalogItem, Connector, Navigator
+from connectors.sensitive import Sensitive, marks_in
 from connectors.text import escape
 
 PAGE = 20
@@ -106,13 +107,17 @@ class Tree:
 
 @contextmanager
 def in_full(item: Item, connector: Connector, pin: str, options: Any = None) -> Iterator[Item]:
-    """A scanned item with its body and attachments, as the source has it now."""
+    """A scanned item with its body and attachments, as the source has it now, fit to show."""
+    catalogs = connector.catalogs.filter(scanned_at__isnull=False)
+    marks = [mark for catalog in catalogs for mark in marks_in(catalog.description)]
+    marks += [name for name in item.deferred or () if item.attributes.get(name) == HIDDEN]
+    sensitive = Sensitive([*connector.sensitive, *marks])
     with connector.open(pin, options) as source:
         with refusing(ItemError):
             [full] = [item] if item.whole else source.read([item])
             if isinstance(full, ItemError):
                 raise full
-        yield full
+        yield sensitive.hide(full)
 
 
 def download(opened: Any, name: str) -> StreamingHttpResponse:

@@ -47,7 +47,7 @@ def inspect(connector: Connector, tag: str = "", *, store: bool = True) -> dict[
         with connector.open(tag) as adapter:
             healthy, health = True, adapter.check()
             require_tag(adapter)
-            locked = connector.read_only or not isinstance(adapter, Target)
+            locked = connector.read_only or not issubclass(kind, Target)
             metadata["tags"] = [
                 {"name": name, "read_only": locked or read_only or name in connector.read_only_tags}
                 for name, read_only in ((each.name, each.read_only) for each in adapter.tags())

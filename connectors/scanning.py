@@ -8,9 +8,9 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from connectors import sql, values
+from connectors import concealing, sql, values
 from connectors.adapter import Adapter
-from connectors.description import Store
+from connectors.description import Description, Store
 from connectors.errors import Refused, Stop
 from connectors.item import COLUMNS, Item, Unseen
 from connectors.models import (
@@ -22,6 +22,7 @@ from connectors.models import (
     Scan,
 )
 from connectors.models.catalog import BLOCK
+from connectors.sensitive import Sensitive, marks_in
 from connectors.text import escape, index_key
 
 State = CatalogItem.State
@@ -106,11 +107,14 @@ class _Scanner:
 
     def run(self, source: Adapter, progress: Callable[[int], None]) -> None:
         catalog, record = self.catalog, self.record
-        description = source.describe()
+        sensitive = self._prepare_to_hide(source.describe())
         if not self.same_scope:
             # Should this scan break off, the catalog mixes two scopes and so matches neither.
             Catalog.objects.filter(pk=catalog.pk).update(scope="")
-        for items in sql.chunked(self._items(source), 2000):
+        for items in sql.chunked(self._items(source, sensitive), 2000):
+            if sensitive:
+                sensitive.check_items(items)
+                items = list(map(sensitive.hide, items))
             self._store(items)
             record.seen += len(items)
             Scan.objects.filter(pk=record.pk).update(seen=record.seen)
@@ -118,17 +122,30 @@ class _Scanner:
         self._mark_absent()
         catalog.location, catalog.instance = self.store.location, self.store.instance
         catalog.scope, catalog.scanned_at = self.scope, record.started_at
-        catalog.encoded_description = values.dumps(description.record())
+        catalog.encoded_description = values.dumps(sensitive.described().record())
         catalog.pin = source.tag
         described = ["pin", "location", "instance", "scope", "scanned_at", "encoded_description"]
         catalog.save(update_fields=described)
         record.status = Scan.Status.COMPLETED_WITH_ERRORS if self.unseen else Scan.Status.COMPLETED
 
-    def _items(self, source: Adapter) -> Iterator[Item]:
+    def _prepare_to_hide(self, description: Description) -> Sensitive:
+        catalog = self.catalog
+        # More may have been marked while this scan waited for its turn.
+        sensitive = Connector.objects.get(pk=catalog.connector_id).sensitive_in(description)
+        sensitive.check()
+        if sensitive:
+            concealing.catch_up(catalog, sensitive)
+        if marks_in(catalog.description) - marks_in(sensitive.described()):
+            # No stamp tells that a value may now be stored.
+            self.record.kind = Scan.Kind.FULL
+        return sensitive
+
+    def _items(self, source: Adapter, sensitive: Sensitive) -> Iterator[Item]:
         for found in source.scan():
             if isinstance(found, Unseen):
                 self.unseen.append(found)
-                self.record.unseen.append([escape(found.id), escape(found.reason), found.prefix])
+                reason = sensitive.withhold(found.reason) if sensitive else found.reason
+                self.record.unseen.append([escape(found.id), escape(reason), found.prefix])
             else:
                 yield found
 

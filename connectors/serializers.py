@@ -1,15 +1,21 @@
 import json
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from django.db import transaction
 from rest_framework import serializers
 
 from audit.errors import did_you_mean
 from audit.serializers import ConfigurationSerializer, TextListField, fault_of
-from connectors import variables
+from connectors import concealing, variables
+from connectors.description import Description
+from connectors.errors import Refused, Retry
+from connectors.guarding import Guarded
 from connectors.models import Connector, Navigator, Scan
 from connectors.registry import adapter_class
+from connectors.sensitive import Sensitive
 from connectors.text import unescape
 
 
@@ -52,12 +58,15 @@ class ConnectorSerializer(ConfigurationSerializer):
 
     settings = serializers.DictField(required=False)
     read_only_tags = NameListField(required=False)
+    sensitive = NameListField(
+        required=False, help_text="Attributes, as name or Type.name, never to store or show."
+    )
 
     class Meta:
         model = Connector
         fields = [
             *("id", "name", "description", "adapter", "settings"),
-            *("read_only", "read_only_tags", "max_connections", "rate_limit"),
+            *("read_only", "read_only_tags", "sensitive", "max_connections", "rate_limit"),
             *("healthy", "health", "metadata", "checked_at"),
         ]
 
@@ -70,6 +79,9 @@ class ConnectorSerializer(ConfigurationSerializer):
         except UnicodeEncodeError:
             raise serializers.ValidationError("A setting is not valid Unicode.") from None
         return settings
+
+    def validate_sensitive(self, marks: list[str]) -> list[str]:
+        return list(dict.fromkeys(mark.strip() for mark in marks))
 
     def validate_rate_limit(self, rate: float | None) -> float | None:
         if rate is not None and not math.isfinite(rate):
@@ -109,7 +121,35 @@ class ConnectorSerializer(ConfigurationSerializer):
             for name, value in form.cleaned_data.items()
             if name in given and name not in deferred and isinstance(value, bool | int | float)
         }
-        return attrs | {"settings": given | typed, "secrets": secrets}
+        attrs = attrs | {"settings": given | typed, "secrets": secrets}
+        if self._marks_more(attrs):
+            with fault_of("sensitive"):
+                _check_marks(self.candidate(attrs))
+        return attrs
+
+    def update(self, instance: Any, validated_data: Any) -> Any:
+        more = self._marks_more(validated_data)
+        connector = super().update(instance, validated_data)
+        if more:
+            transaction.on_commit(lambda: concealing.conceal(connector))
+        return connector
+
+    def _marks_more(self, attrs: dict[str, Any]) -> bool:
+        before = self.instance.sensitive if self.instance else []
+        return not set(attrs.get("sensitive", ())) <= set(before)
+
+
+def _check_marks(connector: Connector) -> None:
+    """As far as can be told now. Each scan checks them again."""
+    catalogs = list(connector.catalogs.order_by("-scanned_at")) if connector.pk else []
+    description = catalogs[0].description if catalogs else Description()
+    with suppress(Refused, Retry), connector.open() as source:
+        assert isinstance(source, Guarded)
+        description = source.adapter.describe()
+    connector.sensitive_in(description).check()
+    for catalog in catalogs:
+        sample = [row.item for row in catalog.present_items()[:2000]]
+        Sensitive(connector.sensitive).check_items(sample)
 
 
 class NavigatorSerializer(ConfigurationSerializer):

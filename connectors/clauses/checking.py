@@ -42,11 +42,14 @@ class Checker:
         self.types = {item_type.name.casefold() for item_type in description.item_types}
         self.names = set(COLUMNS)
         self.attributes: dict[str, set[Kind]] = {}
+        self.sensitive: set[str] = set()
         for item_type in description.item_types:
             for attribute in item_type.attributes:
                 self.names.add(attribute.name)
                 kinds = self.attributes.setdefault(attribute.name.casefold(), set())
                 kinds |= _DESCRIBED_KINDS[attribute.kind]
+                if attribute.sensitive:
+                    self.sensitive.add(attribute.name.casefold())
 
     def check(self, condition: tree.Condition) -> None:
         for predicate in tree.predicates(condition):
@@ -74,6 +77,11 @@ class Checker:
     def _kinds(self, term: Term, hint: str = "") -> set[Kind]:
         if term.standard:
             kinds = {STANDARD_KINDS[term.name]}
+        elif term.name in self.sensitive:
+            raise term.place.refusal(
+                f"{shorten(term.written)} is sensitive, so the catalog does not hold its values. "
+                "Select by another column."
+            )
         elif term.name in self.attributes:
             kinds = self.attributes[term.name]
         else:

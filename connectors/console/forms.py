@@ -19,6 +19,12 @@ class ConnectorForm(ConfigurationForm):
     plain_fields = ["name", "read_only", "max_connections", "rate_limit"]
 
     read_only_tags = LinesField(rows=2, label="Read-only tags", help_text="One on each line.")
+    sensitive = LinesField(
+        rows=2,
+        label="Sensitive attributes",
+        help_text="One on each line, as Email or Customer.Phone. Motion passes their values on, "
+        "and never stores or shows them.",
+    )
 
     def __init__(self, request: HttpRequest, instance: Connector | None, data: Any = None) -> None:
         super().__init__(request, instance, data)

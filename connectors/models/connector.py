@@ -7,9 +7,12 @@ from simple_history.models import HistoricalRecords
 
 from connectors import secrets, variables
 from connectors.adapter import Adapter
+from connectors.description import Description
 from connectors.errors import Refused
+from connectors.guarding import Guarded
 from connectors.models.fields import AnyTextJSONField
 from connectors.registry import adapter_class
+from connectors.sensitive import Sensitive
 from connectors.writing import Transfer
 
 
@@ -77,6 +80,9 @@ class Connector(models.Model):
     def tag_or_default(self, tag: str) -> str:
         return tag or self.adapter_class.default_tag
 
+    def sensitive_in(self, description: Description) -> Sensitive:
+        return Sensitive(self.sensitive, description)
+
     def open(
         self,
         tag: str = "",
@@ -86,6 +92,7 @@ class Connector(models.Model):
         kind = self.adapter_class
         try:
             settings = kind.Settings.read(variables.expand(self.settings | self.secrets))
-            return kind(settings, tag, kind.Options.read(options or {}), transfer)
+            adapter = kind(settings, tag, kind.Options.read(options or {}), transfer)
         except Refused as refusal:
             raise Refused(f"Connector {self.name!r}: {refusal}") from None
+        return adapter if transfer else Guarded(adapter, self.sensitive)

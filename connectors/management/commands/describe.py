@@ -39,7 +39,10 @@ class Command(MotionCommand):
             self.say(f"  {tag['name']}" + (f" ({', '.join(marks)})" if marks else ""))
         self.say("Item types")
         for kind in facts["item_types"]:
-            attributes = ", ".join(f"{a['name']} ({a['kind']})" for a in kind["attributes"])
+            attributes = ", ".join(
+                f"{a['name']} ({a['kind']}{', sensitive' * a['sensitive']})"
+                for a in kind["attributes"]
+            )
             self.say(f"  {kind['name']}: {attributes or 'no attributes'}")
         self.say("Reference types")
         for kind in facts["reference_types"]:
