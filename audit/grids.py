@@ -189,6 +189,8 @@ class ItemRecordGrid(Grid):
         Column("execution_id", "Execution", "number"),
         Column("job_id", "Job ID", "number", shown=False),
         Column("job_name", "Job"),
+        Column("script_id", "Script ID", "number", shown=False),
+        Column("script_name", "Script name", shown=False),
         Column("source", "Source", shown=False),
         Column("source_tag", "Source tag", shown=False),
         Column("target", "Target", shown=False),

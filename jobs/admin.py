@@ -13,7 +13,12 @@ from audit.console.pages import ConsoleAdmin
 from audit.errors import Refused
 from audit.templatetags.console import badge, moment, words
 from jobs import housekeeping
-from jobs.console import executions, items, jobs
+from jobs.console import (
+    executions,
+    items,
+    jobs,
+    scripts,  # noqa: F401 (registers its pages)
+)
 from jobs.models import Execution, Job, JobItem
 
 

@@ -16,7 +16,7 @@ from audit.errors import Refused, did_you_mean
 
 COMMANDS = (
     *("demo", "copy", "apply", "dump", "describe", "scan", "plan", "run", "resume", "retry"),
-    *("abort", "reset", "verify", "items", "log", "serve", "worker", "token"),
+    *("abort", "reset", "verify", "items", "log", "try", "serve", "worker", "token"),
 )
 _NEED_NO_SCHEMA = {"help", "check", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
 

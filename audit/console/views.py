@@ -12,7 +12,7 @@ from audit.models import ItemRecord, Revision, Trace
 from audit.revisions import entity_of
 from audit.traces import body_difference
 
-_ENTITIES = ("connector", "navigator", "job", "execution", "job item", "link")
+_ENTITIES = ("connector", "navigator", "script", "job", "execution", "job item", "link")
 
 
 class AuditPage(Page):

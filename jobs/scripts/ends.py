@@ -1,10 +1,13 @@
 """A connector, in a form that a script's process can open."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from connectors.variables import expand
 from connectors.writing import Transfer
+
+if TYPE_CHECKING:
+    from connectors.sensitive import Sensitive
 
 
 class End(NamedTuple):
@@ -17,7 +20,7 @@ class End(NamedTuple):
     name: str = ""
     # In a try-out, a deletion is only logged, and what `sensitive` marks is hidden.
     trial: bool = False
-    sensitive: Any = None
+    sensitive: tuple["Sensitive", ...] = ()
 
     @classmethod
     def of(

@@ -8,6 +8,7 @@ from django.db import transaction
 from audit.entries import Sections, defaults, entries, placing, serializer_for
 from audit.yaml_documents import Document, read_bytes
 from connectors.serializers import ConnectorSerializer, NavigatorSerializer
+from jobs.authoring.scripts import ScriptSerializer
 from jobs.authoring.serializers import (
     MappingListSerializer,
     ObjectTypeSerializer,
@@ -22,6 +23,7 @@ SECTIONS: Sections = {
     "mapping_lists": MappingListSerializer,
     "object_types": ObjectTypeSerializer,
     "rule_sets": RuleSetSerializer,
+    "scripts": ScriptSerializer,
     "jobs": JobSerializer,
 }
 

@@ -83,10 +83,7 @@ class Connector(Record):
     @cached_property
     def datasource(self) -> Any:
         if self._end.sensitive:
-            raise Misuse(
-                f"Connector {self.name!r} has sensitive attributes, which SQL could show. "
-                "So a try-out has no datasource on it."
-            )
+            raise Misuse("SQL could show sensitive attributes, so this try-out has no datasource.")
         return self._stack.enter_context(sql.connection(self._adapter, self._end))
 
     def _commit_sql(self) -> None:
@@ -103,8 +100,8 @@ class Connector(Record):
         return found
 
     def _shown(self, item: Item, **more: Any) -> Found:
-        if self._end.sensitive:
-            item = self._end.sensitive.hide(item)
+        for sensitive in self._end.sensitive:
+            item = sensitive.hide(item)
         fields = {name: getattr(item, field) for name, field in items.FIELDS.items()}
         fields |= {"attributes": item.attributes, "references": tuple(item.references)}
         names = frozenset(each.name for each in item.attachments)
@@ -128,11 +125,13 @@ class Connector(Record):
         return self._open(Transfer(uuid.uuid4().hex, now, adapter.describe(), adapter.store()))
 
     def _open(self, transfer: Transfer | None) -> Any:
+        if not self._end.adapter:
+            raise Misuse("This try-out has no target. Name one.")
         from django.conf import settings
 
         # Settings are Django forms. Motion's own settings and database stay out of this process.
         if not settings.configured:
-            settings.configure(USE_I18N=False)
+            settings.configure(USE_I18N=False, SECRET_KEY=uuid.uuid4().hex)
         from connectors.registry import adapter_class
 
         end = self._end

@@ -107,7 +107,9 @@ def changes(item: Offered, variables: dict[str, Any]) -> dict[str, Any]:
         found["attributes"] = text
     if "data" in variables or "_document" in touched:
         document = item._document
-        body = document.written(variables["data"] if "data" in variables else document.data)
+        if "data" not in variables:
+            variables["data"] = document.data
+        body = document.written(variables["data"])
         if body != document.body:
             found["body"] = body
     given = variables.get("attachments")
