@@ -6,7 +6,7 @@ trouble of one item by returning an ItemError in its place.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -72,6 +72,10 @@ class Adapter(ABC):
         Attachments stay readable until `close`. One that changes while it streams raises Retry.
         """
 
+    def remarks(self) -> list[str]:
+        """What the last `scan` noticed that a person should know, a line for each finding."""
+        return []
+
     def tags(self) -> list[Tag]:
         return [Tag(self.default_tag)]
 
@@ -133,6 +137,10 @@ class Target(Adapter):
     def keeps_items_apart(self) -> bool:
         """True if no two items of this source can get one place, so that nobody need check."""
         return False
+
+    def keeps_anyway(self) -> Collection[str]:
+        """The attributes that it takes from `Change.unshaped`, so that rules do not drop them."""
+        return ()
 
     def fold(self, target_id: str) -> str:
         """The same text for all ids that name one place, such as two spellings of a file name."""

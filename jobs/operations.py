@@ -6,7 +6,6 @@ Each raises Refused and then changes nothing. The caller runs a foreground execu
 
 import json
 import logging
-from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -33,12 +32,15 @@ from jobs.run.writing import require_same_target
 
 Status = Execution.Status
 COMPUTE_ONLY, PLAN_ONLY = Phase.COMPUTE.value, Phase.CHECK.value
+TRANSFORM_ONLY, VALIDATE_ONLY = Phase.TRANSFORM.value, Phase.VALIDATE.value
+_SCRIPTS = ("script", "error_script", "trace_script")
 
 
 def draft(job: Job, **fields: Any) -> Execution:
     """An unsaved execution of the job, which may be unsaved too."""
     target = job.target if job.type == Job.Type.MIGRATION else None
     frozen = {"job": job.freeze(), "source": _freeze(job.source), "target": _freeze(target)}
+    frozen |= _freeze_reshaping(job)
     return Execution(
         job=job, type=job.type, frozen=frozen, source=job.source, target=target, **fields
     )
@@ -48,6 +50,25 @@ def _freeze(connector: Connector | None) -> dict[str, Any] | None:
     if connector is None:
         return None
     return {"name": connector.name, "adapter": connector.adapter, "settings": connector.settings}
+
+
+def _freeze_reshaping(job: Job) -> dict[str, Any]:
+    frozen = {name: (script := getattr(job, name)) and script.freeze() for name in _SCRIPTS}
+    if job.rules is None:
+        return frozen | {"rules": None}
+    # Imported here, since a plain copy needs no rule language.
+    from jobs import rulebooks
+
+    # Through JSON, to be equal to what is stored.
+    return frozen | {"rules": json.loads(json.dumps(rulebooks.freeze(job.rules)))}
+
+
+def has_revised_rules(execution: Execution) -> bool:
+    """Whether the job's rules, their lists and types, or its scripts differ from what it runs."""
+    if execution.type != Execution.Type.MIGRATION:
+        return False
+    current = _freeze_reshaping(Job.objects.get(pk=execution.job_id))
+    return any(execution.frozen.get(name) != part for name, part in current.items())
 
 
 def check(execution: Execution) -> None:
@@ -64,6 +85,8 @@ def launch(
     Without `look` it contacts neither system, and so returns at once. The execution looks anyway.
     """
     execution = draft(job, until=until, scans=scan, background=background)
+    if until not in ("", COMPUTE_ONLY):
+        _require_migration(execution)
     if look:
         check(execution)
     elif execution.target:
@@ -73,7 +96,8 @@ def launch(
         for interrupted in job.executions.filter(
             status__in=Execution.ACTIVE, background=False, runners=None, type=job.type
         ):
-            if interrupted.has_revision_of(job) and not interrupted.until:
+            same = interrupted.has_revision_of(job) and not has_revised_rules(interrupted)
+            if same and not interrupted.until:
                 closing = interrupted.tasks.filter(phase=Phase.FINISH, fence__gt=0).exists()
                 # A snapshot that may have been closed cannot take in later changes.
                 rescan = scan and not (closing and interrupted.writes_snapshot)
@@ -113,7 +137,7 @@ def verify(written: Execution, *, background: bool = False) -> Execution:
     )
 
 
-def resume(execution: Execution, *, background: bool = False) -> Execution:
+def resume(execution: Execution, *, until: str = "", background: bool = False) -> Execution:
     """Go on from where it paused, stopped or was interrupted."""
     _require_idle(execution)
     if execution.status in Execution.ENDED:
@@ -121,36 +145,77 @@ def resume(execution: Execution, *, background: bool = False) -> Execution:
             f"Execution {execution.pk} has ended. Use `motion retry {execution.pk}` for its "
             "failed items, or run the job again."
         )
+    if until:
+        _require_migration(execution)
     _check_again(execution)
-    paused = execution.status in (Status.COMPUTED, Status.PLANNED)
-    # One that stopped short of its pause goes only as far as that.
-    return _reopen(execution, background, until="" if paused else execution.until)
+    if not until and execution.status not in Execution.PAUSED:
+        # One that stopped short of its pause goes only as far as that.
+        until = execution.until
+    return _reopen(execution, background, until=until)
 
 
-def retry(execution: Execution, *, cause: str | None = None, background: bool = False) -> Execution:
+def checksum(execution: Execution, *, background: bool = False) -> Execution:
+    """Read the content of its items, so that duplicates show. It then stands where it stood."""
+    _require_idle(execution)
+    _require_migration(execution)
+    if execution.update_number is None:
+        raise Refused(f"Execution {execution.pk} has no items yet. Resume it first.")
+    before = execution.until_before if execution.until == Phase.CHECKSUM else execution.until
+    return _reopen(execution, background, until=Phase.CHECKSUM.value, until_before=before)
+
+
+def retry(
+    execution: Execution,
+    *,
+    cause: str | None = None,
+    revised: bool = False,
+    until: str = "",
+    background: bool = False,
+) -> Execution:
     """Repeat its failed and conflicting items, as the source now has them.
 
-    With a `cause`, only those that have it, and whatever they may have held back.
+    With a `cause`, only those that have it, and whatever they may have held back. With `revised`,
+    by the job's rules and scripts as they now are, and those that no route matched as well.
     """
     _require_idle(execution)
-    unsettled = execution.items.filter(status__in=JobItem.UNSETTLED)
+    if revised or until:
+        _require_migration(execution)
+    statuses = [*JobItem.UNSETTLED, *([JobItem.Status.NOT_MATCHED] if revised else [])]
+    unsettled = execution.items_between().filter(status__in=statuses)
     if cause is not None:
         if not unsettled.filter(cause=escape(cause)).exists():
             raise Refused(f"No item of execution {execution.pk} has failed with that cause.")
         held_back = Q(status=JobItem.Status.FAILED_BY_REFERENCE)
         unsettled = unsettled.filter(Q(cause=escape(cause)) | held_back)
-    settled = execution.status in (Status.COMPLETED, Status.COMPUTED, Status.PLANNED)
+    # Items that were corrected after its end have not failed any more, but still wait.
+    corrected = execution.status in Execution.PAUSED and not execution.until
+    settled = execution.status in (Status.COMPLETED, *Execution.PAUSED) and not corrected
     if settled and not unsettled.exists():
         raise Refused(f"Execution {execution.pk} has no failed items to retry.")
-    _check_again(execution)
+    frozen = _with_revised_rules(execution) if revised else execution.frozen
+    _check_again(execution, frozen)
     with transaction.atomic():
-        unsettled.update(status=JobItem.Status.COMPUTED, **JobItem.CLEARED)
+        unsettled.restart()
         execution.recount()
-        execution.tasks.exclude(phase__in=[Phase.SCAN, Phase.COMPUTE]).update(done=False)
+        execution.tasks.reopen()
         # What a scan could not see was never selected, so only a new computation can take it in.
         rescan = execution.verifies_id is None
-        reselect = bool(execution.unseen) or execution.reselect
-        return _reopen(execution, background, rescan=rescan, reselect=reselect)
+        fields = {"reselect": bool(execution.unseen) or execution.reselect, "frozen": frozen}
+        execution = _reopen(
+            execution, background, rescan=rescan, until=until or execution.until, **fields
+        )
+        if revised:
+            execution.__dict__.pop("spec", None)
+            _log(execution, "its rules were revised", frozen)
+        return execution
+
+
+def _with_revised_rules(execution: Execution) -> dict[str, Any]:
+    job = Job.objects.get(pk=execution.job_id)
+    if job.rules_id is None and execution.spec.rules_id:
+        raise Refused(f"Job {job.name!r} has no rules any more. Run it again.")
+    named = {f"{name}_id": getattr(job, f"{name}_id") for name in ("rules", *_SCRIPTS)}
+    return execution.frozen | {"job": execution.frozen["job"] | named} | _freeze_reshaping(job)
 
 
 def abort(execution: Execution) -> None:
@@ -183,14 +248,21 @@ def _require_idle(execution: Execution) -> None:
         raise Refused(f"Execution {execution.pk} is running. Wait for it, or abort it.")
 
 
-def _check_again(execution: Execution) -> None:
+def _require_migration(execution: Execution) -> None:
+    if execution.type != Execution.Type.MIGRATION:
+        raise Refused(f"Only a migration has that step, and this is a {execution.type}.")
+
+
+def _check_again(execution: Execution, frozen: dict[str, Any] | None = None) -> None:
     if execution.verifies_id is None:
         if execution.predates_reset:
             raise Refused(
                 f"The links were reset after execution {execution.pk}. Run its job again."
             )
         # On a copy, since the check pins tags afresh and this execution keeps its own.
-        check(Execution.objects.get(pk=execution.pk))
+        copy = Execution.objects.get(pk=execution.pk)
+        copy.frozen = frozen or copy.frozen
+        check(copy)
 
 
 def _start(execution: Execution) -> Execution:
@@ -198,8 +270,8 @@ def _start(execution: Execution) -> Execution:
     with transaction.atomic():
         execution.save()
         Task.objects.bulk_create(opening_tasks(execution))
-        parameters = (f"{k}: {json.dumps(v)}" for k, v in execution.frozen.items() if v)
-        _announce(execution, f"{execution.type} launched by {execution.launched_by}", parameters)
+        _log(execution, f"{execution.type} launched by {execution.launched_by}", execution.frozen)
+        _wake(execution)
     return execution
 
 
@@ -222,15 +294,21 @@ def _reopen(
             fields["scans"] = True
             execution.tasks.filter(phase__in=[Phase.SCAN, Phase.COMPUTE]).update(done=False)
         execution.change(**fields)
-        _announce(execution, f"taken up again by {actor.name}")
+        execution.tasks.prepare_pause(execution.until)
+        _log(execution, f"taken up again by {actor.name}")
+        _wake(execution)
     return execution
 
 
-def _announce(execution: Execution, event: str, details: Iterable[str] = ()) -> None:
+def _log(execution: Execution, event: str, frozen: dict[str, Any] | None = None) -> None:
     log = Log(execution)
     title = f"Motion {version('motion-migrate')}, execution {execution.pk}: {event}"
+    details = (f"{name}: {json.dumps(part)}" for name, part in (frozen or {}).items() if part)
     for line in (title, *details):
         log.write(logging.INFO, line, always=True)
     log.flush()
+
+
+def _wake(execution: Execution) -> None:
     if execution.background:
         workers.enqueue(execution.pk)

@@ -3,12 +3,13 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Max, Min, QuerySet, Sum
+from django.db.models import F, Max, Min, QuerySet, Sum
 from django.db.models.functions import TruncDay
 from django.utils import timezone
 
 from connectors.models import Scan
 from jobs.models import Execution, JobItem, Phase, Task
+from jobs.models.task import STEPS
 
 _RECENT_BATCHES = 20
 
@@ -31,10 +32,10 @@ class Day(NamedTuple):
 
 def done_in(execution: Execution, phase: str) -> int:
     """How many items are past the phase."""
-    waiting = execution.counts.get(JobItem.Status.COMPUTED, 0)
-    if phase != Phase.DECIDE:
-        waiting += execution.counts.get(JobItem.Status.VALIDATED, 0)
-    return execution.total - waiting
+    if phase in (*STEPS, Phase.DECIDE):
+        batches = execution.tasks.filter(phase=phase, done=True)
+        return batches.aggregate(items=Sum(F("end") - F("first")))["items"] or 0
+    return execution.total - sum(execution.counts.get(status, 0) for status in JobItem.WAITING)
 
 
 def progress(execution: Execution) -> Progress:

@@ -275,6 +275,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "until_before",
+                    models.CharField(
+                        blank=True, help_text="Before a checksum step.", max_length=12
+                    ),
+                ),
+                (
                     "reselect",
                     models.BooleanField(
                         default=False, help_text="Compute again if the source changed."
@@ -1558,7 +1564,16 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("excluded", models.BooleanField(default=False)),
+                (
+                    "excluded",
+                    models.BooleanField(help_text="False overrules an Exclusion.", null=True),
+                ),
+                ("own_revision", models.BigIntegerField(null=True)),
+                ("original_revision", models.BigIntegerField(null=True)),
+                (
+                    "attributes",
+                    models.TextField(blank=True, help_text="Target attributes, encoded."),
+                ),
                 (
                     "body",
                     models.TextField(
@@ -1583,20 +1598,30 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "execution",
+                    "duplicate_of",
                     models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.catalogitem",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="corrections",
-                        to="jobs.execution",
+                        to="jobs.job",
                     ),
                 ),
             ],
             options={
                 "constraints": [
                     models.UniqueConstraint(
-                        models.F("execution"),
-                        models.F("catalog_item"),
-                        name="one_correction_per_item",
+                        models.F("job"), models.F("catalog_item"), name="one_correction_per_item"
                     )
                 ],
             },
@@ -1617,6 +1642,12 @@ class Migration(migrations.Migration):
                 (
                     "newer_data",
                     models.TextField(help_text="The item, if newer than its scan.", null=True),
+                ),
+                (
+                    "content_hash",
+                    models.CharField(
+                        db_default="", help_text="Empty until it is read.", max_length=64
+                    ),
                 ),
                 ("level", models.IntegerField(db_default=0)),
                 (

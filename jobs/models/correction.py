@@ -1,17 +1,32 @@
 from django.db import models
 
+from connectors import values
 from connectors.models import CatalogItem
-from jobs.models.execution import Execution
+from connectors.values import Value
+from jobs.models.job import Job
 
 
 class Correction(models.Model):
-    """What somebody settled by hand for an item. It outlasts a new computation."""
+    """What somebody settled by hand for an item. It holds in all of the job's executions."""
 
-    execution = models.ForeignKey(Execution, models.CASCADE, related_name="corrections")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="corrections", db_index=False)
     catalog_item = models.ForeignKey(
         CatalogItem, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
     )
-    excluded = models.BooleanField(default=False)
+    excluded = models.BooleanField(null=True, help_text="False overrules an Exclusion.")
+    # A duplicate stays out only while it and its original are as they were.
+    duplicate_of = models.ForeignKey(
+        CatalogItem,
+        models.DO_NOTHING,
+        related_name="+",
+        null=True,
+        db_constraint=False,
+        db_index=False,
+    )
+    own_revision = models.BigIntegerField(null=True)
+    original_revision = models.BigIntegerField(null=True)
+
+    attributes = models.TextField(blank=True, help_text="Target attributes, encoded.")
     body = models.TextField(blank=True, help_text="To write in place of the source's; escaped.")
     original = models.CharField(
         max_length=32, blank=True, help_text="The edited body's fingerprint."
@@ -20,17 +35,21 @@ class Correction(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint("execution", "catalog_item", name="one_correction_per_item")
+            models.UniqueConstraint("job", "catalog_item", name="one_correction_per_item")
         ]
 
     def __str__(self) -> str:
-        return f"Correction in execution {self.execution_id}"
+        return f"Correction in job {self.job_id}"
+
+    @property
+    def edits(self) -> dict[str, Value]:
+        return values.loads(self.attributes) if self.attributes else {}
 
 
 class Exclusion(models.Model):
-    """A job leaves out the items that have one of these values, now and later."""
+    """A job leaves out the items that have this value, now and later."""
 
-    job = models.ForeignKey("jobs.Job", models.CASCADE, related_name="exclusions")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="exclusions")
     attribute = models.TextField()
     value = models.TextField(blank=True, help_text="As text; escaped. Empty for having none.")
 

@@ -1,3 +1,4 @@
+import json
 import uuid
 from collections import Counter
 from collections.abc import Mapping
@@ -9,11 +10,13 @@ from django.utils import timezone
 from simple_history.models import HistoricalRecords
 
 from audit.actors import Channel
+from connectors import values
 from connectors.adapter import Target
 from connectors.models import Catalog, CatalogItem, CatalogRevision, Connector
 from connectors.models.catalog import BLOCK
 from connectors.models.fields import AnyTextJSONField
 from jobs.models.job import Job
+from jobs.rules.reshaped import Reshaped
 
 
 class Execution(models.Model):
@@ -65,6 +68,7 @@ class Execution(models.Model):
     background = models.BooleanField(default=False, help_text="Workers run it.")
     scans = models.BooleanField(default=True)
     until = models.CharField(max_length=12, blank=True, help_text="The phase to pause after.")
+    until_before = models.CharField(max_length=12, blank=True, help_text="Before a checksum step.")
     reselect = models.BooleanField(default=False, help_text="Compute again if the source changed.")
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -87,7 +91,7 @@ class Execution(models.Model):
     history = HistoricalRecords(
         excluded_fields=[
             *("uid", "frozen", "catalog", "pair", "encoded_source", "encoded_shape"),
-            *("update_number", "dropped"),
+            *("update_number", "dropped", "until_before"),
             *(
                 "reselect",
                 "created_at",
@@ -170,6 +174,10 @@ class Execution(models.Model):
 
 
 class JobItemQuerySet(models.QuerySet["JobItem"]):
+    def restart(self) -> int:
+        """Take them back to `computed`. The caller counts the execution's items again."""
+        return self.update(status=JobItem.Status.COMPUTED, action="", **JobItem.CLEARED)
+
     def with_data(self) -> "JobItemQuerySet":
         """Annotate `data`: the item as its execution saw it, whatever later scans have found."""
         replaced = CatalogRevision.objects.filter(pk=models.OuterRef("revision")).values("data")
@@ -206,10 +214,12 @@ class JobItem(models.Model):
     WAITING = (Status.COMPUTED, Status.TRANSFORMED, Status.VALIDATED)
     ARRIVED = (Status.IMPORTED, Status.PARTIALLY_IMPORTED, Status.UNCHANGED)
     UNSETTLED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
+    UNWRITTEN = (*WAITING, *UNSETTLED, Status.NOT_MATCHED)
     ATTENTION = (*UNSETTLED, Status.PARTIALLY_IMPORTED, Status.DIFFERENT, Status.MISSING)
     # What an item that starts again leaves behind.
     CLEARED = {"step": "", "error": "", "cause": "", "note": "", "blocks": False}
     CLEARED |= {"place": "", "reshaped": "", "faults": "", "target_attributes": ""}
+    NO_CONTENT = "-"
 
     id = models.BigIntegerField(primary_key=True)
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="items", db_index=False)
@@ -244,6 +254,10 @@ class JobItem(models.Model):
     revision = models.BigIntegerField(help_text="Of the catalog item, when it was selected.")
     newer_data = models.TextField(null=True, help_text="The item, if newer than its scan.")  # noqa: DJ001
 
+    content_hash = models.CharField(
+        max_length=64, db_default="", help_text="Empty until it is read."
+    )
+
     level = models.IntegerField(db_default=0)
     cycle = models.IntegerField(null=True, help_text="Shared by items that require each other.")
     requires = models.TextField(db_default="", help_text="Positions, separated by spaces.")
@@ -275,3 +289,12 @@ class JobItem(models.Model):
 
     def __str__(self) -> str:
         return self.source_id
+
+    @property
+    def result(self) -> Reshaped | None:
+        """None where the target gets the source's item as it is."""
+        return Reshaped(**values.loads(self.reshaped)) if self.reshaped else None
+
+    @property
+    def fault_by_attribute(self) -> dict[str, str]:
+        return json.loads(self.faults or "{}")

@@ -21,6 +21,19 @@ class Phase(models.TextChoices):
     VERIFY = "verify"
 
 
+# These have tasks to do only in an execution that pauses after them.
+STEPS = (Phase.CHECKSUM, Phase.TRANSFORM, Phase.VALIDATE)
+
+
+class TaskQuerySet(models.QuerySet["Task"]):
+    def reopen(self) -> None:
+        """Have the migration's own tasks done again. Each skips the items that have ended."""
+        self.exclude(phase__in=[Phase.SCAN, Phase.COMPUTE, *STEPS]).update(done=False)
+
+    def prepare_pause(self, until: str) -> None:
+        self.filter(phase__in=STEPS).update(done=~models.Q(phase=until))
+
+
 class Runner(models.Model):
     """A process at work on an execution. Its leases end when its heartbeat or its process does."""
 
@@ -51,6 +64,8 @@ class Task(models.Model):
     items = models.IntegerField(default=0, help_text="That it took up, the last time.")
     written = models.IntegerField(default=0)
     bytes = models.BigIntegerField(default=0)
+
+    objects = TaskQuerySet.as_manager()
 
     class Meta:
         ordering = ["number"]

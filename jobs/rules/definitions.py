@@ -68,6 +68,11 @@ class Rulebook:
     lists: dict[str, Mappings] = field(default_factory=dict)
     types: dict[str, list[AttributeType]] = field(default_factory=dict)
 
+    @property
+    def moves_items(self) -> bool:
+        names = (name for route in self.routes if route.enabled for name, _ in route.attributes)
+        return any(name.casefold() in ("path", "name") for name in names)
+
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
         parts = {

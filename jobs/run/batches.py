@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 from jobs.models import Execution, Phase, Task
+from jobs.models.task import STEPS
 
 MOST_ITEMS = 2000
 _FIRST_ITEMS = 500
@@ -83,10 +84,15 @@ class TaskList:
         for first, end in batches.ranges():
             self.add(phase, before, first, end)
 
-    def add_migration(self, batches: Batches, *, decide_first: bool, parallel: bool) -> None:
-        if decide_first:
-            self.add_independent(Phase.DECIDE, batches)
-            self.add(Phase.CHECK)
+    def add_migration(
+        self, batches: Batches, until: str, *, decide_first: bool, parallel: bool
+    ) -> None:
+        """What is not needed now starts as done, since a correction or a pause may need it."""
+        for phase in (*STEPS, Phase.DECIDE):
+            self.add_independent(phase, batches)
+        self.add(Phase.CHECK)
+        for task in self.tasks:
+            task.done = task.phase != until if task.phase in STEPS else not decide_first
         self.add(Phase.BEGIN)
         begin = self.last
         for (first, end), required in zip(batches.ranges(), batches.requires, strict=True):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from connectors import sql
+from connectors.item import Item
 from jobs.models import JobItem
 from jobs.run.context import Run
 from jobs.run.rows import Row
@@ -15,6 +16,11 @@ class Blockers:
     def __init__(self, run: Run, rows: Sequence[Row]) -> None:
         self.enabled = run.job.mark_failed_by_reference
         self.base = run.execution.base
+        if not run.target.capabilities.references:
+            for row in rows:
+                if row.result and _folder_of(row.item) != _folder_of(row.source):
+                    # Rules have taken it out of the folder that it required.
+                    row.requires = ""
         required = {self.base + int(position) for row in rows for position in row.requires.split()}
         found = sql.fetch(JobItem, ("id", "source_id", "blocks"), "id", required)
         self.ids = {str(pk - self.base): id for pk, id, blocks in found if blocks}
@@ -37,3 +43,7 @@ class Blockers:
                     row.end(JobItem.Status.FAILED_BY_REFERENCE, error=error, blocks=True)
                 self.add(unit)
         return [row for row in rows if not row.blocks]
+
+
+def _folder_of(item: Item) -> str:
+    return (item.path or "").rpartition("/")[0]

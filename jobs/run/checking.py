@@ -17,6 +17,7 @@ from jobs.run.rows import Row, Work
 
 Status = JobItem.Status
 _MOST_NAMED = 20
+_WRITTEN = (Status.IMPORTED, Status.PARTIALLY_IMPORTED)
 
 
 def check(run: Run, lease: Lease) -> Work:
@@ -34,13 +35,15 @@ def _report_collisions(run: Run, lease: Lease) -> int:
     errors = 0
     for places in sql.chunked(list(shared.values_list("place", flat=True))):
         rows = job_rows.load(items.filter(place__in=places).order_by("place", "pk"))
+        # What this execution has written stays written.
+        unwritten = [row for row in rows if row.status not in _WRITTEN]
         for _, group in groupby(rows, attrgetter("place")):
             rivals = list(group)
             names = ", ".join(row.item.id for row in rivals[:_MOST_NAMED])
             for row in rivals:
                 error = f"These items would land on one place, {row.target_id}: {names}."
                 row.end(Status.CONFLICT, error=error, blocks=True)
-        errors += _save(run, lease, rows)
+        errors += _save(run, lease, unwritten)
     return errors
 
 
@@ -96,6 +99,5 @@ def _hold_back_dependents(run: Run, lease: Lease) -> int:
 
 def _save(run: Run, lease: Lease, rows: list[Row]) -> int:
     if rows:
-        with lease.holding():
-            recording.record(run, rows)
+        recording.record(run, lease, rows)
     return len(rows)

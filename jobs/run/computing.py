@@ -7,9 +7,10 @@ from typing import Any
 
 from connectors import scanning, sql
 from connectors.models import Catalog, CatalogItem, Scan
+from connectors.text import escape
 from jobs.graph.edges import numbers
 from jobs.models import Execution, JobItem, Pair, Task
-from jobs.run import links
+from jobs.run import exclusions, links, routing
 from jobs.run.batches import Batches, TaskList
 from jobs.run.context import Run
 from jobs.run.leases import Lease
@@ -25,6 +26,7 @@ COPIED_FROM_CATALOG = {
     "size": "size",
     "revision": "revision",
 }
+_MOST_REMARKS = 100
 _COMPUTED = ("id", "execution", "via", "via_item", "via_reference", "level", "cycle", "requires")
 
 
@@ -37,15 +39,20 @@ def scan(run: Run, lease: Lease, progress: Callable[[int], None]) -> Work:
         record = execution.catalog.scans.exclude(
             status__in=[Scan.Status.QUEUED, Scan.Status.RUNNING, Scan.Status.FAILED]
         ).latest("pk")
+    remarks = run.source.remarks() if execution.scans else []
+    for remark in remarks:
+        run.log.write(logging.WARNING, remark)
+    if more := len(remarks[_MOST_REMARKS:]):
+        remarks[_MOST_REMARKS:] = [f"The log has {more} more: motion log {execution.pk}"]
     with lease.holding():
         run.update(
+            notes=list(map(escape, [*found.notes, *remarks])),
             source_pin=execution.source_pin,
             target_pin=execution.target_pin,
             encoded_source=execution.encoded_source,
             pair=_pair(execution, found),
             unseen=record.unseen,
         )
-        run.note(*found.notes)
     for _, reason, _ in record.unseen:
         run.log.write(logging.ERROR, reason)
     return Work(record.seen if execution.scans else 0, len(record.unseen))
@@ -67,35 +74,42 @@ def compute(run: Run, lease: Lease) -> Work:
     execution, catalog = run.execution, run.execution.catalog
     with catalog.locked():
         if execution.update_number == catalog.update_number:
+            _route(run, lease)
             run.update(reselect=False)
             return Work()
         if execution.update_number is not None and not execution.reselect:
-            return _refresh_waiting_items(run, lease)
+            work = _refresh_waiting_items(run, lease)
+            _route(run, lease)
+            return work
         start_over(run, lease)
         batches = Batches(run.rate_limit)
         selection = select(run.job, catalog, run.source)
         for rows in sql.chunked(_job_items(execution, catalog, selection, batches), 20_000):
             with lease.holding():
                 sql.insert_copies(JobItem, _COMPUTED, rows, CatalogItem, COPIED_FROM_CATALOG)
+        _route(run, lease)
 
     tasks = TaskList(lease.task)
     if execution.target:
         # Each batch decides before it writes. Deciding about all items first takes a tenth longer,
         # and is needed for a plan, and for faults that show only in the whole set.
-        decide_first = bool(
-            execution.until or selection.ordering.cycles or not run.target.keeps_items_apart()
-        )
+        apart = run.target.keeps_items_apart() and not (run.book.moves_items or run.has_edits)
+        decide_first = bool(execution.until or selection.ordering.cycles or not apart)
         parallel = run.target.capabilities.parallel_writes
-        tasks.add_migration(batches, decide_first=decide_first, parallel=parallel)
+        tasks.add_migration(batches, execution.until, decide_first=decide_first, parallel=parallel)
     with lease.holding():
         Task.objects.bulk_create(tasks.tasks)
-        excluded = execution.corrections.filter(excluded=True).values("catalog_item")
-        left_out = execution.items_between().filter(catalog_item__in=excluded)
-        number = left_out.update(status=JobItem.Status.EXCLUDED)
+        number, _ = exclusions.apply(execution, execution.items_between())
         counts = {("computed", ""): batches.length - number, ("excluded", ""): number}
         execution.tally(counts, afresh=True)
         run.update(update_number=catalog.update_number, reselect=False)
     return Work(batches.length)
+
+
+def _route(run: Run, lease: Lease) -> None:
+    if run.job.rules_id and run.execution.target:
+        routing.assign(run, lease, run.execution.items_between())
+        routing.announce_shape(run, lease)
 
 
 def start_over(run: Run, lease: Lease) -> None:
@@ -164,8 +178,8 @@ def _refresh_waiting_items(run: Run, lease: Lease) -> Work:
             key: fields for key, state, *fields in found if state != CatalogItem.State.DELETED
         }
         with lease.holding():
-            rows = [(*living[key], pk) for pk, key in chunk if key in living]
-            sql.update(JobItem, list(COPIED_FROM_CATALOG), rows)
+            rows = [(*living[key], None, "", pk) for pk, key in chunk if key in living]
+            sql.update(JobItem, [*COPIED_FROM_CATALOG, "newer_data", "content_hash"], rows)
             JobItem.objects.filter(pk__in=[pk for pk, key in chunk if key not in living]).update(
                 status=JobItem.Status.NOT_PRESENT, note="It has been deleted at the source."
             )

@@ -1,25 +1,41 @@
 """What the phases of an execution work with."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
 from connectors import values
 from connectors.adapter import Adapter, Target
 from connectors.description import Description, Store
 from connectors.errors import Refused
+from connectors.item import Item
 from connectors.models import Connector
+from connectors.sensitive import Sensitive
 from connectors.text import escape, index_key
 from connectors.writing import Transfer
-from jobs.models import Execution, Job, JobItem, Pair
+from jobs.models import Correction, Execution, Job, JobItem, Pair
+from jobs.rules.definitions import Rulebook
 from jobs.run.log import Log
+
+if TYPE_CHECKING:
+    from jobs.rules.reshaping import Reshaper
+    from jobs.scripts.host import Host
 
 _SELECTING = ("roots", "root_ids", "references", "expand_strong", "filter_while", "filter_after")
 
 
 def encode_source(description: Description, store: Store) -> str:
     return values.dumps([description.record(), asdict(store)])
+
+
+def rulebook_of(execution: Execution) -> Rulebook:
+    frozen = execution.frozen.get("rules")
+    return Rulebook.from_record(frozen) if frozen else Rulebook()
 
 
 def transfer_for(execution: Execution) -> Transfer:
@@ -31,10 +47,16 @@ def transfer_for(execution: Execution) -> Transfer:
     if written.counts.get(JobItem.Status.EXCLUDED):
         # No other execution has these exclusions, so what they leave out is not taken for deleted.
         selection.append(written.uid.hex)
+    source, unshaped = Description.from_record(description), None
+    if written.encoded_shape:
+        source, unshaped = Description.from_record(values.loads(written.encoded_shape)), source
+    if (book := rulebook_of(written)).unmatched == "skip":
+        selection.append([route.when for route in book.routes if route.enabled])
     return Transfer(
         id=written.uid.hex,
         started=written.created_at,
-        source=Description.from_record(description),
+        source=source,
+        unshaped=unshaped,
         source_store=Store(**store),
         selection=values.fingerprint(selection),
         mark=salted_hmac("motion.mark", ends).hexdigest()[:8],
@@ -65,6 +87,8 @@ class Run:
         self.execution = executions.get(pk=execution_id)
         self.job = self.execution.spec
         self.log = Log(self.execution)
+        self._opened = ExitStack()
+        self._in_script: Item | None = None
 
     @cached_property
     def source(self) -> Adapter:
@@ -88,7 +112,83 @@ class Run:
 
     @cached_property
     def containers(self) -> set[str]:
-        return {kind.name for kind in self.transfer.source.item_types if kind.container}
+        """Among the source's types."""
+        return {kind.name for kind in self.description.item_types if kind.container}
+
+    @cached_property
+    def description(self) -> Description:
+        """The source's."""
+        written = self.execution.verifies or self.execution
+        return Description.from_record(values.loads(written.encoded_source)[0])
+
+    @cached_property
+    def sensitive(self) -> Sensitive:
+        return self.execution.source.sensitive_in(self.description)
+
+    @cached_property
+    def book(self) -> Rulebook:
+        return rulebook_of(self.execution)
+
+    @cached_property
+    def reshapes(self) -> bool:
+        """Whether rules or a script change its items."""
+        return bool(self.job.rules_id or self.job.script_id)
+
+    @cached_property
+    def reshaper(self) -> "Reshaper":
+        # Imported here, since most of the rule language is of no use to a plain copy.
+        from jobs.rulebooks import environment
+        from jobs.rules.reshaping import Reshaper
+
+        execution = self.execution
+        opening = environment(self.book, execution.source, execution.created_at)
+        return Reshaper(self.book, self._opened.enter_context(opening), self.sensitive)
+
+    @property
+    def edits(self) -> QuerySet[Correction]:
+        return Correction.objects.filter(job=self.execution.job_id, edited_at__isnull=False)
+
+    @cached_property
+    def has_edits(self) -> bool:
+        return self.edits.exists()
+
+    @cached_property
+    def script(self) -> "Host | None":
+        return self._host("script")
+
+    @cached_property
+    def error_handler(self) -> "Host | None":
+        return self._host("error_script")
+
+    @cached_property
+    def tracer(self) -> "Host | None":
+        return self._host("trace_script")
+
+    @cached_property
+    def script_mark(self) -> str:
+        frozen = self.execution.frozen.get("script")
+        return values.fingerprint(frozen["code"]) if frozen else ""
+
+    def _host(self, key: str) -> "Host | None":
+        if not (frozen := self.execution.frozen.get(key)):
+            return None
+        from jobs.scripts.host import Host
+        from jobs.scripts.program import Program
+
+        def log(level: int, line: str) -> None:
+            item = self._in_script
+            self.log.write(level, self.sensitive.scrub(line, item) if item else line)
+
+        return self._opened.enter_context(Host(Program(**frozen), log))
+
+    @contextmanager
+    def scrubbing(self, item: Item) -> Iterator[None]:
+        """Keep the item's sensitive values out of what a script logs."""
+        self._in_script = item
+        try:
+            yield
+        finally:
+            self._in_script = None
 
     @cached_property
     def strong_references(self) -> set[str]:
@@ -112,7 +212,16 @@ class Run:
     def note(self, *remarks: str) -> None:
         self.update(notes=list(dict.fromkeys([*self.execution.notes, *map(escape, remarks)])))
 
+    def forget_target(self) -> None:
+        """It is opened again on its next use, with the transfer as that then is."""
+        self.__dict__.pop("transfer", None)
+        if target := self.__dict__.pop("target", None):
+            target.close()
+
     def close(self) -> None:
-        for name in ("target", "source"):
-            if adapter := self.__dict__.pop(name, None):
-                adapter.close()
+        for name in ("reshaper", "script", "error_handler", "tracer"):
+            self.__dict__.pop(name, None)
+        with self._opened:
+            self.forget_target()
+            if source := self.__dict__.pop("source", None):
+                source.close()

@@ -7,25 +7,27 @@ from connectors.item import Item
 from connectors.text import unescape
 from connectors.writing import Change
 from jobs.models import Job, JobItem
-from jobs.run import recording
+from jobs.rules.reshaped import mark_of
+from jobs.run import recording, rivals
 from jobs.run import rows as job_rows
+from jobs.run.completing import complete
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.links import Links, LinkState
-from jobs.run.reading import read_in_full
 from jobs.run.rows import Row, Work
+from jobs.run.transforming import transform
 
 Status, Action, Policy = JobItem.Status, JobItem.Action, Job.Conflict
 
 
 def decide_batch(run: Run, lease: Lease) -> Work:
     batch = run.execution.items_between(lease.task.first, lease.task.end)
-    rows = job_rows.load(batch.filter(status=Status.COMPUTED))
-    decider = Decider(run, rows)
-    decider.decide(rows)
-    with lease.holding():
+    rows = job_rows.load(batch.filter(status__in=JobItem.WAITING, action=""))
+    valid = transform(run, rows)
+    decider = Decider(run, valid)
+    decider.decide(valid)
+    with recording.recorded(run, lease, rows):
         decider.links.store()
-        recording.record(run, rows)
     return Work.on(rows)
 
 
@@ -44,17 +46,18 @@ def report_link(run: Run, row: Row, link: LinkState) -> None:
 class Decider:
     """Leaves each row with a final status, or `validated`: with an action, or to be adopted."""
 
-    def __init__(self, run: Run, rows: Sequence[Row], policy: str = "") -> None:
-        self.run = run
-        self.policy = policy or run.job.conflict
+    def __init__(self, run: Run, rows: Sequence[Row], *, late: bool = False) -> None:
+        """`late` rows may be other jobs' items, which this job's policy does not cover."""
+        self.run, self.late = run, late
+        self.policy = Policy.PROTECT if late else run.job.conflict
         self.target = run.target
         self.links = Links(run.pair)
         known = self.links.of(row.catalog_item for row in rows)
-        edits = {each.catalog_item_id: each for each in run.execution.corrections.exclude(body="")}
         for row in rows:
-            row.link, row.correction = known.get(row.catalog_item), edits.get(row.catalog_item)
-            if row.correction and row.link and row.link.execution_id != run.execution.pk:
-                row.link.stale = True
+            row.link = known.get(row.catalog_item)
+        self.contested = rivals.contested(run, rows)
+        # The places of the folders and the like that this batch has made on the side.
+        self.made: set[str] = set()
         if self.target.capabilities.references:
             self.links.look_up_references(row.item for row in rows)
 
@@ -88,11 +91,11 @@ class Decider:
 
     def _place(self, row: Row) -> bool:
         link, target = row.link, self.target
-        if link and link.revision > row.revision and link.source_stamp != row.item.stamp:
+        if link and link.source_stamp != row.item.stamp and self._yields(row, link):
             row.target_id = unescape(link.target_id)
-            row.end(Status.SKIPPED, note="A later execution has moved a newer version of it.")
             return False
-        change = row.change = Change(row.item, links=self.links.arrived)
+        unshaped = row.source if row.result else None
+        change = row.change = Change(row.item, links=self.links.arrived, unshaped=unshaped)
         if link is None or link.stale or link.source_stamp != row.item.stamp:
             try:
                 change.target_id = target.place(change)
@@ -108,11 +111,29 @@ class Decider:
         row.target_id = change.target_id or ""
         return True
 
+    def _yields(self, row: Row, link: LinkState) -> bool:
+        """End a row whose target item is as somebody else, or some later run, wanted it."""
+        rival = self.contested.get(row.pk)
+        if (link.revision, link.execution_id) > (row.revision, self.run.execution.pk):
+            row.end(Status.SKIPPED, note="A later execution has moved a newer version of it.")
+        elif self.late and mark_of(link.source_stamp) != mark_of(row.item.stamp):
+            row.end(Status.SKIPPED, note="Its own job's next run fills in its reference.")
+        elif rival and self.policy == Policy.IGNORE:
+            row.end(Status.SKIPPED, note=f"Job {rival!r} wrote it with other values.")
+        elif rival and self.policy == Policy.PROTECT:
+            error = (
+                f"Job {rival!r} wrote it with other values. Give both jobs the same rules, leave "
+                "it out of one, or run this one with another conflict policy."
+            )
+            row.end(Status.CONFLICT, error=error)
+        return row.status not in JobItem.WAITING and row.status not in JobItem.ARRIVED
+
     def _examine(self, rows: list[Row]) -> list[Row]:
         """Go by content where the stamp is not Motion's. Returns rows whose link proved void."""
         digests = self.target.digest([row.target_id for row in rows if row.link])
         places = [row.place for row in rows if not row.link]
         claimants, made = self.links.claimants(places), self.links.side_creations(places)
+        made |= self.made
         void, others = [], []
         for row in rows:
             link, digest = row.link, digests.get(row.target_id)
@@ -129,26 +150,26 @@ class Decider:
             elif not link and row.place in claimants:
                 error = f"Its place on the target belongs to {claimants[row.place]}."
                 row.end(Status.CONFLICT, error=error, blocks=True)
-            elif not link and row.place in made and row.item.type in self.run.containers:
+            elif not link and row.place in made and row.source.type in self.run.containers:
                 row.side_created = True
                 self._update(row)
             elif not link and self._adoption_stands(row):
                 continue
             else:
                 others.append(row)
-        for row in read_in_full(self.run, others):
+        for row in complete(self.run, others):
             self._compare(row)
         return void
 
     def _shared(self, row: Row) -> bool:
         """An adopted container may hold others' items, so a change at the source is compared."""
         link = row.link
-        if link is None or link.created or row.item.type not in self.run.containers:
+        if link is None or link.created or row.source.type not in self.run.containers:
             return False
         return link.source_stamp != row.item.stamp
 
     def _adoption_stands(self, row: Row) -> bool:
-        adopting = row.status == Status.VALIDATED and not row.action and not row.correction
+        adopting = row.status == Status.VALIDATED and not row.action
         return adopting and row.target_stamp == _existing(row).stamp
 
     def _compare(self, row: Row) -> None:
@@ -212,7 +233,8 @@ class Decider:
         row.end(Status.CONFLICT, error=error, blocks=not (row.link or self._is_container(row)))
 
     def _is_container(self, row: Row) -> bool:
-        return row.item.type in self.run.containers and row.item.type == _existing(row).type
+        kinds = (row.source.type, row.item.type)
+        return row.source.type in self.run.containers and _existing(row).type in kinds
 
 
 def _existing(row: Row) -> Item:

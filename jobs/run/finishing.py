@@ -11,6 +11,7 @@ from connectors.text import unescape
 from connectors.writing import Change
 from jobs.models import AwaitedReference, Hold, JobItem, Link, Pair
 from jobs.models.execution import JobItemQuerySet
+from jobs.run import rivals, routing
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
 from jobs.run.computing import COPIED_FROM_CATALOG
@@ -70,6 +71,15 @@ def _fill_in_references(run: Run, lease: Lease) -> Work:
     referrers = due.values(item=F("pk") - pair.link_offset)
     strangers = execution.catalog.present_items().filter(pk__in=referrers)
     strangers = strangers.exclude(pk__in=execution.items_between().values("catalog_item"))
+    # Only its own job can write an item that went through other rules.
+    theirs = Hold.objects.filter(job__in=rivals.unlike(run), link__in=due)
+    held = theirs.values(item=F("link") - pair.link_offset)
+    if strangers.filter(pk__in=held).exists():
+        names = ", ".join(sorted(set(theirs.values_list("job__name", flat=True))))
+        run.note(
+            f"Items of other jobs refer to what has now arrived. To fill that in, run: {names}."
+        )
+        strangers = strangers.exclude(pk__in=held)
     for chunk in sql.chunked(list(strangers.values_list("pk", flat=True))):
         start = execution.base + execution.total
         rows = [(start + n, execution.pk, LATE, pk) for n, pk in enumerate(chunk)]
@@ -79,9 +89,11 @@ def _fill_in_references(run: Run, lease: Lease) -> Work:
             execution.tally({(Status.COMPUTED.value, ""): len(chunk)})
 
     items = execution.items_between()
-    waiting = _arrived(run).filter(catalog_item__in=referrers) | items.filter(
-        status=Status.COMPUTED
-    )
+    late = items.filter(status=Status.COMPUTED)
+    if run.job.rules_id and late.exists():
+        with execution.catalog.locked():
+            routing.assign(run, lease, late)
+    waiting = _arrived(run).filter(catalog_item__in=referrers) | late
     total = Work()
     pks, batches = cut_by_size(waiting.values_list("pk", "size").iterator(), run.rate_limit)
     for first, end in batches.ranges():
@@ -95,7 +107,9 @@ def _seal(run: Run) -> None:
     containers = _arrived(run).filter(Exists(ours), type__in=run.containers).order_by("-pk")
     for pks in sql.chunked(list(containers.values_list("pk", flat=True))):
         rows = job_rows.load(JobItem.objects.filter(pk__in=pks).order_by("-pk"))
-        run.target.seal([Change(row.item, row.target_id) for row in rows])
+        run.target.seal(
+            [Change(r.item, r.target_id, unshaped=r.source if r.result else None) for r in rows]
+        )
 
 
 def _missing(run: Run) -> Iterator[Unseen]:

@@ -14,7 +14,7 @@ from connectors.operations import require_tag
 from connectors.scanning import check_store
 from jobs.models import Execution, Pair
 from jobs.run import binding
-from jobs.run.context import encode_source, open_target, require_writable, transfer_for
+from jobs.run.context import encode_source, open_target, require_writable, rulebook_of, transfer_for
 
 CLAUSES = ("roots", "filter_while", "filter_after")
 
@@ -71,11 +71,18 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
                 check_clause(text, description)
 
     if execution.target:
+        sensitive = execution.source.sensitive_in(description)
+        if job.rules_id:
+            # Imported here, since a plain copy needs no rule language.
+            from jobs.authoring.checking import require_sound
+
+            require_sound(rulebook_of(execution), description, sensitive)
         require_writable(execution.target, job.target_tag)
         with about(f"Connector {execution.target.name!r}"), pinned_target(execution) as target:
             found.target_store = target.store()
             _refuse_overlap(found.source_store, found.target_store)
-            found.notes = target.review()
+            # What rules make of the items is known only after the computation.
+            found.notes = [] if job.rules_id else target.review()
             named = execution.target.tag_or_default(job.target_tag)
             found.target_tag = target.tag if target.capabilities.snapshots else named
             pairs = Pair.objects.filter(catalog=catalog, target=execution.target.pk)

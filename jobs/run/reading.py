@@ -2,13 +2,8 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
-from connectors import values
 from connectors.errors import ItemError, Retry
-from connectors.item import Body, Item
-from connectors.text import unescape
-from jobs.models import Correction
 from jobs.run.context import Run
 from jobs.run.rows import Row
 
@@ -21,38 +16,26 @@ def back_off(attempt: int, faults: Iterable[Retry]) -> None:
     time.sleep(min(0.25 * 2**attempt if asked is None else asked, LONGEST_WAIT_SECONDS))
 
 
-def read_in_full(run: Run, rows: Sequence[Row]) -> list[Row]:
-    """Put the full item into each row's change. Returns the rows that have not failed."""
-    waiting = [row for row in rows if not row.item.whole]
+def fetch(run: Run, rows: Sequence[Row]) -> list[Row]:
+    """Make each row's `source` the full item. Returns the rows that have not failed."""
+    waiting = [row for row in rows if not row.source.whole]
     failed = set()
     for attempt in range(run.job.retries + 1):
         if not waiting:
             break
         again = {}
-        for row, item in zip(waiting, run.source.read([r.item for r in waiting]), strict=True):
+        for row, item in zip(waiting, run.source.read([r.source for r in waiting]), strict=True):
             if isinstance(item, Retry) and attempt < run.job.retries:
                 again[row.pk] = item
                 continue
-            if not isinstance(item, ItemError) and item.path != row.item.path:
+            if not isinstance(item, ItemError) and item.path != row.source.path:
                 item = ItemError("It has moved since the scan. Retry the execution.")
-            if row.correction and not isinstance(item, ItemError):
-                item = _corrected(row, row.correction, item)
             if isinstance(item, ItemError):
                 row.fail("read", item)
                 failed.add(row.pk)
             else:
-                row.newer_than_scan |= item.stamp != row.item.stamp
-                row.item = row.change.item = item
+                row.newer_than_scan |= item.stamp != row.source.stamp
+                row.source = item
         if waiting := [row for row in waiting if row.pk in again]:
             back_off(attempt, again.values())
     return [row for row in rows if row.pk not in failed]
-
-
-def _corrected(row: Row, correction: Correction, item: Item) -> Item | ItemError:
-    if item.body is None or values.fingerprint(item.body.text) != correction.original:
-        return ItemError(
-            "Its body has changed at the source since it was edited here. "
-            "Edit it again, or restore the source's."
-        )
-    row.fetched_body = item.body
-    return replace(item, body=Body(item.body.format, unescape(correction.body)))

@@ -1,37 +1,73 @@
 """Record what became of a batch: its job items, audit rows, traces and log lines."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Case, DateTimeField, Value, When
+from django.db.models import BigIntegerField, Case, DateTimeField, Value, When
 from django.utils import timezone
 
 from audit.models import ItemRecord, Trace
 from connectors import sql, values
+from connectors.errors import ItemError
 from connectors.text import escape
 from jobs.models import Job, JobItem, Phase
 from jobs.run import rows as job_rows
 from jobs.run.context import Run
+from jobs.run.leases import Lease
 from jobs.run.rows import Row
 
 Status = JobItem.Status
 ADOPTED = "Adopted: the target already had the same."
+_WAITING = frozenset(map(str, JobItem.WAITING))
 _COPIED = ("source_id", "target_id", "name", "type", "status", "action", "error", "checksums")
 
 
-def record(run: Run, rows: Sequence[Row], fetched_at: datetime | None = None) -> None:
-    """Call it holding the lease."""
+@contextmanager
+def recorded(
+    run: Run, lease: Lease, rows: Sequence[Row], fetched_at: datetime | None = None
+) -> Iterator[None]:
+    """Record the rows, in one transaction with what the block stores."""
+    if run.tracer:
+        # Before the transaction, which a script should not hold up.
+        for row in rows:
+            row.traced = row.status not in _WAITING and _picked(run, row)
+    with lease.holding():
+        yield
+        _record(run, rows, fetched_at)
+
+
+def record(run: Run, lease: Lease, rows: Sequence[Row]) -> None:
+    with recorded(run, lease, rows):
+        pass
+
+
+def _picked(run: Run, row: Row) -> bool:
+    assert run.tracer is not None
+    try:
+        return run.tracer.traces(
+            run.sensitive.hide(row.source), run.execution.source_pin, row.status
+        )
+    except ItemError as fault:
+        # The item has had its turn, and too much trace is the lesser harm.
+        run.log.write(logging.ERROR, f"{row.item.id} is traced, since the script failed. {fault}")
+        return True
+
+
+def _record(run: Run, rows: Sequence[Row], fetched_at: datetime | None) -> None:
     job_rows.save(run, rows)
-    validated, unchanged = Status.VALIDATED, Status.UNCHANGED
-    ended = sorted((row for row in rows if row.status != validated), key=lambda row: row.pk)
-    if run.job.audit == Job.Audit.TRACE:
-        _audit(run, ended, fetched_at)
-        _trace(run, ended)
-    elif run.job.audit == Job.Audit.AUDIT:
-        # An item that was in step already, and stayed so, leaves no row.
-        _audit(run, [r for r in ended if r.status != unchanged or r.note == ADOPTED], fetched_at)
+    ended = sorted((row for row in rows if row.status not in _WAITING), key=lambda row: row.pk)
+    traced = [row for row in ended if row.traced] if run.job.audit == Job.Audit.TRACE else []
+    if run.job.audit != Job.Audit.NONE:
+        # An item that was in step already, and stayed so, leaves no row unless it is traced.
+        taken, unchanged = {row.pk for row in traced}, Status.UNCHANGED
+        others = [r for r in ended if r.status != unchanged or r.note == ADOPTED]
+        _audit(run, [row for row in others if row.pk not in taken], fetched_at, traced=False)
+    if traced:
+        _audit(run, traced, fetched_at, traced=True)
+        _trace(run, traced)
 
     everything = run.log.level <= logging.DEBUG
     for row in ended:
@@ -41,7 +77,7 @@ def record(run: Run, rows: Sequence[Row], fetched_at: datetime | None = None) ->
             run.log.write(level, f"{row.item.id}: {row.status} {row.error or row.note}".rstrip())
 
 
-def _audit(run: Run, rows: Sequence[Row], fetched_at: datetime | None) -> None:
+def _audit(run: Run, rows: Sequence[Row], fetched_at: datetime | None, *, traced: bool) -> None:
     if not rows:
         return
     execution, now = run.execution, timezone.now()
@@ -69,7 +105,9 @@ def _audit(run: Run, rows: Sequence[Row], fetched_at: datetime | None) -> None:
             source_tag=Value(execution.source_pin),
             target=Value(str(execution.target)),
             target_tag=Value(execution.target_pin),
-            traced=Value(run.job.audit == Job.Audit.TRACE),
+            traced=Value(traced),
+            script_id=Value(run.job.script_id, BigIntegerField()),
+            script_name=Value((execution.frozen.get("script") or {}).get("name", "")),
             computed_at=Value(datetime.fromisoformat(computed_at) if computed_at else now),
             fetched_at=if_written(fetched_at or now),
             written_at=if_written(now),
@@ -80,20 +118,21 @@ def _audit(run: Run, rows: Sequence[Row], fetched_at: datetime | None) -> None:
 def _trace(run: Run, rows: Sequence[Row]) -> None:
     by_id = {escape(row.item.id): row for row in rows}
     # This transaction's, since other runners commit a record only together with its trace.
-    records = ItemRecord.objects.filter(execution_id=run.execution.pk, trace=None)
+    records = ItemRecord.objects.filter(execution_id=run.execution.pk, traced=True, trace=None)
     latest = records.values_list("pk", "source_id")[: len(rows)]
-    Trace.objects.bulk_create([_trace_of(by_id[id], pk) for pk, id in latest], batch_size=100)
+    Trace.objects.bulk_create([_trace_of(run, by_id[id], pk) for pk, id in latest], batch_size=100)
 
 
-def _trace_of(row: Row, record: int) -> Trace:
-    body, fetched = row.item.body, row.fetched_body or row.item.body
+def _trace_of(run: Run, row: Row, record: int) -> Trace:
+    body, fetched = row.item.body, row.source.body
+    reshaped_at = timezone.now() if row.result else None
     return Trace(
         record_id=record,
-        item=values.dumps(row.item.record()),
-        body_format=body.format if body else "",
+        item=values.dumps(run.sensitive.hide(row.source).record()),
+        body_format=either.format if (either := body or fetched) else "",
         fetched_body=escape(fetched.text) if fetched else "",
-        transformed_body=escape(body.text) if body else "",
-        transformed_at=row.correction.edited_at if row.correction else None,
-        fetched_checksums=row.checksums_as_read(),
+        transformed_body=escape(run.sensitive.scrub(body.text, row.source)) if body else "",
+        transformed_at=row.correction.edited_at if row.correction else reshaped_at,
+        fetched_checksums=job_rows.checksums_of(row.source),
         transformed_checksums=row.checksums or "{}",
     )

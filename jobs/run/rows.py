@@ -2,20 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass, field
 from operator import add, attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from connectors import sql, values
 from connectors.errors import Conflict, ItemError, Unsupported
-from connectors.item import Body, Item
+from connectors.item import HIDDEN, Item
 from connectors.text import escape, unescape
 from connectors.writing import Change
 from jobs.models import Correction, JobItem
 from jobs.models.execution import JobItemQuerySet
+from jobs.rules.reshaped import Reshaped
 from jobs.run.context import Run
 from jobs.run.links import LinkState
+
+if TYPE_CHECKING:
+    from jobs.scripts.host import Repair
 
 Status = JobItem.Status
 # Quoted values, ids, paths and numbers.
@@ -34,15 +38,28 @@ _LOADED = (
     "digest",
     "checksums",
     "target_attributes",
+    "route",
+    "reshaped",
 )
-_PLAIN = ("step", "blocks", "place", "target_stamp", "digest", "checksums", "target_attributes")
+_PLAIN: tuple[str, ...] = (
+    "step",
+    "blocks",
+    "place",
+    "target_stamp",
+    "digest",
+    "checksums",
+    "target_attributes",
+)
+_PLAIN += ("reshaped", "faults")
 _SAVED = ("status", "action", "error", "cause", "note", "target_id", *_PLAIN)
 _plain_values = attrgetter(*_PLAIN)
 
 
 @dataclass(slots=True)
 class Row:
+    # As the target gets it, and as the source gave it. Without a `result` they are the same.
     item: Item
+    source: Item
     target_id: str
     status: str
     action: str
@@ -57,21 +74,28 @@ class Row:
     digest: str
     checksums: str
     target_attributes: str
+    route: int | None
+    reshaped: str
     # What the stored counts have it under.
     counted: tuple[str, str] = field(kw_only=True)
+    result: Reshaped | None = None
+    faults: str = ""
+    # The attributes of `item` that hold sensitive values.
+    hidden: Collection[str] = ()
     step: str = ""
     error: str = ""
     note: str = ""
     blocks: bool = False
     newer_than_scan: bool = False
+    # In trace mode.
+    traced: bool = True
     link: LinkState | None = None
     # A link that no longer holds: its target item has gone, or the item now belongs elsewhere.
     former_link: LinkState | None = None
     # What is at its place was made by Motion for another item's sake.
     side_created: bool = False
     correction: Correction | None = None
-    # The source's own, where a correction has taken its place.
-    fetched_body: Body | None = None
+    repair: "Repair | None" = None
     change: Change = field(init=False)
 
     @property
@@ -85,8 +109,10 @@ class Row:
                 text = re.sub(rf"(?<![\w/])/?{re.escape(own)}(?![\w/])", "…", text)
         return _PARTICULAR.sub("…", text)[:300]
 
-    def checksums_as_read(self) -> str:
-        return values.dumps({each.name: each.sha256 for each in self.item.attachments})
+    def reshape(self, result: Reshaped | None) -> None:
+        self.result = result
+        self.item = result.apply(self.source) if result else self.source
+        self.reshaped = result.dumps() if result else ""
 
     def end(self, status: str, *, error: str = "", note: str = "", blocks: bool = False) -> None:
         """Give it a status that involves no write."""
@@ -120,17 +146,29 @@ class Work:
         return Work(*map(add, astuple(self), astuple(other)))
 
 
+def checksums_of(item: Item) -> str:
+    return values.dumps({each.name: each.sha256 for each in item.attachments})
+
+
 def load(items: JobItemQuerySet) -> list[Row]:
     stored: Any = items.with_data().values_list("data", "target_id", *_LOADED)
-    records = values.load_all(fields[0] for fields in stored)
-    return [
-        Row(Item.from_record(record), unescape(fields[1]), *fields[2:], counted=fields[2:4])
-        for record, fields in zip(records, stored, strict=True)
+    sources = map(Item.from_record, values.load_all(fields[0] for fields in stored))
+    rows = [
+        Row(source, source, unescape(fields[1]), *fields[2:], counted=fields[2:4])
+        for source, fields in zip(sources, stored, strict=True)
     ]
+    reshaped = [row for row in rows if row.reshaped]
+    for row, record in zip(reshaped, values.load_all(r.reshaped for r in reshaped), strict=True):
+        row.result = Reshaped(**record)
+        row.item = row.result.apply(row.source)
+    return rows
 
 
 def save(run: Run, rows: Sequence[Row]) -> None:
     """Store the rows, and the counts that they change."""
+    if run.sensitive:
+        for row in rows:
+            _scrub(run, row)
     sql.update(
         JobItem,
         _SAVED,
@@ -148,9 +186,26 @@ def save(run: Run, rows: Sequence[Row]) -> None:
             for row in rows
         ],
     )
-    newer = [(values.dumps(r.item.record()), r.item.size, r.pk) for r in rows if r.newer_than_scan]
-    sql.update(JobItem, ("newer_data", "size"), newer)
+    newer = [(run.sensitive.hide(row.source), row.pk) for row in rows if row.newer_than_scan]
+    fields = [(values.dumps(item.record()), item.size, pk) for item, pk in newer]
+    sql.update(JobItem, ("newer_data", "size"), fields)
 
     changes = Counter((row.status, row.action) for row in rows)
     changes.subtract(row.counted for row in rows)
     run.execution.tally({(str(s), str(a)): number for (s, a), number in changes.items()})
+
+
+def _scrub(run: Run, row: Row) -> None:
+    """A target may quote a value that it refuses or alters."""
+    if run.sensitive.names(row.source.type):
+        row.error, row.note = scrubbed(run, row, row.error), scrubbed(run, row, row.note)
+        row.target_attributes = ""
+
+
+def scrubbed(run: Run, row: Row, text: str) -> str:
+    if not text or not run.sensitive:
+        return text
+    derived = (row.item.attributes.get(name) for name in row.hidden)
+    for value in (str(value) for value in derived if value not in (None, "")):
+        text = text.replace(value, HIDDEN)
+    return run.sensitive.scrub(text, row.source)

@@ -15,7 +15,17 @@ from connectors import sql
 from connectors.errors import Refused, Retry
 from connectors.text import escape
 from jobs.models import Execution, Phase, Task
-from jobs.run import checking, computing, deciding, finishing, leases, verifying, writing
+from jobs.run import (
+    checking,
+    computing,
+    deciding,
+    finishing,
+    hashing,
+    leases,
+    transforming,
+    verifying,
+    writing,
+)
 from jobs.run.context import Run
 from jobs.run.leases import Lease, LeaseLost
 from jobs.run.log import Log
@@ -26,6 +36,9 @@ Status = Execution.Status
 
 _PHASES: dict[str, Callable[[Run, Lease], Work]] = {
     Phase.COMPUTE: computing.compute,
+    Phase.CHECKSUM: hashing.hash_batch,
+    Phase.TRANSFORM: transforming.transform_batch,
+    Phase.VALIDATE: transforming.transform_batch,
     Phase.DECIDE: deciding.decide_batch,
     Phase.CHECK: checking.check,
     Phase.BEGIN: writing.begin,
@@ -33,7 +46,12 @@ _PHASES: dict[str, Callable[[Run, Lease], Work]] = {
     Phase.FINISH: finishing.finish,
     Phase.VERIFY: verifying.verify_batch,
 }
-_PAUSED = {Phase.COMPUTE.value: Status.COMPUTED, Phase.CHECK.value: Status.PLANNED}
+_PAUSED: dict[str, str] = {
+    Phase.COMPUTE: Status.COMPUTED,
+    Phase.TRANSFORM: Status.TRANSFORMED,
+    Phase.VALIDATE: Status.VALIDATED,
+    Phase.CHECK: Status.PLANNED,
+}
 
 
 class Observer:
@@ -202,8 +220,15 @@ def conclude(execution_id: int) -> None:
         execution = Execution.objects.select_for_update().get(pk=execution_id)
         if execution.status not in Execution.ACTIVE or leases.open_tasks(execution):
             return
-        if execution.until:
-            status = _PAUSED[execution.until]
+        until = execution.until
+        if until == Phase.CHECKSUM:
+            # That step changes no item, so the execution is back where it was.
+            until = execution.until_before
+            execution.change(until=until)
+            if not until and execution.tasks.filter(done=False).exists():
+                until = Phase.COMPUTE
+        if until:
+            status = _PAUSED[until]
         elif execution.needs_attention:
             status = Status.COMPLETED_WITH_ERRORS
         else:

@@ -19,7 +19,7 @@ Status = JobItem.Status
 _COPIED = (
     *COPIED_FROM_CATALOG,
     *("newer_data", "via", "via_item", "via_reference", "level"),
-    *("target_id", "digest", "checksums", "target_attributes"),
+    *("target_id", "digest", "checksums", "target_attributes", "reshaped"),
 )
 
 
@@ -65,7 +65,6 @@ def verify_batch(run: Run, lease: Lease) -> Work:
             row.end(
                 Status.DIFFERENT, error="The target holds something other than what was written."
             )
-    with lease.holding():
-        recording.record(run, rows)
+    recording.record(run, lease, rows)
     keep_to_rate(run, len(rows), started)
     return Work.on(rows, bytes=sum(row.item.size for row in rows))

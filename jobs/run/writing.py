@@ -6,6 +6,7 @@ intended content on the target, or does not, and so knows whether the write happ
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
@@ -16,16 +17,18 @@ from connectors.errors import ItemError, Retry
 from connectors.models import Catalog
 from connectors.text import escape
 from connectors.writing import Written
-from jobs.models import Job, JobItem, Phase
+from jobs.models import JobItem, Phase
 from jobs.run import binding, recording
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers
+from jobs.run.completing import complete
 from jobs.run.context import Run, require_writable
 from jobs.run.deciding import Decider, report_link
 from jobs.run.leases import Lease
 from jobs.run.links import LinkState
-from jobs.run.reading import back_off, read_in_full
+from jobs.run.reading import back_off
 from jobs.run.rows import Row, Work
+from jobs.run.transforming import transform
 
 Status, Action = JobItem.Status, JobItem.Action
 
@@ -54,14 +57,22 @@ def require_same_target(run: Run) -> None:
 
 def write_batch(run: Run, lease: Lease) -> Work:
     batch = run.execution.items_between(lease.task.first, lease.task.end)
-    rows = job_rows.load(batch.filter(status__in=[Status.COMPUTED, Status.VALIDATED]))
-    return write_rows(run, lease, rows) if rows else Work()
+    rows = job_rows.load(batch.filter(status__in=JobItem.WAITING))
+    work = write_rows(run, lease, rows) if rows else Work()
+    if run.error_handler:
+        from jobs.run.repairing import repair
+
+        work += repair(run, lease, batch, partial(write_rows, run, lease))
+        work.errors = batch.filter(status__in=JobItem.ATTENTION).count()
+    return work
 
 
 def write_rows(run: Run, lease: Lease, rows: Sequence[Row]) -> Work:
     started = time.monotonic()
     require_same_target(run)
     work = _Writer(run, lease, rows).write()
+    if run.script:
+        run.script.release()
     keep_to_rate(run, sum(row.status != Status.UNCHANGED for row in rows), started)
     return work
 
@@ -76,17 +87,22 @@ class _Writer:
     def __init__(self, run: Run, lease: Lease, rows: Sequence[Row]) -> None:
         self.run, self.lease, self.rows = run, lease, rows
         self.target = run.target
-        # The last phase also completes other jobs' items, which this job's policy does not cover.
-        late = lease.task.phase == Phase.FINISH
-        self.decider = Decider(run, rows, Job.Conflict.PROTECT if late else "")
+        self.valid = transform(run, rows)
+        self.decider = Decider(run, self.valid, late=lease.task.phase == Phase.FINISH)
+        # By place, the items that this batch creates.
+        self.claimed: dict[str, str] = {}
         self.links = self.decider.links
         self.staged: list[tuple[Row, Written, LinkState]] = []
 
     def write(self) -> Work:
         started, blockers = timezone.now(), Blockers(self.run, self.rows)
+        going = {row.pk for row in self.valid}
+        # An invalid item may be in a cycle, and so on the level of those that require it.
+        blockers.add(self.rows)
         for _, group in groupby(self.rows, attrgetter("level")):
             level = list(group)
-            self._write_level(blockers.hold_back(level), blockers)
+            valid = [row for row in level if row.pk in going]
+            self._write_level(blockers.hold_back(valid), blockers)
             blockers.add(level)
 
         if self.staged:
@@ -103,19 +119,26 @@ class _Writer:
         if self.run.job.read_back:
             self._read_back(done)
 
-        with self.lease.holding():
+        with recording.recorded(self.run, self.lease, self.rows, started):
             self.links.store()
             self.links.confirm([link for _, link in done])
-            recording.record(self.run, self.rows, started)
         return Work.on(self.rows, len(done), sum(row.item.size for row, _ in done))
 
     def _write_level(self, rows: list[Row], blockers: Blockers) -> None:
         # Decided again, since the target may have changed and what they require has now arrived.
         self.decider.decide(rows)
+        if self.run.error_handler:
+            self._keep_apart(rows)
         validated = Status.VALIDATED
         self._adopt([row for row in rows if row.status == validated and not row.action])
-        due = read_in_full(self.run, [row for row in rows if row.status == validated])
+        due = complete(self.run, [row for row in rows if row.status == validated])
         self._announce(due)
+        if self.run.reshapes:
+            # Rules may have put any item inside any container.
+            containers = self.run.containers
+            first = [row for row in due if row.source.type in containers and row.cycle is None]
+            others = [r for r in due if r.source.type not in containers or r.cycle is not None]
+            due = sorted(first, key=attrgetter("target_id")) + others
 
         cycles = self.target.capabilities.cycles
         self._stage([row for row in due if row.cycle is None or not cycles])
@@ -123,6 +146,15 @@ class _Writer:
             blockers.add(rows)
             for _, cycle in groupby(blockers.hold_back(members), attrgetter("cycle")):
                 self._stage(list(cycle), as_cycle=True)
+
+    def _keep_apart(self, rows: list[Row]) -> None:
+        """A repair comes after the check for collisions."""
+        for row in rows:
+            if row.action and row.place:
+                first = self.claimed.setdefault(row.place, row.item.id)
+                if first != row.item.id:
+                    error = f"Its place on the target belongs to {first}."
+                    row.end(Status.CONFLICT, error=error, blocks=True)
 
     def _adopt(self, rows: list[Row]) -> None:
         digests = self.target.digest([row.target_id for row in rows]) if rows else {}
@@ -151,7 +183,7 @@ class _Writer:
     def _announce(self, rows: list[Row]) -> None:
         """Record the intent first for writes that will show at once, with no commit to wait for."""
         staging, containers = self.target.capabilities.transactions, self.run.containers
-        visible = [r for r in rows if r.target_id and (not staging or r.item.type in containers)]
+        visible = [r for r in rows if r.target_id and (not staging or r.source.type in containers)]
         if visible:
             with sql.flushing(always=True), self.lease.holding():
                 self.links.store([self._intent(row, "") for row in visible])
@@ -176,14 +208,14 @@ class _Writer:
                     self._staged(row, result)
             if again:
                 back_off(attempt, passing)
-            rows = read_in_full(self.run, again)
+            rows = complete(self.run, again)
 
     def _staged(self, row: Row, written: Written) -> None:
         if written.id != row.target_id:
             row.target_id, row.place = written.id, self.run.place_of(written.id)
         link = self._intent(row, written.digest)
         if row.item.attachments:
-            link.checksums = row.checksums_as_read()
+            link.checksums = job_rows.checksums_of(row.item)
         remarks = [row.note, written.note]
         if written.unresolved or written.altered:
             shortfall = list(written.altered)
@@ -191,11 +223,12 @@ class _Writer:
                 sentence = f"Its reference {kind} to {to} is left out until that item arrives."
                 (shortfall if kind in self.run.strong_references else remarks).append(sentence)
             link.incomplete = len(shortfall) > len(written.altered)
-            link.shortfall = escape(" ".join(shortfall))
+            link.shortfall = escape(job_rows.scrubbed(self.run, row, " ".join(shortfall)))
         row.note = " ".join(filter(None, remarks))
         if written.attributes is not None:
             row.target_attributes = values.dumps(written.attributes)
         self.links.arrived[row.item.id] = written.id
+        self.decider.made.update(map(self.run.place_of, written.also_created))
         self.staged.append((row, written, link))
 
     def _intent(self, row: Row, digest: str) -> LinkState:

@@ -1,23 +1,33 @@
-"""Settle single job items by hand, between the computation and the write."""
+"""Edit an item's attributes or body by hand. The job keeps the edit for its later executions."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, closing
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 
-from audit import revisions
-from audit.models import Revision
-from connectors import browsing, values
+from connectors import browsing, sql, values
 from connectors.bodies import check_syntax
 from connectors.errors import Refused
-from connectors.item import Body, Item
+from connectors.item import HIDDEN, Body, Item
 from connectors.text import escape, unescape
-from jobs.models import Correction, Execution, JobItem, Phase
+from connectors.values import Value
+from jobs.models import Correction, Execution, JobItem
+from jobs.run import rows as job_rows
+from jobs.run.context import Run
+from jobs.run.transforming import transform
+from jobs.workbench.changing import (
+    audit_item,
+    changing,
+    changing_item,
+    correct,
+    require_status,
+)
+from jobs.workbench.changing import is_open as is_open
 
 Status = JobItem.Status
-UNWRITTEN = (Status.COMPUTED, Status.VALIDATED, *JobItem.UNSETTLED)
+# One that no route matches has no target attributes to edit.
+UNWRITTEN = (*JobItem.WAITING, *JobItem.UNSETTLED)
 
 
 def scanned(item: JobItem) -> Item:
@@ -32,8 +42,38 @@ def opened(item: JobItem) -> AbstractContextManager[Item]:
     return browsing.in_full(scanned(item), execution.source, execution.source_pin, options)
 
 
+def edited_attributes(item: JobItem) -> dict[str, Value]:
+    correction = _correction(item)
+    return correction.edits if correction else {}
+
+
+def edit_attributes(execution: Execution, edits: Mapping[int, Mapping[str, Value]]) -> None:
+    """Set target attributes, by job item. The items then wait for validation."""
+    with changing(execution, "edited"), closing(Run(execution.pk)) as run:
+        for pks in sql.chunked(pk for pk, attributes in edits.items() if attributes):
+            items = list(execution.items_between().filter(pk__in=pks))
+            if len(items) < len(pks):
+                raise Refused(f"Execution {execution.pk} does not have all of these items.")
+            for item in items:
+                item.execution = execution
+                require_status(item, UNWRITTEN, "edited")
+                _store_edits(run, item, edits[item.pk])
+            _transform_again(run, items)
+
+
+def forget_edits(item: JobItem) -> None:
+    """Let the rules give its attributes again."""
+    with changing_item(item, UNWRITTEN, "edited") as changes:
+        if not (edits := edited_attributes(item)):
+            raise Refused("Its attributes have not been edited.")
+        changes |= {name: [values.encode(value), None] for name, value in edits.items()}
+        _store(item, attributes="")
+        with closing(Run(item.execution_id)) as run:
+            _transform_again(run, [item])
+
+
 def edited_body(item: JobItem) -> str | None:
-    correction = item.execution.corrections.filter(catalog_item=item.catalog_item_id).first()
+    correction = _correction(item)
     return unescape(correction.body) if correction and correction.body else None
 
 
@@ -43,51 +83,67 @@ def body_of(item: JobItem) -> Body:
     return Body(body.format, edited_body(item) or body.text)
 
 
-def is_open(execution: Execution) -> bool:
-    """Whether its items can be corrected."""
-    return execution.type == Execution.Type.MIGRATION and execution.status not in Execution.ACTIVE
-
-
-def exclude(item: JobItem) -> None:
-    """Leave it out. What requires it is still written, where the target allows that."""
-    with _correcting(item, UNWRITTEN, "excluded") as changes:
-        _require_open_selection(item.execution)
-        changes["status"] = [item.status, Status.EXCLUDED]
-        _correct(item, excluded=True)
-        _restart(item, Status.EXCLUDED)
-        execution = item.execution
-        if execution.status in Execution.ENDED and not execution.needs_attention:
-            execution.change(status=Execution.Status.COMPLETED)
-
-
-def include(item: JobItem) -> None:
-    with _correcting(item, (Status.EXCLUDED,), "included") as changes:
-        execution = item.execution
-        _require_open_selection(execution)
-        changes["status"] = [item.status, Status.COMPUTED]
-        _correct(item, excluded=False)
-        _restart(item, Status.COMPUTED)
-        execution.tasks.exclude(phase__in=[Phase.SCAN, Phase.COMPUTE]).update(done=False)
-        if execution.status in Execution.ENDED:
-            execution.change(status=Execution.Status.COMPUTED)
-
-
 def edit_body(item: JobItem, text: str) -> None:
-    """Have this execution write `text` in place of the source's body."""
+    """Have the job write `text` in place of the source's body."""
     original = _source_body(item)
     check_syntax(Body(original.format, text))
-    with _correcting(item, UNWRITTEN, "edited") as changes:
+    with changing_item(item, UNWRITTEN, "edited") as changes:
         changes["body"] = [edited_body(item) or original.text, text]
-        fingerprint = values.fingerprint(original.text)
-        _correct(item, body=escape(text), original=fingerprint, edited_at=timezone.now())
+        _store(item, body=escape(text), original=values.fingerprint(original.text))
+        JobItem.objects.filter(pk=item.pk).restart()
 
 
 def restore_body(item: JobItem) -> None:
-    with _correcting(item, UNWRITTEN, "edited") as changes:
+    with changing_item(item, UNWRITTEN, "edited") as changes:
         if (text := edited_body(item)) is None:
             raise Refused("Its body has not been edited.")
         changes["body"] = [text, None]
-        _correct(item, body="", original="", edited_at=None)
+        _store(item, body="", original="")
+        JobItem.objects.filter(pk=item.pk).restart()
+
+
+def _correction(item: JobItem) -> Correction | None:
+    of_job = Correction.objects.filter(job=item.execution.job_id)
+    return of_job.filter(catalog_item=item.catalog_item_id).first()
+
+
+def _store(item: JobItem, **fields: str) -> None:
+    correction = correct(item, **fields)
+    correction.edited_at = timezone.now() if correction.attributes or correction.body else None
+    correction.save(update_fields=["edited_at"])
+
+
+def _store_edits(run: Run, item: JobItem, edits: Mapping[str, Value]) -> None:
+    result = item.result
+    shown = result.attributes if result else scanned(item).attributes
+    before = {name.casefold(): value for name, value in shown.items()}
+    sensitive = run.sensitive.names(unescape(item.type))
+    for name in edits:
+        if not name.strip():
+            raise Refused(f"{item.source_id}: An attribute needs a name.")
+        if name.casefold() in sensitive or before.get(name.casefold()) == HIDDEN:
+            raise Refused(
+                f"{item.source_id}: {name} is sensitive, and an edit would be stored. "
+                "Correct it at the source."
+            )
+    folded = {name.casefold() for name in edits}
+    kept = {n: value for n, value in edited_attributes(item).items() if n.casefold() not in folded}
+    _store(item, attributes=values.dumps(kept | dict(edits)))
+    changes = {name: [before.get(name.casefold()), value] for name, value in edits.items()}
+    audit_item(item, values.encode(changes))
+
+
+def _transform_again(run: Run, items: Sequence[JobItem]) -> None:
+    """What they held back, or collided with, gets another turn too."""
+    everything = run.execution.items_between()
+    places = [item.place for item in items if item.place and item.status == Status.CONFLICT]
+    everything.filter(status=Status.CONFLICT, place__in=places).restart()
+    everything.filter(status=Status.FAILED_BY_REFERENCE).restart()
+    edited = everything.filter(pk__in=[item.pk for item in items])
+    edited.restart()
+    rows = job_rows.load(edited)
+    transform(run, rows, validate=False)
+    job_rows.save(run, rows)
 
 
 def _source_body(item: JobItem) -> Body:
@@ -95,44 +151,3 @@ def _source_body(item: JobItem) -> Body:
         if full.body is None:
             raise Refused("This item has no body.")
         return full.body
-
-
-@contextmanager
-def _correcting(item: JobItem, statuses: tuple[str, ...], verb: str) -> Iterator[dict[str, Any]]:
-    with transaction.atomic():
-        execution = Execution.objects.select_for_update().get(pk=item.execution_id)
-        item.refresh_from_db()
-        item.execution = execution
-        if execution.type != Execution.Type.MIGRATION:
-            raise Refused(f"Only the items of a migration can be {verb}.")
-        if not is_open(execution) or execution.runners.exists():
-            raise Refused(f"Execution {execution.pk} is running. Wait for it, or abort it.")
-        if item.status not in statuses:
-            raise Refused(f"An item that is {item.status.replace('_', ' ')} cannot be {verb}.")
-        changes: dict[str, Any] = {}
-        yield changes
-        name = f"{item.source_id} in execution {execution.pk}"
-        revisions.record(item, name, Revision.Type.CHANGED, changes)
-
-
-def _require_open_selection(execution: Execution) -> None:
-    if (
-        execution.writes_snapshot
-        and execution.tasks.filter(phase=Phase.BEGIN, fence__gt=0).exists()
-    ):
-        raise Refused(
-            "Its snapshot has been started, and must hold all that was selected then. "
-            "Leave the item out with the job's filters, and run the job again."
-        )
-
-
-def _correct(item: JobItem, **fields: Any) -> None:
-    Correction.objects.update_or_create(
-        execution=item.execution, catalog_item_id=item.catalog_item_id, defaults=fields
-    )
-
-
-def _restart(item: JobItem, status: JobItem.Status) -> None:
-    item.execution.tally({(item.status, item.action): -1, (status.value, ""): 1})
-    JobItem.objects.filter(pk=item.pk).update(status=status, action="", **JobItem.CLEARED)
-    item.refresh_from_db(fields=["status", "action", *JobItem.CLEARED])

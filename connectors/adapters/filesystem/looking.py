@@ -4,14 +4,14 @@ import hashlib
 import os
 import stat
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from connectors import values
 from connectors.adapter import Target
-from connectors.adapters.filesystem import items, permissions
+from connectors.adapters.filesystem import items, permissions, reshaped
 from connectors.adapters.filesystem.folders import check_id, split
 from connectors.adapters.filesystem.items import FILE, FOLDER, SPECIAL, SYMLINK
 from connectors.adapters.filesystem.source import FilesystemSource
@@ -33,9 +33,17 @@ class FilesystemLookout(FilesystemSource, Target):
             return []
         return ["A folder keeps only each item's path, time and attachment, or else its body."]
 
+    def keeps_anyway(self) -> Collection[str]:
+        return reshaped.OWN if self.from_files else ()
+
+    def _as_file(self, change: Change) -> Item:
+        if change.unshaped is None:
+            return change.item
+        return reshaped.as_file(change.item, change.unshaped, from_files=self.from_files)
+
     def place(self, change: Change) -> str:
         item = change.item
-        if self.from_files and item.type == SPECIAL:
+        if self.from_files and (change.unshaped or item).type == SPECIAL:
             raise Unsupported("Sockets, pipes and devices have no content to move.")
         if not item.path:
             raise ItemError("The item has no path, so it has no place in a folder.")
@@ -105,12 +113,13 @@ class FilesystemLookout(FilesystemSource, Target):
 
     def compare(self, change: Change) -> list[str]:
         """Times, and permissions that are no wider, do not count."""
-        item, existing = change.item, change.existing
+        item, existing = self._as_file(change), change.existing
         assert existing is not None
         kind = self._kind(item)
         if kind != existing.type:
             return [f"type (it is a {existing.type})"]
-        if kind == FILE and self.from_files and item.size != existing.size:
+        as_read = change.unshaped is None or item.attachments == change.unshaped.attachments
+        if kind == FILE and self.from_files and as_read and item.size != existing.size:
             return ["content"]
         held = self._in_full(existing)
         if checksum_of(held) != (

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from connectors.adapters.filesystem import items, permissions, staging
@@ -72,7 +73,7 @@ class FilesystemAdapter(FilesystemLookout):
         return results
 
     def _write(self, change: Change) -> Written:
-        item, existing = change.item, change.existing
+        item, existing = self._as_file(change), change.existing
         id = change.target_id or self.place(change)
         kind = self._kind(item)
         if existing and (existing.type == FOLDER) != (kind == FOLDER):
@@ -84,7 +85,7 @@ class FilesystemAdapter(FilesystemLookout):
         written = Written(id, "", also_created=made[before:])
         may_unlock = self._keeps_permissions and not item.attributes["folder_access"] & stat.S_IWUSR
         if kind == FOLDER:
-            self._write_folder(change, written, folder, may_unlock)
+            self._write_folder(replace(change, item=item), written, folder, may_unlock)
             return written
         staged = Staged(self.batch.new_name(), written, existing, may_unlock)
         self.batch.files.append(staged)
@@ -216,7 +217,8 @@ class FilesystemAdapter(FilesystemLookout):
         self.folders.close()
         for change in changes:
             assert change.target_id is not None
-            modified = items.modified_ns(change.item)
+            item = self._as_file(change)
+            modified = items.modified_ns(item)
             # A folder that has gone, or is no longer Motion's to touch, shows in the next run.
             with suppress(OSError):
                 descriptor = self.folders.open(change.target_id).descriptor
@@ -224,7 +226,7 @@ class FilesystemAdapter(FilesystemLookout):
                 if modified is not None and modified != status.st_mtime_ns:
                     os.utime(descriptor, ns=(status.st_atime_ns, modified))
                 if self._keeps_permissions:
-                    wrong = (status.st_mode ^ change.item.attributes["mode"]) & stat.S_IWUSR
+                    wrong = (status.st_mode ^ item.attributes["mode"]) & stat.S_IWUSR
                     if wrong:
                         os.fchmod(descriptor, stat.S_IMODE(status.st_mode) ^ wrong)
 
