@@ -9,7 +9,7 @@ from connectors.clauses.checking import Checker
 from connectors.clauses.compiling import Compiler
 from connectors.clauses.lists import open_lists
 from connectors.clauses.parsing import parse
-from connectors.clauses.tree import InSelect, predicates
+from connectors.clauses.tree import InSelect, predicates, type_names
 from connectors.description import Description
 from connectors.models import Catalog, CatalogItem
 
@@ -27,6 +27,10 @@ class Clause:
     def check(self, description: Description) -> None:
         """Refuse an unknown column, or a comparison that cannot be meant."""
         Checker(description).check(self._condition)
+
+    def type_names(self) -> set[str] | None:
+        """The only types of item that it can match, where it names them."""
+        return type_names(self._condition)
 
     def try_selects(self, source: Adapter) -> None:
         """Refuse a sub-select that the source cannot run."""

@@ -6,12 +6,12 @@ from sqlglot.errors import ParseError
 from connectors.clauses.lexing import TOO_DEEP
 from connectors.clauses.tree import Place, shorten
 
-_WORDS = """AND OR NOT IN IS NULL TRUE FALSE BETWEEN LIKE ILIKE ESCAPE AS CASE EXISTS INTERVAL
+WORDS = """AND OR NOT IN IS NULL TRUE FALSE BETWEEN LIKE ILIKE ESCAPE AS CASE EXISTS INTERVAL
     DATE DATETIME TIMESTAMP TIMESTAMPTZ CURRENT_DATE CURRENT_TIMESTAMP <= >= <> != == ::"""
 
 
 class _Tokenizer(tokens.Tokenizer):
-    KEYWORDS = {word: tokens.Tokenizer.KEYWORDS[word] for word in _WORDS.split()}
+    KEYWORDS = {word: tokens.Tokenizer.KEYWORDS[word] for word in WORDS.split()}
 
 
 class _Parser(parser.Parser):

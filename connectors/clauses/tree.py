@@ -151,3 +151,19 @@ def predicates(condition: Condition) -> Iterator[Predicate]:
             pass
         case _:
             yield condition
+
+
+def type_names(condition: Condition) -> set[str] | None:
+    """None where items of any type may meet the condition."""
+    match condition:
+        case And(parts):
+            known = [names for names in map(type_names, parts) if names is not None]
+            return set.intersection(*known) if known else None
+        case Or(parts):
+            known = [names for names in map(type_names, parts) if names is not None]
+            return set.union(*known) if len(known) == len(parts) else None
+        case Compare(Term("objecttypename", True, ()), [Bound("eq", literal)]):
+            return {literal.digits or str(literal.value)}
+        case InList(Term("objecttypename", True, ()), literals):
+            return {literal.digits or str(literal.value) for literal in literals}
+    return None
