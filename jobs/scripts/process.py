@@ -133,7 +133,7 @@ class Process:
 
 def _environment() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
-    return inherited | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    return inherited | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))}
 
 
 def _disown_all() -> None:

@@ -87,11 +87,15 @@ class _Xml:
         if root is None:
             raise Misuse("`data` is a tree without a root element.")
         tree = root.getroottree()
-        # A copy, or the result of a stylesheet, is still that type of document.
-        copied = self._root is not None and root.tag == self._root.tag and not tree.docinfo.doctype
-        doctype = self._root.getroottree().docinfo.doctype if copied else None
-        whole = tree if tree.getroot() is root else root
-        text = etree.tostring(whole, encoding="unicode", with_tail=False, doctype=doctype or None)  # type: ignore[call-overload]
+        whole = tree.getroot() is root
+        text = etree.tostring(tree if whole else root, encoding="unicode", with_tail=False)
+        if self._root is not None and root is not self._root:
+            # A copy, or the result of a stylesheet, is still that type of document.
+            doctype = self._root.getroottree().docinfo.doctype
+            if doctype and root.tag == self._root.tag and not (whole and tree.docinfo.doctype):
+                text = f"{doctype}\n{text}"
+            # It may use entities that only the old root's doctype defined.
+            _Xml(text).parse()
         declaration = _DECLARATION.match(self.text)
         assert declaration is not None
         return declaration[0] + text + _ending(self.text)
