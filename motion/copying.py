@@ -72,14 +72,19 @@ def _settings(address: str) -> tuple[str, dict[str, Any]]:
         raise Refused("A path or URL cannot be empty.")
     scheme = _SCHEME.match(address)
     if not scheme:
+        # A name without an ending is a folder's, so no other adapter need be loaded for it.
+        if os.path.splitext(address)[1] and (
+            settings := adapter_class("table").settings_for(address, Path.cwd())
+        ):
+            return "table", settings
         return "filesystem", {"path": os.path.abspath(os.path.expanduser(address))}
     for name in adapter_names():
         if settings := adapter_class(name).settings_for(address, Path.cwd()):
             return name, settings
     # The rest of the URL may hold a password.
     raise Refused(
-        f"No adapter takes this {scheme[0]} URL. Give a folder, offline:PATH, or a database URL "
-        "such as sqlite:///shop.db or postgresql://user@host/shop."
+        f"No adapter takes this {scheme[0]} URL. Give a folder, a table, offline:PATH, or a "
+        "database URL such as sqlite:///shop.db or postgresql://user@host/shop."
     )
 
 

@@ -13,17 +13,20 @@ _SAMPLE = 256 * 1024
 _REMEDY = "Save it as CSV UTF-8, or set `encoding`, such as cp1250 or shift_jis."
 
 
+def codec_named(encoding: str) -> str:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise Refused(
+            f"Unknown encoding {encoding!r}. Give a name such as utf-8, cp1250 or shift_jis."
+        ) from None
+    return codecs.lookup(encoding).name
+
+
 def encoding_of(file: IO[bytes], name: str, given: str = "") -> str:
     """Never a codec that eats the byte order mark, so that a file can be written as it was."""
     file.seek(0)
-    if given:
-        try:
-            "".encode(given)
-        except (LookupError, ValueError):
-            raise Refused(f"Unknown encoding {given!r}. {_REMEDY}") from None
-        found = codecs.lookup(given).name.removesuffix("-sig")
-    else:
-        found = _detect(file, name)
+    found = codec_named(given).removesuffix("-sig") if given else _detect(file, name)
     if found in ("utf-16", "utf-32"):
         file.seek(0)
         found += "-be" if file.read(2) in (codecs.BOM_UTF16_BE, b"\0\0") else "-le"

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
 
 from connectors.tables.cells import Row, as_text, is_blank
 
@@ -15,6 +17,7 @@ def tidy(name: str) -> str:
     return " ".join(name.replace("\ufeff", "").split())
 
 
+@lru_cache(maxsize=1024)
 def fold(name: str) -> str:
     """The same for all spellings of a name that differ in case, spaces or Unicode form."""
     return unicodedata.normalize("NFC", "".join(tidy(name).casefold().split()))
@@ -33,6 +36,13 @@ def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
         seen.add(fold(candidate))
         result.append(candidate)
     return result
+
+
+def spelt(name: str, header: Collection[str]) -> str | None:
+    """The name as the header spells it."""
+    if name in header:
+        return name
+    return next((each for each in header if fold(each) == fold(name)), None)
 
 
 def matches(row: Row, expected: Sequence[str]) -> int:
@@ -56,7 +66,7 @@ def _below_titles(rows: Sequence[Row]) -> int:
     texts = [[as_text(cell) for cell in row.cells if not is_blank(cell)] for row in rows]
     widths = list(map(len, texts))
     widest = max(widths)
-    gaps = [b.number - a.number > 1 for a, b in zip(rows, rows[1:], strict=False)] + [False]
+    gaps = [b.number - a.number > 1 for a, b in pairwise(rows)] + [False]
     first_wide = widths.index(widest)
 
     def is_title(index: int) -> bool:

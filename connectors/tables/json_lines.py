@@ -11,7 +11,7 @@ from connectors.tables.decoding import text_lines
 from connectors.values import Value
 
 ENDINGS = (".jsonl", ".ndjson")
-_DEEPEST = 100
+DEEPEST = 100
 
 
 def _number(text: str) -> float | Decimal:
@@ -30,10 +30,10 @@ def _object(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
 loads = json.JSONDecoder(parse_float=_number, object_pairs_hook=_object).decode
 
 
-def _depth(value: Value) -> int:
+def depth(value: Value) -> int:
     if not isinstance(value, list | dict):
         return 0
-    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+    return 1 + max(map(depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def _objects(file: IO[bytes], name: str, encoding: str) -> Iterator[tuple[int, dict[str, Value]]]:
@@ -44,11 +44,11 @@ def _objects(file: IO[bytes], name: str, encoding: str) -> Iterator[tuple[int, d
             try:
                 if not isinstance(found := loads(text), dict):
                     raise ValueError("This is not an object")
-                if text.count("[") + text.count("{") > _DEEPEST and _depth(found) > _DEEPEST:
+                if text.count("[") + text.count("{") > DEEPEST and depth(found) > DEEPEST:
                     raise RecursionError
             except RecursionError:
                 raise Refused(
-                    f"{name}, line {number}: It nests more than {_DEEPEST} deep. Flatten it."
+                    f"{name}, line {number}: It nests more than {DEEPEST} deep. Flatten it."
                 ) from None
             except (ValueError, ArithmeticError) as error:
                 raise Refused(

@@ -17,7 +17,8 @@ from connectors.tables.decoding import encoding_of
 
 __all__ = ["Row", "Table", "as_text", "open_table"]
 
-WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
+_WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
+ENDINGS = (".csv", ".tsv", *_WORKBOOK_ENDINGS, *json_lines.ENDINGS)
 # A column without a name counts if one of this many rows has a value in it.
 _LOOK_AHEAD = 1000
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -29,29 +30,28 @@ class Table:
     def __init__(self, name: str, rows: Iterator[Row]) -> None:
         self.name = name
         self.header: list[str] = []
-        # Where the header and each of its names are in the file, and the titles above it.
+        # Where the header and each of its names are in the file.
         self.header_row = 0
         self.positions: list[int] = []
-        self.titles: list[Row] = []
         # How the file is written: a workbook's sheet, or a text file's dialect.
         self.sheet = ""
         self.dialect: delimited.Dialect | None = None
+        # What had to be guessed, each with the setting that settles it.
+        self.remarks: list[str] = []
         self._rows = filled(rows)
 
     def __iter__(self) -> Iterator[Row]:
         return self._rows
 
-    def find(self, name: str) -> int | None:
-        if name in self.header:
-            return self.header.index(name)
-        wanted = headers.fold(name)
-        return next((n for n, each in enumerate(self.header) if headers.fold(each) == wanted), None)
+    @property
+    def is_delimited(self) -> bool:
+        return bool(self.dialect and self.dialect.separator)
 
     def column(self, name: str) -> int:
-        if (index := self.find(name)) is None:
+        if (found := headers.spelt(name, self.header)) is None:
             hint = did_you_mean(name, self.header) if self.header else "It is empty."
             raise Refused(f"{self.name} has no column {name!r}. {hint}")
-        return index
+        return self.header.index(found)
 
     def _take_header(self, expected: Sequence[str], number: int | None) -> None:
         if not (top := list(islice(self._rows, _LOOK_AHEAD))):
@@ -60,7 +60,12 @@ class Table:
         if number and number not in numbers:
             raise Refused(f"{self.name}, row {number}: It is empty. Correct `header_row`.")
         index = numbers.index(number) if number else headers.find(top, expected)
-        self.titles, (self.header_row, names), below = top[:index], top[index], top[index + 1 :]
+        (self.header_row, names), below = top[index], top[index + 1 :]
+        if index and not number:
+            self.remarks.append(
+                f"{self.name}: Row {self.header_row} is taken for the header, and what is above "
+                "it for a title. If that is wrong, set `header_row`."
+            )
         if len(names) > MOST_COLUMNS:
             raise Refused(f"{self.name} has more than {MOST_COLUMNS:,} columns. Split it.")
         used = {n for row in top[index:] for n, cell in enumerate(row.cells) if not is_blank(cell)}
@@ -133,7 +138,7 @@ def open_table(
                 f"{name} is an old .xls workbook, or has a password. "
                 "Save it as XLSX without a password, or as CSV."
             )
-        elif name.lower().endswith(WORKBOOK_ENDINGS):
+        elif name.lower().endswith(_WORKBOOK_ENDINGS):
             raise Refused(f"{name} is not a workbook. Save it as one, or name it .csv if it is.")
         elif name.lower().endswith(json_lines.ENDINGS) or start.startswith(b'{"'):
             encoding = encoding_of(file, name, encoding)
@@ -147,6 +152,10 @@ def open_table(
             dialect = delimited.dialect_of(file, name, encoding, separator, expected)
             table = Table(name, delimited.rows(file, name, dialect))
             table.dialect = dialect
+            if dialect.encoding == "cp1252" and not encoding:
+                table.remarks.append(
+                    f"{name} is read as Windows-1252. If letters come out wrong, set `encoding`."
+                )
         if header:
             table._take_header(expected, header_row)
         else:

@@ -37,7 +37,7 @@ class Workbook:
     def __init__(self, file: IO[bytes], name: str, keep_formulas: bool = False) -> None:
         self.file, self.name, self.keep_formulas = file, name, keep_formulas
         with self._refusing():
-            self._check_size()
+            check_size(file, name)
             self.book = load_workbook(file, read_only=True, keep_links=False)
 
     @cached_property
@@ -57,21 +57,6 @@ class Workbook:
                 f"{self.name} is damaged, or is not an XLSX workbook. "
                 "Open it, and save it as XLSX or CSV."
             ) from error
-
-    def _check_size(self) -> None:
-        with zipfile.ZipFile(self.file) as archive:
-            parts = archive.infolist()
-            size = sum(part.file_size for part in parts)
-            allowed = min(_MOST_GROWTH * self.file.seek(0, 2), _LARGEST)
-            if size > max(allowed, _ALWAYS_ALLOWED):
-                raise Refused(
-                    f"{self.name} would unpack to {size // _MB:,} MB. The limit is "
-                    f"{_MOST_GROWTH} times its size, up to {_LARGEST // _MB:,} MB. Save it as CSV."
-                )
-            for part in parts:
-                with archive.open(part) as content:
-                    if part.filename.endswith(".xml") and b"<!DOCTYPE" in content.read(4096):
-                        raise ValueError("A part may declare entities.")
 
     def choose(self, title: str, expected: Sequence[str]) -> str:
         """The sheet of that title, or else the only one that can be meant."""
@@ -134,6 +119,22 @@ class Workbook:
                 yield number, cells
 
 
+def check_size(file: IO[bytes], name: str) -> None:
+    with zipfile.ZipFile(file) as archive:
+        parts = archive.infolist()
+        size = sum(part.file_size for part in parts)
+        allowed = min(_MOST_GROWTH * file.seek(0, 2), _LARGEST)
+        if size > max(allowed, _ALWAYS_ALLOWED):
+            raise Refused(
+                f"{name} would unpack to {size // _MB:,} MB. The limit is "
+                f"{_MOST_GROWTH} times its size, up to {_LARGEST // _MB:,} MB. Save it as CSV."
+            )
+        for part in parts:
+            with archive.open(part) as content:
+                if part.filename.endswith(".xml") and b"<!DOCTYPE" in content.read(4096):
+                    raise ValueError("A part may declare entities.")
+
+
 def _value(cell: Any) -> Value:
     value = cell.value
     if isinstance(value, str):
@@ -144,7 +145,8 @@ def _value(cell: Any) -> Value:
         is_day = value.time() == time() and shown_as(cell.number_format) == "date"
         return value.date() if is_day else value
     if type(value) in (int, float) and shown_as(cell.number_format) == "code":
-        return _padded(int(value), cell.number_format) if value >= 0 == value % 1 else value
+        is_code = value >= 0 and not value % 1
+        return _padded(int(value), cell.number_format) if is_code else value
     return value
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psutil
 from django.conf import settings as site_settings
@@ -22,6 +22,9 @@ from connectors.adapters.filesystem.settings import FilesystemSettings
 from connectors.description import Description, Store
 from connectors.errors import ItemError, Retry, Stop
 from connectors.item import CHUNK_SIZE, Attachment, Item, Unseen
+
+if TYPE_CHECKING:
+    from connectors.adapters.filesystem.metadata import Metadata
 
 STAGED_NAME = re.compile(r"\.motion-([0-9a-f]+)-[0-9a-f]{12}-\d+\.part")
 # Without O_NONBLOCK, opening a file that has just become a named pipe would hang.
@@ -44,6 +47,15 @@ class FilesystemSource(Adapter):
     def folders(self) -> Folders:
         return Folders(self.root)
 
+    @cached_property
+    def metadata(self) -> "Metadata | None":
+        if self.transfer or not self.settings["metadata"]:
+            return None
+        # Imported here, since loading the table reader would slow every copy.
+        from connectors.adapters.filesystem.metadata import Metadata
+
+        return Metadata(self.settings["metadata"], self.root)
+
     def check(self) -> str:
         existing = self.root
         try:
@@ -58,6 +70,8 @@ class FilesystemSource(Adapter):
             ) from None
         if self.transfer and existing != self.root and not os.access(existing, os.W_OK):
             raise Stop(f"Cannot make the folder {self.root}: {existing} is not writable.")
+        if self.metadata:
+            return f"Folder {self.root}, with {self.metadata.check()}"
         return f"Folder {self.root}"
 
     def describe(self) -> Description:
@@ -72,7 +86,8 @@ class FilesystemSource(Adapter):
                 "gid": status.st_gid,
                 "xattrs": permissions.read_xattrs(descriptor),
             }
-        return Description(items.ITEM_TYPES, items.REFERENCE_TYPES, metadata)
+        types = self.metadata.describe() if self.metadata else items.ITEM_TYPES
+        return Description(types, items.REFERENCE_TYPES, metadata)
 
     def store(self) -> Store:
         below = os.path.join(self.root, "")
@@ -90,6 +105,12 @@ class FilesystemSource(Adapter):
         return Store(str(self.root), instance, values.fingerprint(scope), str(self.root))
 
     def scan(self) -> Iterator[Item | Unseen]:
+        return self.metadata.scan(self._walk()) if self.metadata else self._walk()
+
+    def remarks(self) -> list[str]:
+        return self.metadata.remarks if self.metadata else []
+
+    def _walk(self) -> Iterator[Item | Unseen]:
         self.folders.close()
         include, exclude = (
             GitIgnoreSpec.from_lines(self.settings[name]) for name in ("include", "exclude")
@@ -143,7 +164,8 @@ class FilesystemSource(Adapter):
 
     def read(self, items: Sequence[Item]) -> list[Item | ItemError]:
         self.folders.close()
-        return [self.read_one(item) for item in items]
+        found = [self.read_one(item) for item in items]
+        return self.metadata.read(found) if self.metadata else found
 
     def read_one(self, item: Item) -> Item | ItemError:
         id = item.id
@@ -192,6 +214,8 @@ class FilesystemSource(Adapter):
 
     def close(self) -> None:
         self.folders.close()
+        if metadata := self.__dict__.pop("metadata", None):
+            metadata.close()
 
 
 def _outwait_clock_tick(status: os.stat_result) -> None:
