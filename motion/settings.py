@@ -14,6 +14,8 @@ TEMPLATE_ROOT = (PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 MOTION_HOME = prepare_home()
 SECRET_KEY = env.str("MOTION_SECRET_KEY", "") or generated_key(MOTION_HOME)
+# For Hash and Pseudonym. Without it, their key comes from the secret key.
+MOTION_HASH_KEY = env.str("MOTION_HASH_KEY", "")
 DEBUG = env.bool("MOTION_DEBUG", False)
 ALLOWED_HOSTS = env.list("MOTION_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
 

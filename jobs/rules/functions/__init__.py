@@ -1,0 +1,1 @@
+"""The functions that come with Motion, a module for each group of the reference."""
