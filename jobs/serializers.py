@@ -1,14 +1,14 @@
 import json
-from contextlib import suppress
 from typing import Any
 
 from rest_framework import serializers
 
 from audit.serializers import ConfigurationSerializer, NameField, Remark, TextListField, fault_of
 from connectors.adapter import Target
-from connectors.description import Description
-from connectors.errors import Refused, Retry
+from connectors.errors import Refused
 from connectors.serializers import ConnectorNameField, EscapedTextField, NameListField
+from connectors.text import unescape
+from jobs.authoring.sources import Source
 from jobs.models import Execution, Job, JobItem, RuleSet, Script
 from jobs.run.context import require_writable
 from jobs.run.preflight import CLAUSES, check_clause, check_references
@@ -48,7 +48,7 @@ class JobSerializer(ConfigurationSerializer):
         if job.roots and job.root_ids:
             raise serializers.ValidationError({"root_ids": "Give roots or root_ids, not both."})
         clauses = [name for name in CLAUSES if getattr(job, name)]
-        description = _describe(job) if clauses or job.references else None
+        description = Source.of(job).describe() if clauses or job.references else None
         for name in clauses:
             with fault_of(name):
                 check_clause(getattr(job, name), description)
@@ -65,6 +65,14 @@ class JobSerializer(ConfigurationSerializer):
                     f"Script {script.name!r} is of kind {script.kind}. Choose one of kind {kind}."
                 )
                 raise serializers.ValidationError({name: message})
+        if rules := subject.rules:
+            # Imported here, since a plain copy needs no rule language.
+            from jobs.authoring.checking import findings
+
+            for found in findings(rules, [Source.of(subject)]):
+                if found.level == "error":
+                    message = found.sentence(rules.routes[found.route]["name"])
+                    raise serializers.ValidationError({"rules": message})
         return []
 
     def _validate_target(self, job: Job) -> None:
@@ -80,15 +88,6 @@ class JobSerializer(ConfigurationSerializer):
             job.target.adapter_class.Options.read(job.target_options)
 
 
-def _describe(job: Job) -> Description | None:
-    """None for a source that is out of reach or still empty. The run checks against it then."""
-    with suppress(Refused, Retry), job.source.open(job.source_tag, job.source_options) as source:
-        source.check()
-        description = source.describe()
-        return description if description.item_types else None
-    return None
-
-
 class ExecutionSerializer(serializers.ModelSerializer):
     execution = serializers.IntegerField(source="pk", read_only=True)
     job = serializers.CharField(source="spec.name", read_only=True)
@@ -96,6 +95,7 @@ class ExecutionSerializer(serializers.ModelSerializer):
     actions = serializers.SerializerMethodField()
     phases = serializers.DictField(child=serializers.DictField(), read_only=True)
     notes = serializers.SerializerMethodField()
+    dropped = serializers.ListField(child=serializers.CharField(), read_only=True)
     source_tag = serializers.CharField(source="source_pin", read_only=True)
     target_tag = serializers.CharField(source="target_pin", read_only=True)
 
@@ -104,7 +104,7 @@ class ExecutionSerializer(serializers.ModelSerializer):
         fields = [
             *("execution", "status", "counts", "actions", "job", "type", "total"),
             *("source_tag", "target_tag", "revision", "launched_by", "channel"),
-            *("created_at", "finished_at", "phases", "notes", "error"),
+            *("created_at", "finished_at", "phases", "notes", "dropped", "error"),
         ]
 
     def get_actions(self, execution: Execution) -> dict[str, int]:
@@ -112,7 +112,10 @@ class ExecutionSerializer(serializers.ModelSerializer):
 
     def get_notes(self, execution: Execution) -> list[str]:
         unseen = dict.fromkeys(reason for _, reason, _ in execution.unseen)
-        return [*unseen, *execution.notes, *execution.closing_notes]
+        notes = [*unseen, *execution.notes, *execution.closing_notes]
+        if execution.dropped:
+            notes.insert(0, f"Dropped, since no rule takes them: {', '.join(execution.dropped)}.")
+        return notes
 
 
 class JobItemSerializer(serializers.ModelSerializer):
@@ -131,13 +134,18 @@ class JobItemSerializer(serializers.ModelSerializer):
     checksums = serializers.SerializerMethodField()
     attributes = serializers.SerializerMethodField()
     target_attributes = serializers.SerializerMethodField()
+    target_type = serializers.SerializerMethodField()
+    route = serializers.SerializerMethodField()
+    faults = serializers.DictField(
+        source="fault_by_attribute", child=serializers.CharField(), read_only=True
+    )
 
     class Meta:
         model = JobItem
         fields = [
             *("id", "name", "type", "level", "status", "action", "step", "error", "note"),
             *("target_id", "via", "via_reference", "size"),
-            *("checksums", "attributes", "target_attributes"),
+            *("checksums", "attributes", "target_attributes", "target_type", "route", "faults"),
         ]
 
     def get_checksums(self, item: JobItem) -> dict[str, str]:
@@ -147,8 +155,14 @@ class JobItemSerializer(serializers.ModelSerializer):
         return json.loads(item.data)["attributes"]
 
     def get_target_attributes(self, item: JobItem) -> dict[str, Any]:
-        return (
-            json.loads(item.target_attributes)
-            if item.target_attributes
-            else self.get_attributes(item)
-        )
+        if item.target_attributes:
+            return json.loads(item.target_attributes)
+        if item.reshaped:
+            return json.loads(item.reshaped)["attributes"]
+        return self.get_attributes(item)
+
+    def get_target_type(self, item: JobItem) -> str:
+        return result.type if (result := item.result) else unescape(item.type)
+
+    def get_route(self, item: JobItem) -> str | None:
+        return result.route or None if (result := item.result) else None

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from audit.api import views as audit
 from audit.api.access import HasAnyRole
 from connectors.api import views as connectors
-from jobs.api import scripts
+from jobs.api import rules, scripts
 from jobs.api import views as jobs
 
 
@@ -58,6 +58,10 @@ router.register("connectors", connectors.ConnectorViewSet)
 router.register("connectors/<int:connector_id>/scans", connectors.ScanViewSet)
 router.register("connectors/<int:connector_id>/items", connectors.CatalogItemViewSet)
 router.register("navigators", connectors.NavigatorViewSet)
+router.register("rule-sets", rules.RuleSetViewSet)
+router.register("mapping-lists", rules.MappingListViewSet)
+router.register("object-types", rules.ObjectTypeViewSet)
+router.register("functions", rules.FunctionViewSet, "function")
 router.register("scripts", scripts.ScriptViewSet)
 router.register("jobs", jobs.JobViewSet)
 router.register("jobs/<int:job_id>/revisions", jobs.JobRevisionViewSet, "job-revision")

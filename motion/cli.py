@@ -16,7 +16,10 @@ from audit.errors import Refused, did_you_mean
 
 COMMANDS = (
     *("demo", "copy", "apply", "dump", "describe", "scan", "plan", "run", "resume", "retry"),
-    *("abort", "reset", "verify", "items", "log", "try", "serve", "worker", "token"),
+    *("rules", "lists", "types"),
+    *("abort", "reset", "verify", "items", "log"),
+    *("errors", "correct", "values", "exclude", "include", "duplicates", "reset-items"),
+    *("try", "serve", "worker", "token"),
 )
 _NEED_NO_SCHEMA = {"help", "check", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
 
@@ -78,7 +81,7 @@ def _set_up_django() -> None:
 def _print_help() -> None:
     print("usage: motion COMMAND [options]\n")
     for name in COMMANDS:
-        print(f"  {name:10}{load_command_class(get_commands()[name], name).help}")
+        print(f"  {name:13}{load_command_class(get_commands()[name], name).help}")
     print(
         "\n`motion COMMAND --help` tells more. Django's commands, such as changepassword, work too."
     )

@@ -117,11 +117,9 @@ class RuleField(serializers.JSONField):
             if list(data) != ["value"]:
                 raise ValidationError(f"A fixed value is written {{value: …}}. {_QUOTE_IT}")
             value = data["value"]
-            for each in value if isinstance(value, list) else [value]:
-                if not isinstance(each, bool | None):
-                    _TEXT.run_validation(each)
-            # In a project file, which has only text, null would come back as a word.
-            return {"value": [] if value is None else value}
+            return {
+                "value": [*map(_as_text, value)] if isinstance(value, list) else _as_text(value)
+            }
         if not isinstance(data, list) or not data:
             return self._step(data)
         steps = []
@@ -138,6 +136,11 @@ class RuleField(serializers.JSONField):
         if isinstance(data, Mapping | list):
             raise ValidationError(f"A step is one rule. {_QUOTE_IT}")
         return serializers.CharField().run_validation(data)
+
+
+def _as_text(value: Any) -> str:
+    """As a project file would give it back."""
+    return _TEXT.run_validation(str(value).lower() if isinstance(value, bool) else value)
 
 
 class RouteSerializer(Part):
@@ -159,6 +162,11 @@ class RouteSerializer(Part):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if "type" in attrs and "type_rule" in attrs:
             raise ValidationError({"type_rule": "Give type or type_rule, not both."})
+        first: dict[str, str] = {}
+        for name, _ in attrs.get("attributes", ()):
+            if first.setdefault(name.casefold(), name) != name:
+                message = f"{first[name.casefold()]!r} has a rule already, and case does not count."
+                raise ValidationError({"attributes": {name: message}})
         return attrs
 
 

@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
 
 def read_lines(data: bytes, name: str, most: int, **options: str) -> list[Line]:
-    """Without the empty columns on the left. `most` leaves room for a title and a header."""
+    """Those that are not empty. Beside `most` there is room for titles and a header."""
     # Imported here, since most project files name no table.
     from connectors.tables.reading import as_text, open_table
 
@@ -39,8 +39,7 @@ def read_lines(data: bytes, name: str, most: int, **options: str) -> list[Line]:
     lines = [line for line in lines if line.cells]
     if not lines:
         raise Refused(f"{name} is empty.")
-    margin = min(next(i for i, cell in enumerate(cells) if cell.strip()) for _, cells in lines)
-    return [Line(number, cells[margin:]) for number, cells in lines]
+    return lines
 
 
 def counted(number: int, one: str, many: str = "") -> str:

@@ -1,10 +1,11 @@
-"""Mapping lists: reading their entries from a table."""
+"""Mapping lists: their entries from a table, and what they still lack."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from audit.errors import Refused
 from jobs.authoring.files import Line, Noted, counted, read_lines, skipped
+from jobs.models import RuleSet
 
 MOST_ENTRIES = 100_000
 _HEADERS = [
@@ -67,6 +68,15 @@ def _named_columns(cells: list[str]) -> tuple[int, int] | None:
         if key in words and value in words:
             return words.index(key), words.index(value)
     return None
+
+
+def missing_values(list_name: str, rule_set: RuleSet | None = None) -> list[tuple[str, int]]:
+    """The source's values that have no entry, each with its number of items, commonest first."""
+    # Imported here, since applying a project file needs none of it.
+    from jobs.authoring.missing import count_missing
+
+    counts = count_missing(list_name, rule_set)
+    return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
 
 
 def distinct(entries: Iterable[Sequence[str]], case_sensitive: bool) -> list[list[str]]:

@@ -1,18 +1,21 @@
 """They take and give the shapes of a project file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rest_framework import serializers
 from rest_framework.serializers import ValidationError
 
-from audit.serializers import ConfigurationSerializer, NameField, fault_of
+from audit.serializers import ConfigurationSerializer, NameField, Remark, fault_of
 from audit.yaml_documents import read_bytes
 from connectors.models import Connector
 from jobs.authoring import fields, lists, types
 from jobs.models import MappingList, ObjectType, RuleSet
 from jobs.rules.definitions import Mappings
+
+if TYPE_CHECKING:
+    from jobs.authoring.checking import Located
 
 
 class FromFile(serializers.Serializer):
@@ -68,6 +71,12 @@ class MappingListSerializer(FromFile, ConfigurationSerializer):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         after = self.candidate(attrs)
+        if self.instance and self.instance.name != after.name:
+            # Imported here, since a project without rules needs no rule language.
+            from jobs.authoring.operations import require_unused
+
+            with fault_of("name"):
+                require_unused(self.instance)
         return _settle_entries(attrs, after.entries, after.case_sensitive)
 
 
@@ -112,6 +121,41 @@ class RuleSetSerializer(ConfigurationSerializer):
         required=False, help_text="Its own. They hide global lists of the same name."
     )
 
+    warnings = serializers.SerializerMethodField()
+
+    # From the review, which has looked at the sources already.
+    _found: "list[Located] | None" = None
+
     class Meta:
         model = RuleSet
-        fields = [field.name for field in RuleSet._meta.fields]
+        fields = [*(field.name for field in RuleSet._meta.fields), "warnings"]
+
+    def review(self, subject: RuleSet) -> list[Remark]:
+        self._found = _findings(subject)
+        errors: dict[Any, Any] = {}
+        for found in self._found:
+            if found.level == "error":
+                _file_under(errors, found.place, found.message)
+        if errors:
+            raise ValidationError(errors)
+        return [(list(found.place), found.message) for found in self._found]
+
+    def get_warnings(self, rule_set: RuleSet) -> list[str]:
+        """With any errors that a change of its source has brought since it was saved."""
+        found = _findings(rule_set) if self._found is None else self._found
+        return [each.sentence(rule_set.routes[each.route]["name"]) for each in found]
+
+
+def _findings(rule_set: RuleSet) -> "list[Located]":
+    from jobs.authoring.checking import findings
+
+    return findings(rule_set)
+
+
+def _file_under(errors: dict[Any, Any], keys: Sequence[Any], message: str) -> None:
+    """Where a rule as a whole and its steps both have errors, the earlier ones stay."""
+    for key in keys[:-1]:
+        if not isinstance(errors := errors.setdefault(key, {}), dict):
+            return
+    if isinstance(messages := errors.setdefault(keys[-1], []), list):
+        messages.append(message)

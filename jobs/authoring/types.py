@@ -13,7 +13,7 @@ from connectors.description import Attribute
 from connectors.errors import Retry, refusing
 from connectors.models import Connector
 from connectors.operations import require_tag
-from jobs.authoring.files import Noted, counted, read_lines, skipped
+from jobs.authoring.files import Line, Noted, counted, read_lines, skipped
 from jobs.models import ObjectType
 from jobs.rules.definitions import AttributeType, DataType
 
@@ -57,7 +57,8 @@ _KINDS: dict[str, DataType] = {
     "datetime": "datetime",
     "date": "datetime",
 }
-# An export puts an apostrophe before what a spreadsheet would take for a formula.
+_GENERATED = re.compile(r"""([^,;\t"]+,[0-5],\d+,\d+,[01],[01])(?:,([^,"'].*?))?,*""")
+# A reader takes one apostrophe off what a spreadsheet would take for a formula.
 _GUARDED = re.compile(r"'+(\s*[=+\-@]|[\t\r])")
 
 
@@ -91,7 +92,7 @@ def read_csv(
     data: bytes, name: str, *, header: bool | None = None, **options: str
 ) -> Noted[dict[str, Any]]:
     """Attributes as they are stored. The options are `sheet`, `encoding` and `separator`."""
-    lines = read_lines(data, name, MOST_ATTRIBUTES, **options)
+    lines = _as_generated(data, name, options) or read_lines(data, name, MOST_ATTRIBUTES, **options)
     # A title has one cell.
     top = next((index for index, line in enumerate(lines) if len(line.cells) > 1), 0)
     headings = [_HEADINGS.get(plain(cell)) for cell in lines[top].cells]
@@ -116,6 +117,22 @@ def read_csv(
     return found
 
 
+def _as_generated(data: bytes, name: str, options: dict[str, str]) -> list[Line]:
+    """The rows of a file in the strict form, which is not quite CSV, or else none.
+
+    There all that follows the sixth comma is the pattern, with any commas and quotes in it.
+    """
+    lines = []
+    with suppress(Refused):
+        for number, cells in read_lines(
+            data, name, MOST_ATTRIBUTES, **options | {"separator": "none"}
+        ):
+            if not (row := _GENERATED.fullmatch(",".join(cells))):
+                return []
+            lines.append(Line(number, [*row[1].split(","), row[2] or ""]))
+    return lines
+
+
 def _named_columns(cells: list[str], place: str) -> list[str]:
     columns = []
     for cell in cells:
@@ -129,7 +146,6 @@ def _named_columns(cells: list[str], place: str) -> list[str]:
 
 
 def _by_column(cells: list[str], columns: list[str]) -> dict[str, str]:
-    cells = [cell[1:] if _GUARDED.match(cell) else cell for cell in cells]
     last = len(columns) - 1
     if len(cells) > len(columns):
         if columns[last] != "pattern" or not cells[last].strip():
