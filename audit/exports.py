@@ -9,13 +9,15 @@ from typing import IO, Any
 Rows = Iterable[Sequence[Any]]
 
 SHEET_ROWS = 1_048_576
-_CELL_LENGTH = 32_767
+CELL_LENGTH = 32_767
 _CUT = " … [cut to fit a cell; the CSV export has it all]"
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# Excel would read `a_x0020_b` as `a b`.
+_LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def _legible(text: str) -> str:
+def legible(text: str) -> str:
     return _NOT_XML.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -30,7 +32,7 @@ def csv_lines(
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        return _legible(f"'{value}" if _FORMULA.match(value) else value)
+        return legible(f"'{value}" if _FORMULA.match(value) else value)
 
     writer = csv.writer(_Echo(), delimiter=separator)
     for row in chain([header], rows):
@@ -46,23 +48,27 @@ def with_byte_order_mark(lines: Iterable[str]) -> Iterator[str]:
         yield run
 
 
+def text_cell(sheet: Any, text: str) -> Any:
+    """For a sheet of a write-only workbook."""
+    # Imported here, since loading it would slow `motion items` and `motion --help`.
+    from openpyxl.cell import WriteOnlyCell
+
+    text = _LIKE_AN_ESCAPE.sub("_x005F_", legible(text))
+    if len(text) > CELL_LENGTH:
+        text = text[: CELL_LENGTH - len(_CUT)] + _CUT
+    cell = WriteOnlyCell(sheet, text or None)
+    cell.data_type = "s" if text else "n"
+    return cell
+
+
 def write_workbook(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     """Rows that do not fit on a sheet continue on the next."""
-    # Imported here, since loading it would slow `motion items` and `motion --help`.
     from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
 
     workbook = Workbook(write_only=True)
 
     def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = _legible(value)
-        if len(text) > _CELL_LENGTH:
-            text = text[: _CELL_LENGTH - len(_CUT)] + _CUT
-        written = WriteOnlyCell(sheet, text)
-        written.data_type = "s"
-        return written
+        return text_cell(sheet, value) if isinstance(value, str) else value
 
     sheet = workbook.create_sheet("Items")
     sheet.append([cell(name) for name in header])

@@ -19,6 +19,7 @@ from jobs.console import (
     jobs,
     scripts,  # noqa: F401 (registers its pages)
 )
+from jobs.console.workbench import attributes, leaving, views
 from jobs.models import Execution, Job, JobItem
 
 
@@ -77,6 +78,19 @@ class ExecutionAdmin(ConsoleAdmin):
         ("<int:pk>/change/", "change", executions.Stats),
         ("<int:pk>/header/", "header", executions.Header),
         ("<int:pk>/items/", "items", executions.Items),
+        ("<int:pk>/items/exclude/", "exclude_items", views.ExcludeChosen),
+        ("<int:pk>/items/include/", "include_items", views.IncludeChosen),
+        ("<int:pk>/items/reset/", "reset_items", views.ResetItems),
+        ("<int:pk>/source/", "source", views.Source),
+        ("<int:pk>/processed/", "processed", views.Processed),
+        ("<int:pk>/errors/", "errors", views.Errors),
+        ("<int:pk>/errors/edit/", "upload", views.Upload),
+        ("<int:pk>/values/", "values", leaving.Values),
+        ("<int:pk>/values/exclude/", "exclude_values", leaving.ExcludeValues),
+        ("<int:pk>/values/include/", "include_values", leaving.IncludeValues),
+        ("<int:pk>/duplicates/", "duplicates", leaving.Duplicates),
+        ("<int:pk>/duplicates/scan/", "checksum", leaving.Checksum),
+        ("<int:pk>/duplicates/exclude/", "exclude_duplicates", leaving.ExcludeDuplicates),
         ("<int:pk>/plan/", "plan", executions.Plan),
         ("<int:pk>/log/", "log", executions.Log),
         ("<int:pk>/history/", "history", executions.History),
@@ -146,6 +160,9 @@ class JobItemAdmin(ConsoleAdmin):
     pages = [
         ("", "changelist", items.ToExecutions),
         ("<int:pk>/change/", "change", items.Properties),
+        ("<int:pk>/attributes/", "attributes", attributes.SideBySide),
+        ("<int:pk>/attributes/edit/", "edit_attributes", attributes.Edit),
+        ("<int:pk>/attributes/forget/", "forget_edits", attributes.Forget),
         ("<int:pk>/why/", "why", items.Why),
         ("<int:pk>/body/", "body", items.BodyTab),
         ("<int:pk>/body/edit/", "edit_body", items.EditBody),

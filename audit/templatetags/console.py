@@ -16,7 +16,7 @@ register = template.Library()
 LONGEST_SHOWN = 200_000
 _TONES = {
     "good": "completed imported equal present created healthy",
-    "busy": "running queued validated changed",
+    "busy": "running queued transformed validated changed",
     "warn": "completed_with_errors partially_imported conflict aborted different unseen",
     "bad": "failed failed_by_reference missing deleted unhealthy",
 }

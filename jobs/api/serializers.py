@@ -14,6 +14,7 @@ from jobs import explaining, operations
 from jobs import serializers as shared
 from jobs.models import Cluster, Execution, JobItem
 from jobs.progress import progress
+from jobs.steps import PAUSES
 from jobs.workbench import corrections
 
 
@@ -27,17 +28,28 @@ class JobSerializer(shared.JobSerializer):
 class LaunchSerializer(StrictSerializer):
     compute_only = serializers.BooleanField(default=False, help_text="Pause once it has selected.")
     plan = serializers.BooleanField(default=False, help_text="Pause before the first write.")
+    until = serializers.ChoiceField(
+        list(PAUSES), required=False, help_text="Pause after this step."
+    )
     no_scan = serializers.BooleanField(default=False, help_text="Use the catalog as it is.")
 
-    def validate(self, attrs: dict[str, bool]) -> dict[str, Any]:
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """Gives the arguments of `operations.launch`."""
-        if attrs["compute_only"] and attrs["plan"]:
-            raise serializers.ValidationError("Give compute_only or plan, not both.")
-        pause = operations.PLAN_ONLY if attrs["plan"] else ""
-        return {
-            "until": operations.COMPUTE_ONLY if attrs["compute_only"] else pause,
-            "scan": not attrs["no_scan"],
-        }
+        steps = {attrs.get("until"), "compute" * attrs["compute_only"], "plan" * attrs["plan"]}
+        if len(steps := set(filter(None, steps))) > 1:
+            raise serializers.ValidationError("Give only one of compute_only, plan and until.")
+        return {"until": PAUSES[steps.pop()] if steps else "", "scan": not attrs["no_scan"]}
+
+
+class ResumeSerializer(StrictSerializer):
+    until = serializers.ChoiceField(
+        [step for step in PAUSES if step != "compute"],
+        required=False,
+        help_text="Pause after this step.",
+    )
+
+    def validate_until(self, step: str) -> str:
+        return PAUSES[step]
 
 
 class ResetOrderSerializer(StrictSerializer):
@@ -77,9 +89,13 @@ class ProgressSerializer(serializers.Serializer):
 
 class ExecutionDetailSerializer(ExecutionSerializer):
     progress = serializers.SerializerMethodField()
+    rules_revised = serializers.SerializerMethodField(help_text="Since it took its copy of them.")
 
     class Meta(ExecutionSerializer.Meta):
-        fields = [*ExecutionSerializer.Meta.fields, "progress"]
+        fields = [*ExecutionSerializer.Meta.fields, "progress", "rules_revised"]
+
+    def get_rules_revised(self, execution: Execution) -> bool:
+        return operations.has_revised_rules(execution)
 
     @extend_schema_field(ProgressSerializer)
     def get_progress(self, execution: Execution) -> Any:
@@ -90,6 +106,10 @@ class FrozenSerializer(serializers.Serializer):
     job = serializers.DictField()
     source = serializers.DictField()  # type: ignore[assignment]
     target = serializers.DictField(allow_null=True)
+    rules = serializers.DictField(allow_null=True, help_text="With their lists and types.")
+    script = serializers.DictField(allow_null=True)
+    error_script = serializers.DictField(allow_null=True)
+    trace_script = serializers.DictField(allow_null=True)
 
 
 class AnyTextField(serializers.CharField):
@@ -100,7 +120,10 @@ class AnyTextField(serializers.CharField):
         self.validators = []
 
 
-class RetrySerializer(StrictSerializer):
+class RetrySerializer(ResumeSerializer):
+    revised = serializers.BooleanField(
+        default=False, help_text="With the job's rules and scripts as they now are."
+    )
     cause = AnyTextField(
         required=False, allow_blank=True, allow_null=True, help_text="Only this failure group."
     )

@@ -24,12 +24,14 @@ from connectors.item import Item
 from connectors.models import Connector
 from jobs import explaining, housekeeping, operations
 from jobs.api import filters, serializers
+from jobs.api.workbench import EditsSerializer, FieldSerializer, Workbench
 from jobs.grids import JobItemGrid
 from jobs.models import Cluster, Execution, Job, JobItem
 from jobs.progress import needing_attention, throughput
 from jobs.reset import prepare_reset
 from jobs.run.log import read_log
 from jobs.workbench import corrections, excluding
+from jobs.workbench.fields import Fields, source_of
 
 
 def queues(request: Any = None) -> Any:
@@ -102,7 +104,7 @@ class JobRevisionViewSet(GridResource):
         return super().get_queryset().filter(object_id=job.pk)
 
 
-class ExecutionViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
+class ExecutionViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Workbench):
     """Runs of jobs. The newest come first."""
 
     queryset = Execution.objects.order_by("-pk")
@@ -110,7 +112,8 @@ class ExecutionViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource
     filterset_class = filters.ExecutionFilterSet
     permissions = {
         **to_view("jobs.execution", "frozen", "log", "failures"),
-        **dict.fromkeys(("abort", "resume", "retry"), "jobs.change_execution"),
+        **Workbench.permissions,
+        **dict.fromkeys(("abort", "resume", "retry", "checksum"), "jobs.change_execution"),
         "verify": "jobs.add_execution",
         "destroy": "jobs.delete_execution",
     }
@@ -153,11 +156,18 @@ class ExecutionViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource
         operations.abort(execution := self.get_object())
         return self._show(execution)
 
-    @queues()
+    @queues(serializers.ResumeSerializer)
     @action(detail=True, methods=["post"])
     def resume(self, request: Request, pk: int) -> Response:
         """Go on from where it paused or stopped."""
-        return self._show(operations.resume(self.get_object(), background=True), 202)
+        execution, order = self.get_object(), self.read_body(serializers.ResumeSerializer)
+        return self._show(operations.resume(execution, **order, background=True), 202)
+
+    @queues()
+    @action(detail=True, methods=["post"])
+    def checksum(self, request: Request, pk: int) -> Response:
+        """Read its items' content, so that duplicates show. It then stands where it stood."""
+        return self._show(operations.checksum(self.get_object(), background=True), 202)
 
     @queues(serializers.RetrySerializer)
     @action(detail=True, methods=["post"])
@@ -181,7 +191,8 @@ class JobItemViewSet(ContentResource):
     grid_class = JobItemGrid
     export_name = "items"
     permissions = {
-        **to_view("jobs.jobitem", "content", "attachment", "body"),
+        **to_view("jobs.jobitem", "content", "attachment", "body", "attributes"),
+        **dict.fromkeys(("edit_attributes", "forget_edits"), "jobs.change_jobitem"),
         **dict.fromkeys(("exclude", "include", "edit_body", "restore_body"), "jobs.change_jobitem"),
     }
 
@@ -200,7 +211,7 @@ class JobItemViewSet(ContentResource):
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def exclude(self, request: Request, **path: int) -> Response:
-        """Leave it out of this execution."""
+        """Leave it out of this execution and the job's later ones."""
         excluding.exclude(item := self.get_object())
         return self.reply(self.serializer_class, item)
 
@@ -211,6 +222,33 @@ class JobItemViewSet(ContentResource):
         excluding.include(item := self.get_object())
         return self.reply(self.serializer_class, item)
 
+    def _fields(self) -> Response:
+        item = self.get_object()
+        fields = Fields(item.execution).of(item, source_of(item))
+        return Response(FieldSerializer(fields, many=True).data)
+
+    @extend_schema(responses=FieldSerializer(many=True))
+    @action(detail=True, filter_backends=[], pagination_class=None)
+    def attributes(self, request: Request, **path: int) -> Response:
+        """Its target attributes, with their faults. There are none until it is transformed."""
+        return self._fields()
+
+    @extend_schema(request=EditsSerializer, responses=FieldSerializer(many=True))
+    @attributes.mapping.patch
+    def edit_attributes(self, request: Request, **path: int) -> Response:
+        """Set some by hand. The item then waits for validation."""
+        item, given = self.get_object(), self.read_body(EditsSerializer)["attributes"]
+        edits = Fields(item.execution).edits(item, source_of(item), given)
+        corrections.edit_attributes(item.execution, {item.pk: edits})
+        return self._fields()
+
+    @extend_schema(responses={204: None})
+    @attributes.mapping.delete
+    def forget_edits(self, request: Request, **path: int) -> Response:
+        """Let the rules give its attributes again."""
+        corrections.forget_edits(self.get_object())
+        return Response(status=204)
+
     @extend_schema(responses=BodySerializer)
     @action(detail=True)
     def body(self, request: Request, **path: int) -> Response:
@@ -220,7 +258,7 @@ class JobItemViewSet(ContentResource):
     @extend_schema(request=serializers.BodyEditSerializer, responses=BodySerializer)
     @body.mapping.put
     def edit_body(self, request: Request, **path: int) -> Response:
-        """Have this execution write another body. Its syntax is checked."""
+        """Have the job write another body. Its syntax is checked."""
         item, edit = self.get_object(), self.read_body(serializers.BodyEditSerializer)
         corrections.edit_body(item, edit["text"])
         return self.reply(BodySerializer, corrections.body_of(item))

@@ -18,6 +18,8 @@ from jobs.progress import progress
 from jobs.run import leases
 from jobs.run.log import read_log
 from jobs.serializers import ExecutionSerializer
+from jobs.steps import PAUSES
+from jobs.workbench.changing import is_open
 
 Status = Execution.Status
 _LOG_LINES_SHOWN = 1000
@@ -33,8 +35,13 @@ def standing(execution: Execution) -> dict[str, Any]:
     may_go_on = bool(execution.verifies_id) or not execution.predates_reset
     unsettled = bool(execution.unseen or set(counts) & set(JobItem.UNSETTLED))
     unfinished = not active and execution.status != Status.COMPLETED and not execution.verifies_id
+    rules_revised = not active and operations.has_revised_rules(execution)
+    can_execute = may_go_on and execution.status in Execution.PAUSED
+    stepwise = can_execute and migration and bool(execution.frozen.get("rules"))
     return {
         "revised": unfinished and not execution.has_revision_of(execution.job),
+        "rules_revised": rules_revised,
+        "can_revise": rules_revised and may_go_on and (unsettled or "not_matched" in counts),
         "reset": unfinished and execution.predates_reset,
         "progress": progress(execution),
         "counts": [
@@ -44,7 +51,10 @@ def standing(execution: Execution) -> dict[str, Any]:
         "interrupted": interrupted,
         "behind": active and leases.ahead_of(execution),
         "no_workers": active and execution.background and not Cluster.objects.alive().exists(),
-        "can_execute": may_go_on and execution.status in (Status.COMPUTED, Status.PLANNED),
+        "can_execute": can_execute,
+        "can_transform": stepwise and "computed" in counts,
+        "can_validate": stepwise and bool({"computed", "transformed"} & set(counts)),
+        "can_correct": is_open(execution),
         "can_resume": may_go_on and stopped,
         "can_retry": may_go_on and not active and unsettled,
         "can_verify": not active and migration and bool(set(counts) & set(JobItem.ARRIVED)),
@@ -52,7 +62,18 @@ def standing(execution: Execution) -> dict[str, Any]:
 
 
 class ExecutionPage(Page):
-    tabs = {"change": "Stats", "items": "Items", "plan": "Plan", "log": "Log", "history": "History"}
+    tabs = {
+        "change": "Stats",
+        "items": "Items",
+        "source": "Source",
+        "processed": "Processed",
+        "errors": "Errors",
+        "values": "Exclusions",
+        "duplicates": "Duplicates",
+        "plan": "Plan",
+        "log": "Log",
+        "history": "History",
+    }
 
     def context(self) -> dict[str, Any]:
         return super().context() | standing(self.object)
@@ -140,7 +161,8 @@ class Abort(Action):
 
 class Resume(Action):
     def act(self) -> HttpResponseBase:
-        return watch(operations.resume(self.object, background=True))
+        until = PAUSES.get(self.request.POST.get("until", ""), "")
+        return watch(operations.resume(self.object, until=until, background=True))
 
 
 class Retry(Action):
@@ -150,7 +172,8 @@ class Retry(Action):
         if (example := self.request.POST.get("like", "")).isdecimal():
             causes = self.object.items.filter(pk=example[:20]).values_list("cause", flat=True)
             cause = unescape(causes.first() or "")
-        return watch(operations.retry(self.object, cause=cause, background=True))
+        revised = "revised" in self.request.POST
+        return watch(operations.retry(self.object, cause=cause, revised=revised, background=True))
 
 
 class Verify(Action):

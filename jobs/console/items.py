@@ -25,7 +25,12 @@ class ToExecutions(Page):
 
 
 class ItemPage(Page):
-    tabs = {"change": "Properties", "why": "Why it came in", "body": "Body"}
+    tabs = {
+        "change": "Properties",
+        "attributes": "Attributes",
+        "why": "Why it came in",
+        "body": "Body",
+    }
 
     def crumbs(self) -> list[Crumb]:
         execution = self.object.execution
@@ -40,8 +45,12 @@ class ItemPage(Page):
         open = corrections.is_open(item.execution) and self.request.user.has_perm(
             "jobs.change_jobitem"
         )
+        can_correct = open and item.status in corrections.UNWRITTEN
         return {
-            "can_correct": open and item.status in corrections.UNWRITTEN,
+            "can_correct": can_correct,
+            "can_edit": can_correct
+            and bool(item.reshaped or not item.execution.frozen.get("rules")),
+            "can_exclude": open and item.status in item.UNWRITTEN,
             "can_include": open and item.status == item.Status.EXCLUDED,
         }
 
@@ -118,7 +127,7 @@ class EditBody(BodyTab):
                 form.add_error("body", str(refusal))
             else:
                 return self.succeed(
-                    "This execution will write the edited body.", self.url("body", self.object.pk)
+                    "The job will write the edited body.", self.url("body", self.object.pk)
                 )
         return self.show(body, form)
 
@@ -132,7 +141,7 @@ class RestoreBody(Action):
 class Exclude(Action):
     def act(self) -> HttpResponseBase:
         excluding.exclude(self.object)
-        return self.succeed("The item is excluded from this execution.", self.back())
+        return self.succeed("The item is excluded, also from later executions.", self.back())
 
 
 class Include(Action):

@@ -1,26 +1,35 @@
 """What the commands that make or continue an execution share."""
 
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Collection
+from typing import IO, Any
 
 from django.core.management.base import CommandParser
 
 from audit.commands import ATTENTION, MotionCommand
-from audit.errors import Refused
+from audit.errors import Refused, did_you_mean
 from audit.progress import Progress
 from connectors.text import unescape
 from jobs.models import Execution, JobItem, Phase
+from jobs.models.task import STEPS
 from jobs.progress import done_in
 from jobs.run import foreground
 from jobs.run.runner import Observer
 from jobs.serializers import ExecutionSerializer
+from jobs.steps import PAUSES
 
 Status = JobItem.Status
 _MOST_SHOWN = 10
+_TO_RESUME = (
+    *(Execution.Status.ABORTED, Execution.Status.FAILED),
+    *(Execution.Status.TRANSFORMED, Execution.Status.VALIDATED),
+)
 _LABELS = {
     Phase.SCAN: "Scanning",
     Phase.COMPUTE: "Computing",
+    Phase.CHECKSUM: "Reading content",
+    Phase.TRANSFORM: "Transforming",
+    Phase.VALIDATE: "Validating",
     Phase.DECIDE: "Looking at the target",
     Phase.WRITE: "Writing",
     Phase.FINISH: "Finishing",
@@ -40,6 +49,33 @@ def numbered(text: str) -> Execution:
     raise Refused(f"Unknown execution {text!r}. {hint}")
 
 
+def add_until(parser: Any, *, without: Collection[str] = ()) -> None:
+    steps = [step for step in PAUSES if step not in without]
+    parser.add_argument("--until", choices=steps, help="pause after this step")
+
+
+def statuses_in(options: list[str]) -> list[str]:
+    """Each option may have several, separated by commas."""
+    statuses = [name.strip() for names in options for name in names.split(",")]
+    for name in set(statuses) - set(Status.values):
+        raise Refused(f"Unknown status {name!r}. {did_you_mean(name, Status.values)}")
+    return statuses
+
+
+def name_and_value(text: str) -> tuple[str, str]:
+    name, found, value = text.partition("=")
+    if not (found and name.strip()):
+        raise Refused(f"{text!r} needs the form NAME=VALUE.")
+    return name.strip(), value
+
+
+def open_private(path: str, mode: str = "wb") -> IO[bytes]:
+    try:
+        return open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
+    except OSError as error:
+        raise Refused(f"Cannot write {path}: {error.strerror}.") from None
+
+
 class _Display(Observer):
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
@@ -48,7 +84,7 @@ class _Display(Observer):
         self.progress.show(_LABELS[Phase.SCAN], items)
 
     def starting(self, execution: Execution, phase: str) -> None:
-        if phase in (Phase.DECIDE, Phase.WRITE, Phase.VERIFY):
+        if phase in (*STEPS, Phase.DECIDE, Phase.WRITE, Phase.VERIFY):
             self.progress.show(_LABELS[Phase(phase)], done_in(execution, phase), execution.total)
         elif phase in _LABELS:
             self.progress.show(_LABELS[Phase(phase)])
@@ -105,21 +141,32 @@ class ExecutionCommand(MotionCommand):
             self.remark(
                 f"List them with: motion items {execution.pk} --status {','.join(statuses)}"
             )
-        if execution.status in (Execution.Status.ABORTED, Execution.Status.FAILED):
+        if troubled.exclude(faults="").exists():
+            self.remark(f"Correct them with: motion errors {execution.pk} --output errors.xlsx")
+        if execution.status in _TO_RESUME:
             self.remark(f"Continue with: motion resume {execution.pk}")
 
 
 class FollowUpCommand(ExecutionCommand):
     """Applies an operation to an execution, and carries out the execution that results."""
 
-    operation: Callable[..., Execution]
-
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("execution", metavar="ID")
         super().add_arguments(parser)
 
-    def handle(self, *, execution: str, queue: bool, json: bool, **options: Any) -> None:
-        self.finish(self.operation(numbered(execution), background=queue), json=json)
+
+class WorkbenchCommand(MotionCommand):
+    """Changes an idle execution's items by hand."""
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("execution", metavar="ID")
+
+    def say_what_is_next(self, execution: Execution) -> None:
+        execution.refresh_from_db()
+        if any(execution.counts.get(status) for status in JobItem.WAITING):
+            self.remark(f"Validate and import with: motion resume {execution.pk}")
+        elif execution.counts.get(Status.FAILED_BY_REFERENCE):
+            self.remark(f"Take up what was held back with: motion retry {execution.pk}")
 
 
 def _words(status: str) -> str:

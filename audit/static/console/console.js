@@ -40,6 +40,12 @@ window.addEventListener("pageshow", () => {
 });
 
 document.addEventListener("change", (event) => {
+  if (event.target.matches("[data-choose-all]")) {
+    for (const box of event.target.closest("table").querySelectorAll("tbody [type=checkbox]")) {
+      box.checked = event.target.checked;
+    }
+  }
+
   const picker = document.getElementById("picker");
   if (picker && ["source", "source_tag"].includes(event.target.name)) {
     picker.replaceChildren();

@@ -1,18 +1,16 @@
 import json
-import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any
 
 from django.core.management.base import CommandParser
 
 from audit import exports
 from audit.commands import MotionCommand, printable
-from audit.errors import Refused, did_you_mean
-from jobs.management.base import numbered
-from jobs.models import JobItem
+from audit.errors import Refused
+from jobs.management.base import numbered, open_private, statuses_in
 from jobs.serializers import JobItemSerializer
 
 FORMATS = ("table", "jsonl", "csv", "xlsx")
@@ -36,11 +34,7 @@ class Command(MotionCommand):
         items = (
             numbered(execution).items_between().with_data().select_related("via").defer("via__data")
         )
-        if statuses := [name.strip() for names in status for name in names.split(",")]:
-            for name in set(statuses) - set(JobItem.Status.values):
-                raise Refused(
-                    f"Unknown status {name!r}. {did_you_mean(name, JobItem.Status.values)}"
-                )
+        if statuses := statuses_in(status):
             items = items.filter(status__in=statuses)
         ending = (output or "").rpartition(".")[2].lower()
         format = options["format"] or (ending if ending in FORMATS else "table")
@@ -49,7 +43,7 @@ class Command(MotionCommand):
 
         records = map(JobItemSerializer().to_representation, items.iterator())
         header = JobItemSerializer.Meta.fields
-        with _open(output) as file:
+        with nullcontext(sys.stdout.buffer) if output is None else open_private(output) as file:
             if format == "xlsx":
                 exports.write_workbook(file, header, _cells(records))
                 return
@@ -60,15 +54,6 @@ class Command(MotionCommand):
             else:
                 lines = _table(records)
             file.writelines(line.encode() for line in lines)
-
-
-def _open(path: str | None) -> AbstractContextManager[IO[bytes]]:
-    if path is None:
-        return nullcontext(sys.stdout.buffer)
-    try:
-        return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))
-    except OSError as error:
-        raise Refused(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _cells(records: Records) -> Iterator[list[Any]]:

@@ -1,7 +1,36 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
 from jobs import operations
-from jobs.management.base import FollowUpCommand
+from jobs.management.base import FollowUpCommand, add_until, numbered
+from jobs.models import Execution
+from jobs.steps import PAUSES
 
 
 class Command(FollowUpCommand):
     help = "Repeat an execution's failed and conflicting items."
-    operation = staticmethod(operations.retry)
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument(
+            "--revised", action="store_true", help="with the rules and scripts as they now are"
+        )
+        add_until(parser, without=["compute"])
+
+    def handle(self, *, execution: str, queue: bool, json: bool, **options: Any) -> None:
+        retried = operations.retry(
+            numbered(execution),
+            revised=options["revised"],
+            until=PAUSES.get(options["until"], ""),
+            background=queue,
+        )
+        self.finish(retried, json=json)
+
+    def report(self, execution: Execution, *, json: bool = False) -> None:
+        super().report(execution, json=json)
+        if operations.has_revised_rules(execution):
+            self.remark(
+                "The job's rules or scripts have been revised since, and this retry used the old "
+                f"ones. Apply the new ones with: motion retry {execution.pk} --revised"
+            )

@@ -4,8 +4,9 @@ from django.core.management.base import CommandParser
 
 from audit.commands import named
 from jobs import operations
-from jobs.management.base import ExecutionCommand
+from jobs.management.base import ExecutionCommand, add_until
 from jobs.models import Job
+from jobs.steps import PAUSES
 
 
 class Command(ExecutionCommand):
@@ -13,8 +14,14 @@ class Command(ExecutionCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("job")
-        parser.add_argument(
-            "--compute-only", action="store_true", help="select the items, and pause"
+        pause = parser.add_mutually_exclusive_group()
+        add_until(pause)
+        pause.add_argument(
+            "--compute-only",
+            action="store_const",
+            dest="until",
+            const="compute",
+            help="select the items, and pause",
         )
         parser.add_argument("--no-scan", action="store_true", help="use the catalog as it is")
         super().add_arguments(parser)
@@ -22,7 +29,7 @@ class Command(ExecutionCommand):
     def handle(self, *, job: str, **options: Any) -> None:
         execution = operations.launch(
             named(Job, job),
-            until=operations.COMPUTE_ONLY if options["compute_only"] else "",
+            until=PAUSES.get(options["until"], ""),
             scan=not options["no_scan"],
             background=options["queue"],
         )

@@ -1,0 +1,107 @@
+"""Leave items out by their values, or as duplicates."""
+
+import json
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpResponseBase
+from django.shortcuts import redirect
+
+from audit.console.grids import ROWS_A_PAGE
+from audit.errors import Refused
+from connectors.item import COLUMNS
+from jobs import operations
+from jobs.console.executions import ExecutionPage
+from jobs.console.workbench.views import WorkbenchAction
+from jobs.run.context import Run
+from jobs.workbench import choosing, duplicates, excluding
+
+_MOST_COPIES_SHOWN = 20
+
+
+class Values(ExecutionPage):
+    template_name = "jobs/workbench/values.html"
+    permission = "jobs.view_jobitem"
+
+    def context(self) -> dict[str, Any]:
+        execution, asked = self.object, self.request.GET
+        kinds = Run(execution.pk).description.item_types if execution.encoded_source else []
+        names = {attribute.name for kind in kinds for attribute in kind.attributes}
+        exclusions = execution.job.exclusions.all()
+        context = super().context() | {
+            "attributes": sorted(names - COLUMNS.keys(), key=str.casefold),
+            "columns": list(COLUMNS),
+            "exclusions": [(each, json.dumps(each.value)) for each in exclusions],
+        }
+        if attribute := asked.get("attribute"):
+            try:
+                counts = choosing.values_of(execution, attribute)
+            except Refused as refusal:
+                return context | {"fault": str(refusal)}
+            text = asked.get("q", "").strip().casefold()
+            counts = [each for each in counts if text in each.value.casefold()]
+            page = Paginator(counts, ROWS_A_PAGE).get_page(asked.get("page"))
+            context |= {"page": page, "rows": [(each, json.dumps(each.value)) for each in page]}
+        return context
+
+
+class ExcludeValues(WorkbenchAction):
+    verb = "excluded"
+    operation = staticmethod(excluding.exclude_values)
+
+    def act(self) -> HttpResponseBase:
+        """Values come as JSON, since a form would alter their line ends."""
+        asked, values = self.request.POST, []
+        with suppress(ValueError, RecursionError):
+            values = [str(json.loads(text)) for text in asked.getlist("value")]
+        if not values:
+            raise Refused("Choose some values first.")
+        number = self.operation(self.object, asked.get("attribute", "").replace("\0", ""), values)
+        return self.succeed(f"{choosing.counted(number)} {self.verb}.", self.back())
+
+
+class IncludeValues(ExcludeValues):
+    verb = "included"
+    operation = staticmethod(excluding.include_values)
+
+
+class Duplicates(ExecutionPage):
+    template_name = "jobs/workbench/duplicates.html"
+    permission = "jobs.view_jobitem"
+
+    def context(self) -> dict[str, Any]:
+        text = self.request.GET.get("page", "")
+        number = max(int(text), 1) if text.isdecimal() and len(text) < 9 else 1
+        first = (number - 1) * ROWS_A_PAGE
+        groups = list(islice(duplicates.groups(self.object), first, first + ROWS_A_PAGE + 1))
+        return super().context() | {
+            "unread": duplicates.unread(self.object),
+            "groups": [
+                (original, copies[:_MOST_COPIES_SHOWN], len(copies[_MOST_COPIES_SHOWN:]))
+                for original, *copies in groups[:ROWS_A_PAGE]
+            ],
+            "previous": number - 1,
+            "next": number + 1 if groups[ROWS_A_PAGE:] else 0,
+        }
+
+
+class Checksum(WorkbenchAction):
+    permission = "change"
+
+    def back(self) -> str:
+        return self.url("duplicates", self.kwargs["pk"])
+
+    def act(self) -> HttpResponseBase:
+        operations.checksum(self.object, background=True)
+        return redirect(self.back())
+
+
+class ExcludeDuplicates(WorkbenchAction):
+    def back(self) -> str:
+        return self.url("duplicates", self.kwargs["pk"])
+
+    def act(self) -> HttpResponseBase:
+        number = duplicates.exclude_duplicates(self.object)
+        return self.succeed(f"{choosing.counted(number)} excluded.", self.back())

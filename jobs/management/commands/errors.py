@@ -1,0 +1,53 @@
+import os
+from io import BytesIO
+from shlex import quote
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from audit.errors import Refused
+from connectors.text import escape, unescape
+from jobs.management.base import WorkbenchCommand, numbered, open_private
+from jobs.models import JobItem
+from jobs.workbench.choosing import counted
+
+
+class Command(WorkbenchCommand):
+    help = "List an execution's errors, or export them to a workbook for correction."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--output", metavar="FILE.xlsx", help="write the workbook")
+        parser.add_argument("--overwrite", action="store_true", help="replace that file")
+        parser.add_argument("--match", metavar="TEXT", help="only items with this in their id")
+
+    def handle(self, *, output: str | None, match: str | None, **options: Any) -> None:
+        execution = numbered(options["execution"])
+        items = execution.items.filter(status__in=JobItem.ATTENTION)
+        if match:
+            items = items.filter(source_id__icontains=escape(match))
+        if output is None:
+            for item in items.iterator():
+                faults = [f"{name}: {fault}" for name, fault in item.fault_by_attribute.items()]
+                for fault in faults or [unescape(item.error)]:
+                    self.say(f"{unescape(item.source_id)}: {fault}")
+            return
+        if not output.lower().endswith(".xlsx"):
+            raise Refused(f"The errors go into a workbook. Name it {output}.xlsx.")
+        if os.path.lexists(output) and not options["overwrite"]:
+            raise Refused(
+                f"{output} exists, and may hold corrections. Choose another name, or add "
+                "--overwrite."
+            )
+        # Imported here, since loading openpyxl would slow `motion --help`.
+        from jobs.workbench.workbook.export import write_errors
+
+        written = write_errors(execution, workbook := BytesIO(), items)
+        with open_private(output) as file:
+            file.write(workbook.getbuffer())
+        self.say(f"{output} has {counted(written.rows)} to correct.")
+        if written.left:
+            self.remark(f"There is no room for {written.left:,} more. Export them afterwards.")
+        self.remark(
+            f"Then upload it with: motion correct {execution.pk} --workbook {quote(output)}"
+        )

@@ -1,0 +1,126 @@
+"""A row's key says which item it is, and what its cells held when it was exported.
+
+So a row needs no other row, sheet or stored copy, and may be sorted, moved or saved as CSV. The key
+is encrypted, since a column may be deleted to keep it from the workbook's reader.
+"""
+
+import json
+import re
+import unicodedata
+import zlib
+from base64 import b85decode, b85encode
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+from math import isclose
+from typing import NamedTuple, Self
+
+from audit.errors import Refused
+from connectors import secrets, values
+from connectors.tables import spelling
+from jobs.workbench.fields import Field
+
+# In no legacy character set, so its absence shows that the file was saved in one.
+_MARK = "✓"
+_LONGEST_KEPT = 40
+_FOREIGN = re.compile(f"[^{re.escape(bytes(range(256)).decode('cp1252', 'ignore'))}]")
+
+
+def _plain(text: str) -> str:
+    """Without the differences that saving alone can make."""
+    lines = re.sub(r"\r\n?", "\n", text).replace("\t", " ").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", lines)
+
+
+def digest(text: str) -> str:
+    return values.fingerprint(_plain(text))[:12]
+
+
+class Exported(NamedTuple):
+    """One cell."""
+
+    # Empty for a cell that is only there to be read.
+    attribute: str = ""
+    multiple: bool = False
+    # Of a long text, only a letter that Windows-1252 lacks, if it has one.
+    text: str = ""
+    digest: str = ""
+
+    @classmethod
+    def of(cls, field: Field | None, text: str) -> Self:
+        kind = (field.name, field.multiple) if field else ("", False)
+        if len(text) <= _LONGEST_KEPT:
+            return cls(*kind, text)
+        return cls(*kind, "".join(_FOREIGN.findall(text)[:1]), digest(text))
+
+    def is_still(self, text: str) -> bool:
+        return (self.digest or digest(self.text)) in (digest(text), digest(text.strip()))
+
+    @property
+    def is_foreign(self) -> bool:
+        return bool(_FOREIGN.search(self.text))
+
+    def may_have_become(self, text: str) -> bool:
+        """Whether a spreadsheet that opens CSV turns the one into the other, as 007 into 7."""
+        was, text = self.text.strip(), text.strip()
+        if self.digest or not text:
+            return False
+        if was.startswith(("=", "+", "-", "@")) and (text[0] == "#" or text == f"'{was}"):
+            return True
+        if was.startswith("=") and not text.startswith("="):
+            return True
+        with suppress(ValueError):
+            if was.casefold() in ("true", "false") and text.isupper():
+                return spelling.read_flag(text) == spelling.read_flag(was)
+        # Excel writes 123456789012 as 1.23457E+11.
+        tolerance = 1e-5 if "E+" in text else 1e-14
+        pairs = ((a, b) for a in _numbers(was) for b in _numbers(text))
+        return any(isclose(a, b, rel_tol=tolerance) for a, b in pairs) or (
+            bool(re.match(r"\d{4}-", was)) and not _minutes(was).isdisjoint(_minutes(text))
+        )
+
+
+def _numbers(text: str) -> set[Decimal]:
+    found = set()
+    for mark in spelling.DECIMAL_MARKS:
+        with suppress(ValueError):
+            found.add(Decimal(spelling.read_number(text, mark)))
+    return found
+
+
+def _minutes(text: str) -> set[tuple[date, int, int]]:
+    found = set()
+    for order in spelling.DATE_ORDERS:
+        with suppress(ValueError):
+            read = spelling.read_date(text, order)
+            found.add(
+                (read.date(), read.hour, read.minute)
+                if isinstance(read, datetime)
+                else (read, 0, 0)
+            )
+    return found
+
+
+class Key(NamedTuple):
+    job: int
+    # The item's key in the catalog.
+    item: str
+    # By folded header. A cell that is not here was empty, and is only there to be read.
+    cells: dict[str, Exported]
+    # Whether the file that it came back in has kept all letters.
+    faithful: bool = True
+
+    def dumps(self) -> str:
+        packed = zlib.compress(json.dumps([self.job, self.item, self.cells]).encode())
+        return _MARK + secrets.encrypt({"": b85encode(packed).decode()}).rstrip("=")
+
+    @classmethod
+    def read(cls, text: str) -> Self | None:
+        """None for one that is damaged, or that another installation made."""
+        token = re.sub(r"[^\w-]", "", text, flags=re.ASCII)
+        try:
+            packed = b85decode(secrets.decrypt(token + "==")[""])
+        except (Refused, KeyError):
+            return None
+        job, item, cells = json.loads(zlib.decompress(packed))
+        return cls(job, item, {name: Exported(*c) for name, c in cells.items()}, _MARK in text)
