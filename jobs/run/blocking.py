@@ -22,6 +22,7 @@ class Blockers:
                     # Rules have taken it out of the folder that it required.
                     row.requires = ""
         required = {self.base + int(position) for row in rows for position in row.requires.split()}
+        required.difference_update(row.pk for row in rows)
         found = sql.fetch(JobItem, ("id", "source_id", "blocks"), "id", required)
         self.ids = {str(pk - self.base): id for pk, id, blocks in found if blocks}
 

@@ -1,4 +1,4 @@
-"""Time `motion copy` beside `rclone copy`, whole process against whole process, in one run."""
+"""Time Motion beside rclone, or beside itself: whole process against whole process, in one run."""
 
 import argparse
 import platform
@@ -31,32 +31,37 @@ def main():
     print(f"Medians of {arguments.rounds} rounds. The range is that of the rounds' own ratios.")
     for name in [arguments.only] if arguments.only else WORKLOADS:
         with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-            compare(*WORKLOADS[name], Path(folder), arguments.rounds)
+            compare(WORKLOADS[name], Path(folder), arguments.rounds)
 
 
-def compare(title, make, goal, folder, rounds):
+def compare(workload, folder, rounds):
     source = folder / "source"
-    make(source)
-    results = {"motion": [], "rclone": []}
+    workload.make_source(source)
+    results = {}
     for number in range(rounds):
         # Everything stays until the end, since ext4 is slow to reuse inodes that were just freed.
-        home = {"MOTION_HOME": str(folder / f"home{number}"), "DATABASE_URL": ""}
-        motion = [Path(sys.executable).with_name("motion")]
-        # The first command in a home creates its schema, which happens once per installation.
-        measure([*motion, "dump"], home)
-        programs = {"motion": motion, "rclone": ["rclone", "--config", "/dev/null"]}
-        for name in sorted(programs, reverse=number % 2):
-            target = folder / f"{name}{number}"
-            results[name].append(measure([*programs[name], "copy", source, target], home))
-            require_same(source, target)
+        place = folder / str(number)
+        place.mkdir()
+        environment = {"DATABASE_URL": ""}
+        sides = []
+        # Each side has a home of its own, so that neither finds the other's catalog.
+        for index in range(2):
+            own = environment | {"MOTION_HOME": str(place / f"home{index}")}
+            sides.append((workload.prepare(source, place, own)[index], own))
+            results.setdefault(sides[-1][0].name, [])
+        for side, own in reversed(sides) if number % 2 else sides:
+            results[side.name].append(measure(side.command, own))
+            require_same(source, side.result)
 
-    ours, theirs = (median(run.seconds for run in runs) for runs in results.values())
+    times = {name: median(run.seconds for run in runs) for name, runs in results.items()}
     ratios = [a.seconds / b.seconds for a, b in zip(*results.values(), strict=True)]
     memory = {name: max(run.megabytes for run in runs) for name, runs in results.items()}
-    print(f"\n{title}")
-    print(f"  time    motion {ours:.2f} s, rclone {theirs:.2f} s")
-    print(f"  ratio   {ours / theirs:.2f} ({min(ratios):.2f} to {max(ratios):.2f}); goal {goal}")
-    print(f"  memory  motion {memory['motion']:.0f} MB, rclone {memory['rclone']:.0f} MB; goal 250")
+    first, second = times.values()
+    print(f"\n{workload.title}")
+    print("  time   ", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items()))
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"  ratio   {first / second:.2f} ({spread}); goal {workload.highest_ratio}")
+    print("  memory ", ", ".join(f"{name} {size:.0f} MB" for name, size in memory.items()))
 
 
 main()

@@ -1,5 +1,31 @@
+"""What is timed. Each workload gives, for a round, the two commands and a check of their work."""
+
 import random
 import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.benchmarks.measuring import measure
+
+MOTION = Path(sys.executable).with_name("motion")
+RCLONE = ["rclone", "--config", "/dev/null"]
+
+
+class Side(NamedTuple):
+    name: str
+    command: list
+    # The folder that must then be the same as the source.
+    result: Path
+
+
+class Workload(NamedTuple):
+    title: str
+    make_source: Callable
+    # Takes the source, the round's folder and its environment. The ratio is first to second.
+    prepare: Callable
+    highest_ratio: float
 
 
 def small_files(root):
@@ -19,12 +45,33 @@ def large_files(root):
                 file.write(chance.randbytes(2**20))
 
 
+def beside_rclone(source, folder, environment):
+    # The first command in a home creates its schema, which happens once per installation.
+    measure([MOTION, "dump"], environment)
+    programs = {"motion": [MOTION], "rclone": RCLONE}
+    return [
+        Side(name, [*program, "copy", source, folder / name], folder / name)
+        for name, program in programs.items()
+    ]
+
+
+def with_and_without_rules(source, folder, environment):
+    environment |= {"SOURCE": str(source), "TARGETS": str(folder)}
+    measure([MOTION, "apply", Path(__file__).with_name("rules.yaml")], environment)
+    return [
+        Side("with rules", [MOTION, "run", "ruled"], folder / "ruled/Data"),
+        Side("without", [MOTION, "run", "plain"], folder / "plain"),
+    ]
+
+
 def require_same(source, target):
     subprocess.run(["diff", "-rq", source, target], check=True)
 
 
-# Title, what makes the source, and the highest ratio that we accept.
 WORKLOADS = {
-    "small": ("30,000 files of 4 to 16 KB", small_files, 2),
-    "large": ("Four files of 256 MB", large_files, 1),
+    "small": Workload("30,000 files of 4 to 16 KB", small_files, beside_rclone, 2),
+    "large": Workload("Four files of 256 MB", large_files, beside_rclone, 1),
+    "rules": Workload(
+        "Ten rules and validation, on the 30,000 files", small_files, with_and_without_rules, 1.5
+    ),
 }

@@ -36,9 +36,9 @@ class Engine:
     def compute(self, **fields):
         return self.run(type="computation", **fields)
 
-    def then(self, operation, execution):
+    def then(self, operation, execution, **options):
         execution.refresh_from_db()
-        return foreground.run(operation(execution))
+        return foreground.run(operation(execution, **options))
 
 
 def by_id(execution, field="status"):

@@ -8,7 +8,14 @@ from django import forms
 
 from connectors import values
 from connectors.adapter import Target
-from connectors.description import Capabilities, Description, ItemType, ReferenceType, Store
+from connectors.description import (
+    Attribute,
+    Capabilities,
+    Description,
+    ItemType,
+    ReferenceType,
+    Store,
+)
 from connectors.errors import Conflict
 from connectors.item import Item, Reference
 from connectors.settings import SettingsForm
@@ -72,7 +79,8 @@ class MemoryAdapter(Target):
 
     def describe(self):
         kinds = {item.type for item in self.system.items.values()}
-        return Description([ItemType(kind) for kind in sorted(kinds)], self.system.reference_types)
+        types = [ItemType(kind, [Attribute("value")]) for kind in sorted(kinds)]
+        return Description(types, self.system.reference_types)
 
     def store(self):
         return Store(self.settings["system"], "1", self.system.scope)
