@@ -22,10 +22,11 @@ class Guarded(Adapter):
         super().__init__(adapter.settings, adapter.tag, adapter.options)
         self.adapter, self.marks = adapter, marks
         self.default_tag = adapter.default_tag  # type: ignore[misc]
+        self._sensitive = Sensitive(marks)
         self._allow = cache(self._check_query)
 
     def describe(self) -> Description:
-        sensitive = Sensitive(self.marks, self.adapter.describe())
+        sensitive = self._sensitive = Sensitive(self.marks, self.adapter.describe())
         sensitive.check()
         return sensitive.described()
 
@@ -51,6 +52,9 @@ class Guarded(Adapter):
         if self.marks:
             # A misspelt mark would protect nothing.
             self.describe()
+
+    def remarks(self) -> list[str]:
+        return list(dict.fromkeys(map(self._sensitive.withhold, self.adapter.remarks())))
 
     def check(self) -> str:
         return self.adapter.check()

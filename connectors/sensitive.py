@@ -66,7 +66,7 @@ class Sensitive:
         return bool(self._folded)
 
     def names(self, item_type: str) -> frozenset[str]:
-        """Casefolded. A mark without a type counts for all, since items may outrun a description."""
+        """Casefolded. A mark without a type counts for all types, described or not."""
         if item_type not in self._names:
             own = f"{item_type.casefold()}."
             kind = self._types.get(item_type)
@@ -134,9 +134,9 @@ class Sensitive:
         return text
 
     def withhold(self, message: str) -> str:
-        """A message about an item that could not be read, so whose values are not known."""
+        """A message that may quote values which are not known here, so cannot be scrubbed."""
         if name := names_any(message, self.all_names()):
-            return f"It cannot be read. The reason is not shown, since it is about {name!r}."
+            return f"The source reports a fault that is not shown, since {name} is sensitive."
         return message
 
     def _forms(self, item: Item) -> set[str]:

@@ -26,6 +26,8 @@ class Transfer:
     keep_permissions: bool = True
     # Where rules reshape the items, `source` describes them as they arrive, and this as they were.
     unshaped: Description | None = None
+    # A script may add attributes that `source` does not tell of.
+    scripted: bool = False
 
 
 @dataclass(slots=True)

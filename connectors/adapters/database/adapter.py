@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from audit.errors import did_you_mean
 from connectors.adapter import Target
-from connectors.adapters.database import ids, loading, schema, urls
+from connectors.adapters.database import ids, schema, urls
 from connectors.adapters.database.destination import Destination
 from connectors.adapters.database.dialects import Rejected, open_database
 from connectors.adapters.database.queries import Queries
@@ -21,6 +21,7 @@ from connectors.writing import Change, Written
 
 if TYPE_CHECKING:
     from connectors.adapters.database.dialects.generic import Database
+    from connectors.adapters.database.look_ups import LookUps
 
 _SCOPE = ("tables", "items", "references", "attachments", "attachment_root", "timezone")
 _HIDDEN = (
@@ -61,7 +62,13 @@ class DatabaseAdapter(Target):
 
     @cached_property
     def _destination(self) -> Destination:
-        return Destination(self._database, self.transfer.source if self.transfer else Description())
+        return Destination(self._database, self.transfer)
+
+    @cached_property
+    def _look_ups(self) -> "LookUps":
+        from connectors.adapters.database.look_ups import LookUps
+
+        return LookUps(self._open(), self.tag)
 
     @contextmanager
     def _snapshot(self) -> Iterator["Database"]:
@@ -75,6 +82,8 @@ class DatabaseAdapter(Target):
             destination.rollback()
         if database := self.__dict__.pop("_database", None):
             database.close()
+        if look_ups := self.__dict__.pop("_look_ups", None):
+            look_ups.database.close()
 
     # As a source.
 
@@ -147,6 +156,18 @@ class DatabaseAdapter(Target):
         with self._open() as database:
             yield from SubSelect(database, self.tag).run(sql)
 
+    def look_up(self, sql: str, parameters: Mapping[str, Value]) -> list[Value]:
+        return self._look_ups.ask(sql, parameters)
+
+    def exposed_by(self, sql: str, marks: Sequence[str]) -> str | None:
+        if not marks:
+            return None
+        from connectors.adapters.database.exposure import Exposure
+
+        statement = self._look_ups.without_parameters(sql)
+        with self._snapshot() as database:
+            return Exposure(database, self._look_ups.dialect, marks).of(statement)
+
     def _tables(self, database: "Database") -> list[schema.Table]:
         chosen = {}
         for name in self.settings["tables"] or database.tables:
@@ -171,11 +192,9 @@ class DatabaseAdapter(Target):
     def find(self, ids: Sequence[str]) -> Mapping[str, Item | ItemError]:
         return self._destination.find(ids)
 
+    @_stopping()
     def digest(self, ids: Sequence[str]) -> Mapping[str, str | ItemError]:
-        return {
-            id: item if isinstance(item, ItemError) else loading.digest(item.stamp)
-            for id, item in self.find(ids).items()
-        }
+        return self._destination.digest(ids)
 
     @_stopping()
     def compare(self, change: Change) -> list[str]:

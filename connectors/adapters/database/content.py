@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from audit.errors import did_you_mean
 from connectors import values
 from connectors.adapters.database.loading import digest, summary
 from connectors.adapters.database.schema import Column, Table, columns_by_name
@@ -24,6 +25,13 @@ ATTACHMENTS = "motion_attachment"
 OTHERS = "otherattributes"
 
 _RESERVED = {*COLUMNS, "body", "bodyformat", OTHERS}
+# A rule of such a name sets the item's standard column too, so one column serves both.
+_SETTABLE = COLUMNS.keys() - {"systemid", "objecttypename", "systemitem"}
+
+
+def is_laid_out(table: Table) -> bool:
+    """Whether it is a table as `table_for` makes them, and not one of the user's own."""
+    return bool(table.spell(["systemid", OTHERS]))
 
 
 def table_for(item_type: ItemType) -> Table:
@@ -33,15 +41,18 @@ def table_for(item_type: ItemType) -> Table:
             columns.append(Column(name, "datetime", form="zoned"))
         else:
             columns.append(Column(name, "boolean" if name == "systemitem" else "text"))
-    taken = set()
+    taken, reshaped = set(), bool(item_type.reshaped_from)
     for attribute in item_type.attributes:
+        if reshaped and attribute.name.lower() in _SETTABLE and attribute.kind != "bytes":
+            continue
         name = _column_name(attribute.name)
         # The others go to `otherattributes`: PostgreSQL cuts long names, and SQLite ignores case.
         if name.isprintable() and 0 < len(name.encode()) < 64 and name.lower() not in taken:
             taken.add(name.lower())
             zoned = attribute.kind == "datetime"
             plain = Column(name, attribute.kind, form="zoned" if zoned else "")
-            columns.append(Column(name, "text", form="json") if _is_tagged(attribute) else plain)
+            tagged = attribute.multiple if reshaped else _is_tagged(attribute)
+            columns.append(Column(name, "text", form="json") if tagged else plain)
     columns += [Column("body", "text"), Column("bodyformat", "text")]
     columns.append(Column(OTHERS, "text", form="json"))
     return Table(item_type.name, columns_by_name(columns), ("systemid",))
@@ -59,8 +70,13 @@ def side_tables() -> list[Table]:
     ]
 
 
-def as_row(item: Item, item_type: ItemType | None, table: Table) -> dict[str, Value]:
-    """An item's columns, attributes and body, by the names of the table's columns."""
+def as_row(
+    item: Item, item_type: ItemType | None, table: Table, others: Mapping[str, Value]
+) -> dict[str, Value]:
+    """An item's columns, attributes and body, by the names of the table's columns.
+
+    `others` are the attributes without a column that an update is to keep.
+    """
     row = {}
     for name, field in COLUMNS.items():
         if column := table.columns.match(name):
@@ -70,8 +86,11 @@ def as_row(item: Item, item_type: ItemType | None, table: Table) -> dict[str, Va
         {attribute.name: attribute for attribute in item_type.attributes} if item_type else {}
     )
     spare = table.columns.match(OTHERS)
-    others, filled = {}, set()
+    others = {name: value for name, value in others.items() if name not in item.attributes}
+    filled = set()
     for name, value in item.attributes.items():
+        if _only_repeats(item, item_type, name) and table.columns.match(name):
+            continue
         column = table.columns.match(_column_name(name)) or table.columns.match(name)
         # In a table of Motion's own layout, only an exact name is this attribute's column.
         if column and spare and column.name != _column_name(name):
@@ -95,10 +114,18 @@ def as_row(item: Item, item_type: ItemType | None, table: Table) -> dict[str, Va
     return row
 
 
-def no_column(table: Table, name: str) -> ItemError:
-    return ItemError(
-        f"Table {table.name} has no column for {name!r}. Add one, or leave it out at the source."
-    )
+def _only_repeats(item: Item, item_type: ItemType | None, name: str) -> bool:
+    """Whether an attribute is the rule that has set the standard column of its name."""
+    if name.lower() not in _SETTABLE or (item_type and not item_type.reshaped_from):
+        return False
+    return item.attributes[name] == getattr(item, COLUMNS[name.lower()])
+
+
+def no_column(table: Table, name: str, *, reshaped: bool = False) -> ItemError:
+    remedy = "leave it out at the source."
+    if reshaped:
+        remedy = f"change the rules. {did_you_mean(name, table.columns)}"
+    return ItemError(f"Table {table.name} has no column for {name!r}. Add one, or {remedy}")
 
 
 def hold(attachment: Attachment, megabytes: int) -> bytes:

@@ -4,38 +4,40 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from connectors.adapters.database import content, deletion, ids
 from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.drafts import Draft, Drafter
 from connectors.adapters.database.holdings import Holdings
+from connectors.adapters.database.keys import references_of
 from connectors.adapters.database.layout import Layout
 from connectors.adapters.database.loading import summary
 from connectors.adapters.database.schema import Table
 from connectors.adapters.database.writer import Writer
-from connectors.description import Description
+from connectors.description import Description, Store
 from connectors.errors import Conflict, ItemError, Retry, Stop
 from connectors.item import Item
 from connectors.text import escape
-from connectors.writing import Change, Written
+from connectors.writing import Change, Transfer, Written
 
 if TYPE_CHECKING:
     from connectors.adapters.database.dialects.generic import Database
 
 
 class Destination:
-    def __init__(self, database: "Database", source: Description) -> None:
+    def __init__(self, database: "Database", transfer: Transfer | None) -> None:
         self.database = database
-        self.source = source
+        self.transfer = transfer or Transfer("0", datetime.now(UTC), Description(), Store(""))
         # What the open transaction holds.
         self.staged: list[str] = []
         self.touched: set[Table] = set()
         self._survey()
 
     def _survey(self) -> None:
-        self.layout = Layout(self.database, self.source)
-        self.holdings = Holdings(self.database, self.layout)
+        self.layout = Layout(self.database, self.transfer.source, self.transfer.unshaped)
+        self.holdings = Holdings(self.database, self.layout, self.transfer.scripted)
         self.drafter = Drafter(self.layout, self.holdings.rows)
         self.writer = Writer(self.database, self.drafter, self.holdings)
 
@@ -63,6 +65,16 @@ class Destination:
                     except Rejected as error:
                         found |= dict.fromkeys(group, ItemError(f"Table {table.name}: {error}"))
         return found
+
+    def digest(self, wanted: Sequence[str]) -> dict[str, str | ItemError]:
+        if not (found := self.find(wanted)):
+            return {}
+        tables, digest = self.database.tables, self.holdings.digest
+        with self.database.looking():
+            return {
+                id: item if isinstance(item, ItemError) else digest(tables[item.type], item)
+                for id, item in found.items()
+            }
 
     def compare(self, change: Change) -> list[str]:
         existing = change.existing
@@ -162,7 +174,7 @@ class Destination:
         if self.layout.planned:
             raise Stop("The target's tables are gone. Run the job again to create them.")
         self.database.start_writing()
-        keyed = self._with_new_keys(changes, cycle) if self.drafter.new_keys else changes
+        keyed = self._with_new_keys(changes, cycle) if self.drafter.keys.may_change else changes
         drafts: list[Draft | ItemError] = []
         for change in keyed:
             try:
@@ -184,7 +196,7 @@ class Destination:
         own = {change.item.id: change.target_id for change in changes if change.target_id}
         waiting = defaultdict(list)
         for change in changes:
-            if not change.target_id and self.drafter.generated_key(change.item.type):
+            if not change.target_id and self.drafter.keys.generated(change):
                 waiting[self.layout.table(change.item.type)].append(change.item.id)
         errors: dict[str, ItemError] = {}
         for table, group in waiting.items():
@@ -212,7 +224,7 @@ class Destination:
 
 
 def _with_links(change: Change, more: Mapping[str, str]) -> dict[str, str]:
-    links = ((to, more.get(to) or change.links.get(to)) for _, to in change.item.references)
+    links = ((to, more.get(to) or change.links.get(to)) for _, to in references_of(change))
     return {to: link for to, link in links if link}
 
 

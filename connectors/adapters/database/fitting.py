@@ -24,6 +24,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Times that PostgreSQL holds and Python cannot. They travel as text.
 _BEYOND_PYTHON = re.compile(r"-?infinity|24:00:00.*|\d{5,}-\d\d-\d\d.*|\d{4}-\d\d-\d\d.* BC")
 _LIMITS = {"smallint": 2**15, "integer": 2**31, "bigint": 2**63}
+_TYPED = {"integer", "decimal", "float", "boolean", "date", "datetime", "time"}
 _FLAGS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
@@ -37,10 +38,13 @@ class Fitter:
     # The zone of times that the source left as text.
     source_zone: tzinfo
 
-    def fit(self, value: Value, column: Column, table: str) -> Any:
+    def fit(self, value: Value, column: Column, table: str, *, typed: bool = False) -> Any:
+        """With `typed`, even SQLite takes only a value of the column's kind."""
         if value is None:
             return None
         try:
+            if typed and column.affinity and column.kind in _TYPED:
+                value = self._strict(value, Column(column.name, column.kind, form=column.form))
             return self._loose(value, column) if column.affinity else self._strict(value, column)
         except (ValueError, TypeError, ArithmeticError) as fault:
             reason = fault if isinstance(fault, Misfit) else f"it is no valid {column.kind} value"
@@ -202,7 +206,7 @@ def _decimal(value: Value, column: Column) -> Decimal:
         return number
     stored = number.quantize(Decimal(1).scaleb(-column.scale), context=_EXACT)
     if stored != number:
-        raise Misfit(f"it would be rounded to {stored}")
+        raise Misfit("it would be rounded")
     if column.precision and stored and stored.adjusted() >= column.precision - column.scale:
         raise Misfit("it is too large")
     return stored

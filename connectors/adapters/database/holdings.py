@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from connectors.adapters.database import ids
+from connectors.adapters.database import ids, loading
 from connectors.adapters.database.content import SideTables
 from connectors.adapters.database.keyless import Census
 from connectors.adapters.database.layout import Layout
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 
 class Holdings:
-    def __init__(self, database: "Database", layout: Layout) -> None:
+    def __init__(self, database: "Database", layout: Layout, scripted: bool) -> None:
+        self.scripted = scripted
         self.layout = layout
         self.rows = Rows(database)
         self.sides = SideTables(database)
@@ -43,6 +44,15 @@ class Holdings:
     def complete(self, table: Table, items: Mapping[str, Item]) -> None:
         if table.name not in self.layout.row_tables:
             self.sides.attach(items)
+
+    def digest(self, table: Table, item: Item) -> str:
+        """Under rules, an edit of a column that they leave alone is no edit of Motion's row."""
+        named = self.layout.named(table) if self.layout.ruled and not self.scripted else None
+        if named is None:
+            return loading.digest(item.stamp)
+        if named.intersection(item.deferred or ()):
+            item = self.rows[table].by_id([item.id], full=True).get(item.id, item)
+        return loading.weigh({n: value for n, value in item.attributes.items() if n in named})[0]
 
     def forget(self) -> None:
         while self._censuses:

@@ -95,4 +95,4 @@ class Census:
 
 
 def _as_scanned(item: Item) -> Item:
-    return item if item.whole else replace(item, attributes=loading.slim(item.attributes))
+    return item if item.whole else loading.defer(replace(item))

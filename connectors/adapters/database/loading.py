@@ -13,6 +13,7 @@ from typing import Any
 from uuid import UUID
 
 from connectors.adapters.database.schema import Column, Table
+from connectors.item import Item
 from connectors.values import Value, fingerprint
 
 # A longer value is left out of a scanned item.
@@ -89,6 +90,14 @@ def slim(attributes: dict[str, Value]) -> dict[str, Value]:
     """The attributes without the bulky ones."""
     bulky = _bulky_sizes(attributes)
     return {name: value for name, value in attributes.items() if name not in bulky}
+
+
+def defer(item: Item, bulky: Iterable[str] | None = None) -> Item:
+    """Leave the item's bulky values for `read`."""
+    names = list(_bulky_sizes(item.attributes) if bulky is None else bulky)
+    item.attributes = {n: value for n, value in item.attributes.items() if n not in names}
+    item.deferred = names or None
+    return item
 
 
 def summary(value: Value) -> Value:

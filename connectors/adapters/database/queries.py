@@ -129,7 +129,7 @@ class Queries:
                 )
                 item, _ = self._item(row, [Reference(kinds[n], unescape(to)) for n, to in edges])
                 if not item.whole:
-                    item.attributes = loading.slim(item.attributes)
+                    loading.defer(item)
                     item.body, item.attachments = None, []
                 yield item
 
@@ -183,7 +183,8 @@ class Queries:
             for name, column in self.paths.items():
                 if row[column] not in (None, ""):
                     root = self.settings["attachment_root"]
-                    attachment, signature = files.attach(name, root, row[column])
+                    with _naming(column):
+                        attachment, signature = files.attach(name, root, row[column])
                     item.attachments.append(attachment)
                     signatures.append(signature)
         except ItemError as fault:
@@ -220,6 +221,15 @@ def _blaming(setting: str) -> Iterator[None]:
         yield
     except Rejected as error:
         raise Stop(f"{setting}: The query failed: {error}") from None
+
+
+@contextmanager
+def _naming(column: str) -> Iterator[None]:
+    """A message that names a sensitive column is withheld, and with it the value."""
+    try:
+        yield
+    except ItemError as error:
+        raise ItemError(f"{error} Its path is in the column {column}.") from None
 
 
 def _id(value: Any) -> str:

@@ -100,9 +100,8 @@ class TableReader:
             if isinstance(attributes[name], expected) and name not in bulky:
                 setattr(item, field, attributes[name])
         item.size = sum(bulky.values())
-        if not full:
-            for name in bulky:
-                del attributes[name]
+        if bulky and not full:
+            loading.defer(item, bulky)
         return item
 
     def scan(self) -> Iterator[Item]:

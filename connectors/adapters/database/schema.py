@@ -1,16 +1,16 @@
 """Tables in terms that all dialects share, and their trip through a Description."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Generic, Literal, NamedTuple, Self, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from connectors.description import Attribute, Description, ItemType, Kind, ReferenceType
 
 T = TypeVar("T")
 Names = tuple[str, ...]
 
-_DESCRIBED = ("declared", "form", "nullable", "length", "precision", "scale", "automatic")
+DESCRIBED = ("declared", "form", "nullable", "length", "precision", "scale", "automatic")
 
 
 class ByName(dict[str, T], Generic[T]):
@@ -49,6 +49,9 @@ class Column:
     sequence: str | None = None
     # On SQLite, where any column takes any value, the type that it leans to.
     affinity: Literal["", "integer", "text", "blob", "real", "numeric"] = ""
+    has_default: bool = False
+    # An enum's labels, or the values that a check lists.
+    allowed: Names = ()
 
 
 class ForeignKey(NamedTuple):
@@ -123,13 +126,23 @@ def link(reflected: Iterable[Table]) -> ByName[Table]:
     return tables
 
 
+def _attribute(column: Column) -> Attribute:
+    filled = column.has_default or column.automatic or column.computed
+    return Attribute(
+        column.name,
+        column.kind,
+        column.multiple,
+        {fact: getattr(column, fact) for fact in DESCRIBED},
+        required=not column.nullable and not filled,
+        max_length=column.length,
+        allowed=list(column.allowed),
+    )
+
+
 def describe(tables: Iterable[Table], dialect: str, timezone: str) -> Description:
     item_types, reference_types = [], []
     for table in tables:
-        attributes = [
-            Attribute(c.name, c.kind, c.multiple, {fact: getattr(c, fact) for fact in _DESCRIBED})
-            for c in table.columns.values()
-        ]
+        attributes = list(map(_attribute, table.columns.values()))
         details = {
             "dialect": dialect,
             "timezone": timezone,
@@ -151,35 +164,3 @@ def describe(tables: Iterable[Table], dialect: str, timezone: str) -> Descriptio
                 ReferenceType(f"{key.name}:reverse", reverse_of=key.name),
             ]
     return Description(item_types, reference_types)
-
-
-@dataclass(frozen=True)
-class Origin:
-    """A source's table, as its Description tells it."""
-
-    table: Table
-    dialect: str
-    timezone: str
-
-    @classmethod
-    def all_in(cls, description: Description) -> Mapping[str, Self]:
-        origins = {}
-        for item_type in description.item_types:
-            if not (facts := item_type.details.get("table")):
-                continue
-            columns = columns_by_name(
-                Column(a.name, a.kind, multiple=a.multiple, **a.details)
-                for a in item_type.attributes
-            )
-            unique = [tuple(names) for names in facts["unique"]]
-            table = Table(item_type.name, columns, tuple(facts["key"]), unique)
-            table.primary = facts["primary"]
-            origins[table.name] = cls(table, facts["dialect"], facts["timezone"])
-        for kind in description.reference_types:
-            if (key := kind.details.get("foreign_key")) and key["table"] in origins:
-                origins[key["table"]].table.foreign_keys.append(
-                    ForeignKey(
-                        tuple(key["columns"]), key["parent"], tuple(key["referred"]), kind.name
-                    )
-                )
-        return origins

@@ -22,6 +22,8 @@ _WRITES |= {TokenType.DROP, TokenType.CREATE, TokenType.ALTER, TokenType.SEMICOL
 
 
 class SubSelect:
+    noun = "sub-select"
+
     def __init__(self, database: "Database", tag: str) -> None:
         self.database = database
         self.settings = database.settings
@@ -29,31 +31,36 @@ class SubSelect:
         dialect = "sqlserver" if database.dialect == "mssql" else database.dialect
         self.active = {name.lower() for name in [dialect, tag, *self.settings["profiles"]]}
         name = _SQLGLOT.get(database.dialect, database.dialect)
-        self.tokenize = (Dialect.get(name) or Dialect)().tokenize
+        self.dialect = (Dialect.get(name) or Dialect)()
+        self.tokenize = self.dialect.tokenize
 
     def run(self, sql: str) -> Iterator[Value]:
         database, seconds = self.database, self.settings["select_timeout"]
         deadline = None
         try:
             with database.looking():
-                statement = self._with_helpers(sql.strip().rstrip(";"))
-                if database.folds_names:
-                    statement = self._quote_mixed_case(statement)
+                statement = self.spelt(self.with_helpers(sql))
                 deadline = time.monotonic() + seconds
                 database.limit_select(seconds)
-                if (count := len(database.column_names(statement))) != 1:
-                    raise Refused(f"A sub-select must return one column, not {count}.")
+                self.require_one_column(statement)
                 for (raw,) in database.stream(statement):
                     if time.monotonic() > deadline:
                         raise ItemError
                     yield loading.load_any(raw, self.settings["timezone"])
         except ItemError as error:
             if deadline and time.monotonic() >= deadline:
-                raise Refused(
-                    f"The sub-select took more than {seconds:g} seconds. Narrow it, or raise "
-                    "`select_timeout` on the connector."
-                ) from None
+                raise self.too_slow() from None
             raise Refused(f"The sub-select failed: {error}") from None
+
+    def require_one_column(self, statement: str) -> None:
+        if (count := len(self.database.column_names(statement))) != 1:
+            raise Refused(f"A {self.noun} must return one column, not {count}.")
+
+    def too_slow(self) -> Refused:
+        return Refused(
+            f"The {self.noun} took more than {self.settings['select_timeout']:g} seconds. "
+            "Narrow it, or raise `select_timeout` on the connector."
+        )
 
     def _tokens(self, sql: str, what: str) -> list[Token]:
         """The transaction is read-only. This check serves the dialects where it cannot be."""
@@ -66,7 +73,8 @@ class SubSelect:
             raise Refused(f"{what} must be a single SELECT that only reads.")
         return tokens
 
-    def _with_helpers(self, sql: str) -> str:
+    def with_helpers(self, sql: str) -> str:
+        sql = sql.strip().rstrip(";")
         included: dict[str, str] = {}
 
         def include(query: str, what: str, chain: tuple[str, ...]) -> None:
@@ -79,7 +87,7 @@ class SubSelect:
                     include(helper, f"Helper query {name!r}", (*chain, name))
                     included[name] = helper
 
-        include(sql, "A sub-select", ())
+        include(sql, f"A {self.noun}", ())
         if not included:
             return sql
         tables = ", ".join(f"{name} AS (\n{helper}\n)" for name, helper in included.items())
@@ -104,8 +112,10 @@ class SubSelect:
             f"{', '.join(sorted(self.active))}."
         )
 
-    def _quote_mixed_case(self, sql: str) -> str:
+    def spelt(self, sql: str) -> str:
         """Let `SELECT recordId FROM Channel` find a table that was created with quoted names."""
+        if not self.database.folds_names:
+            return sql
         tokens = self.tokenize(sql)
         words = [
             token

@@ -139,6 +139,8 @@ class Writer:
                 continue
             if old and not ids.split_copy(old.id):
                 raise Rejected(f"The item has no value for the key of {old.id}.")
+            if old and (draft.reshaped or draft.change.unshaped):
+                self.drafter.carry_over(draft, old)
             if old:
                 self.holdings.census(table).remove(old.id)
             new.append(draft)
@@ -233,10 +235,11 @@ class Writer:
             if not (draft.table.triggers or column.computed or respelt):
                 raise Rejected(f"The value would be changed: {sentence}")
             altered.append(sentence)
-        written = Written(
-            item.id, loading.digest(item.stamp), item.stamp, draft.unresolved, altered
-        )
-        if draft.is_row and (self.drafter.new_keys or draft.unresolved or altered):
+        digest = self.holdings.digest(draft.table, item)
+        written = Written(item.id, digest, item.stamp, draft.unresolved, altered)
+        if draft.is_row and (
+            self.drafter.keys.new or draft.translated or draft.unresolved or altered
+        ):
             slim = item.attributes if item.whole else loading.slim(item.attributes)
             return replace(written, attributes=slim)
         return written

@@ -35,7 +35,8 @@ def stage(item: Item, part: StagedPart, *, container: bool) -> str:
         line = ledger.line_of(entry)
         if len(line) > _LONG_ENTRY and (slim := _slim(item.attributes)) != item.attributes:
             entry["values"] = _add_blob(part, ledger.line_of(item.attributes), "attributes")
-            line = ledger.line_of(entry | {"attributes": slim})
+            deferred = [name for name in item.attributes if name not in slim]
+            line = ledger.line_of(entry | {"attributes": slim, "deferred": deferred})
     except (TypeError, ValueError, OverflowError, RecursionError) as error:
         raise ItemError(f"The item cannot be archived: {error}") from error
     part.lines.append(_within_limit(line, "columns and references"))
@@ -63,6 +64,8 @@ def _columns(item: Item) -> dict[str, Any]:
     for name in ("modified", "created"):
         if name in columns and columns[name].tzinfo:
             columns[name] = columns[name].astimezone(UTC)
+    if item.categories:
+        columns["categories"] = item.categories
     references = [list(reference) for reference in item.references]
     return columns | {"attributes": item.attributes, "references": references}
 
@@ -123,6 +126,7 @@ class Entry:
             item = Item.from_record(record)
             item.size, item.whole = sum(blob["size"] for blob in blobs), not blobs
             if full:
+                item.deferred = None
                 item.attachments = [self._blob(blob["name"], blob) for blob in attachments]
                 if body:
                     text = self._load("body", body).decode(errors="surrogatepass")

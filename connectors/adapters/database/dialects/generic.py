@@ -5,7 +5,7 @@ Row statements carry the driver's own values: SQLAlchemy's column types would ro
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -196,6 +196,19 @@ class Database(Session):
             with self.connection.exec_driver_sql(probe, (), options) as result:
                 return list(result.keys())
 
+    def views(self) -> dict[str, str]:
+        """Their definitions, by name."""
+        with self.translating():
+            inspector = sa.inspect(self.connection)
+            names = inspector.get_view_names(self.schema)
+            with suppress(NotImplementedError):
+                names += inspector.get_materialized_view_names(self.schema)
+            return {name: inspector.get_view_definition(name, self.schema) for name in names}
+
+    def comparable(self, value: Any) -> Any:
+        """A rule's value, as a parameter that a column can be compared with."""
+        return value
+
     def limit_select(self, seconds: float) -> None:
         """Have the database cancel this transaction's statements after so long, if it can."""
 
@@ -278,4 +291,6 @@ def _column(reflected: Any) -> Column:
         scale=type_.scale if kind == "decimal" else None,
         computed="computed" in reflected,
         automatic=reflected.get("autoincrement") is True,
+        has_default=reflected.get("default") is not None,
+        allowed=tuple(getattr(type_, "enums", ())),
     )

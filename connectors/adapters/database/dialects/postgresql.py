@@ -141,6 +141,9 @@ class PostgreSQL(Database):
         with self.translating(), self._driver.cursor("motion_columns") as cursor:
             return [column.name for column in cursor.execute(sql).description or ()]
 
+    def comparable(self, value: Any) -> Any:
+        return _untyped(value)
+
     def limit_select(self, seconds: float) -> None:
         self.run(f"SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}")
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from connectors.adapters.database import schema
+from connectors.adapters.database import constraints, schema
 from connectors.adapters.database.dialects.session import Session
 from connectors.adapters.database.schema import Column, ForeignKey, Referrer, Table
 from connectors.description import Kind
@@ -26,10 +26,12 @@ ORDER BY c.relname
 """
 _COLUMNS = """
 WITH RECURSIVE typed AS (
-    SELECT attrelid, attnum, atttypid AS type, atttypmod AS modifier, attnotnull AS required
+    SELECT attrelid, attnum, atttypid AS type, atttypmod AS modifier, attnotnull AS required,
+        atthasdef AS filled
     FROM pg_attribute WHERE attrelid = ANY(%s::text[]::oid[]) AND attnum > 0 AND NOT attisdropped
     UNION ALL
-    SELECT attrelid, attnum, typbasetype, typtypmod, required OR typnotnull
+    SELECT attrelid, attnum, typbasetype, typtypmod, required OR typnotnull,
+        filled OR typdefault IS NOT NULL
     FROM typed JOIN pg_type ON oid = type WHERE typtype = 'd'
 )
 SELECT a.attrelid::bigint, a.attname, format_type(t.oid, modifier),
@@ -38,7 +40,11 @@ SELECT a.attrelid::bigint, a.attname, format_type(t.oid, modifier),
     CASE WHEN a.attidentity <> '' THEN pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)
     ELSE (SELECT min(s.seqrelid::regclass::text) FROM pg_depend p
         JOIN pg_sequence s ON s.seqrelid = p.refobjid AND p.refclassid = 'pg_class'::regclass
-        WHERE p.classid = 'pg_attrdef'::regclass AND p.objid = d.oid) END
+        WHERE p.classid = 'pg_attrdef'::regclass AND p.objid = d.oid) END,
+    filled OR a.attidentity <> '',
+    ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
+    ARRAY(SELECT pg_get_constraintdef(k.oid) FROM pg_constraint k
+        WHERE contype = 'c' AND conrelid = a.attrelid AND conkey = ARRAY[a.attnum])
 FROM typed JOIN pg_attribute a USING (attrelid, attnum)
 JOIN pg_type t ON t.oid = type AND t.typtype <> 'd'
 LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
@@ -127,11 +133,17 @@ def _column(
     computed: bool,
     default: str | None,
     sequence: str | None,
+    has_default: bool,
+    labels: list[str],
+    checks: list[str],
 ) -> Column:
     column = column_of(name, declared) if built_in else Column(name, "text" if enum else "any")
     numbered = bool(sequence) and column.kind in ("integer", "decimal")
+    listed = (each for check in checks for each in constraints.allowed_in(check).values())
     return replace(
         column,
+        has_default=has_default,
+        allowed=next(listed, tuple(labels)),
         nullable=not required,
         computed=computed,
         automatic=numbered and column.kind == "integer",

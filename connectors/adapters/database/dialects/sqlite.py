@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from connectors.adapters.database import schema, urls
+from connectors.adapters.database import constraints, schema, urls
 from connectors.adapters.database.dialects import Rejected, ddl
 from connectors.adapters.database.dialects.generic import Database, Values
 from connectors.adapters.database.schema import Column, ForeignKey, Names, Table
@@ -146,16 +148,20 @@ class SQLite(Database):
 
     def _table(self, name: str, triggers: bool) -> Table:
         rows = self.run(
-            'SELECT name, type, "notnull", pk, hidden FROM pragma_table_xinfo(?) WHERE hidden <> 1',
+            'SELECT name, type, "notnull", pk, hidden, dflt_value '
+            "FROM pragma_table_xinfo(?) WHERE hidden <> 1",
             [name],
         )
         key = tuple(row[0] for row in sorted(rows, key=lambda row: row[3]) if row[3])
         strict = re.search(r"\)[^)]*\bSTRICT\b[^)]*$", self._definitions[name], re.I)
+        allowed = constraints.allowed_in(self._definitions[name])
         columns = []
-        for column_name, declared, required, _, hidden in rows:
+        for column_name, declared, required, _, hidden, default in rows:
             column = _column(column_name, "" if strict and declared == "ANY" else declared)
             rowid = key == (column_name,) and declared.upper() == "INTEGER"
             nullable = not (required or rowid)
+            listed = allowed.get(column_name.casefold(), ())
+            column = replace(column, has_default=default not in (None, "NULL"), allowed=listed)
             columns.append(replace(column, nullable=nullable, computed=hidden > 1, automatic=rowid))
         table = Table(name, schema.columns_by_name(columns), key, triggers=triggers)
         table.unique, table.foreign_keys = self._unique(name), self._foreign_keys(name)
@@ -212,6 +218,17 @@ class SQLite(Database):
             return "CAST(? AS TEXT)"
         parameters.append(value)
         return "?"
+
+    def comparable(self, value: Any) -> Any:
+        if isinstance(value, list | dict):
+            raise Rejected("SQLite takes one value for a parameter, and this is several.")
+        if isinstance(value, Decimal):
+            return (
+                int(value) if value == value.to_integral() and abs(value) < 2**63 else float(value)
+            )
+        if isinstance(value, datetime):
+            return str(value.replace(tzinfo=None))
+        return value if isinstance(value, int | float | str | bytes | None) else str(value)
 
     def limit_select(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -272,6 +289,8 @@ def _column(name: str, declared: str) -> Column:
     column = Column(name, kind, declared, affinity=affinity)
     if words.startswith("JSON"):
         return replace(column, form="json")
+    if kind == "text" and (size := re.search(r"\(\s*(\d+)\s*\)", words)):
+        return replace(column, length=int(size[1]))
     if kind in ("datetime", "time") and re.search("TZ|WITH TIME ZONE", words):
         return replace(column, form="zoned")
     return column

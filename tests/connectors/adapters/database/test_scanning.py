@@ -185,3 +185,42 @@ def test_rows_that_a_policy_may_hide_are_unseen(postgres):
     assert (item.id, unseen.id, unseen.prefix) == ("T%25:1", "T%25:", True)
     assert "Row-level security" in unseen.reason
     assert list(scan(server.source())) == ["T%25:1", "T%25:2"]
+
+
+def test_a_scan_names_the_bulky_values_that_it_leaves_out(database):
+    store = database(
+        "CREATE TABLE t (id integer PRIMARY KEY, big text);"
+        f"INSERT INTO t VALUES (1, '{'x' * 70_000}')"
+    )
+    for settings in ({}, {"items": "SELECT id AS systemid, big FROM t"}):
+        with store.source(**settings) as source:
+            [scanned] = source.scan()
+            [full] = source.read([scanned])
+        assert (scanned.deferred, "big" in scanned.attributes) == (["big"], False)
+        assert (full.deferred, len(full.attributes["big"])) == (None, 70_000)
+
+
+def test_the_description_says_what_the_schema_demands(database):
+    store = database()
+    key = "integer" if store.is_sqlite else "serial"
+    store.run(
+        f"""CREATE TABLE t (
+        id {key} PRIMARY KEY, title varchar(40) NOT NULL, rank integer NOT NULL DEFAULT 0,
+        state varchar(9) CHECK (state IN ('new', 'it''s old')), "Size" integer,
+        CHECK ("Size" IN (1, 2)), CHECK (rank IN (1, 2) OR rank < 0))"""
+    )
+    with store.source() as source:
+        [table] = source.describe().item_types
+    assert {a.name: (a.required, a.max_length, a.allowed) for a in table.attributes} == {
+        "id": (False, None, []),
+        "title": (True, 40, []),
+        "rank": (False, None, []),
+        "state": (False, 9, ["new", "it's old"]),
+        "Size": (False, None, ["1", "2"]),
+    }
+
+
+def test_an_enums_labels_are_the_allowed_values(postgres):
+    store = postgres("CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE t (m mood)")
+    with store.source() as source:
+        assert source.describe().item_types[0].attributes[0].allowed == ["sad", "glad"]
