@@ -111,14 +111,14 @@ class ValueField(serializers.ReadOnlyField):
         return values.encode(value)
 
 
-class StepSerializer(serializers.Serializer):
+class RuleStepSerializer(serializers.Serializer):
     text = serializers.CharField()
     value = ValueField()
     error = serializers.CharField()
 
 
 class TriedSerializer(serializers.Serializer):
-    steps = StepSerializer(many=True)
+    steps = RuleStepSerializer(many=True)
     value = ValueField()
     fault = serializers.CharField()
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from audit.errors import Refused, did_you_mean
+from connectors.adapter import Adapter
 from connectors.description import Description
 from connectors.item import COLUMNS
 from connectors.models import Connector
@@ -56,7 +57,6 @@ def findings(rule_set: RuleSet, sources: Sequence[Source] | None = None) -> list
     """By route, against `sources` or else all of its own. It need not be saved."""
     types = Rulebook.from_record(freeze(None)).types
     lists = [*rule_set.mapping_lists, *MappingList.objects.values_list("name", flat=True)]
-    connectors = list(Connector.objects.values_list("name", flat=True))
     described = [
         (source.connector, description)
         for source in (sources_of(rule_set) if sources is None else sources)
@@ -66,7 +66,7 @@ def findings(rule_set: RuleSet, sources: Sequence[Source] | None = None) -> list
     catch_all = None
     for index, stored in enumerate(rule_set.routes):
         route = _Route(index, Route(**{"name": ""} | stored), lists)
-        own = [*route.check(), *route.check_connectors(connectors)]
+        own = [*route.check(), *route.check_connectors()]
         for connector, description in described:
             # The same fault, told with and without a source, counts once.
             faulty = {each.place for each in own if each.level == "error"}
@@ -137,11 +137,15 @@ class _Route:
                     f"{name or 'type'}. Put it through Hash or Pseudonym.",
                 )
 
-    def check_connectors(self, known: list[str]) -> Iterator[Located]:
+    def check_connectors(self) -> Iterator[Located]:
         for name, rule in self.rules.items():
-            for unknown in sorted(rule.connectors - set(known)):
-                hint = did_you_mean(unknown, known)
-                yield self._about(name, f"Unknown connector {unknown!r}. {hint}")
+            for asked in sorted(rule.connectors):
+                known = {connector.name: connector for connector in Connector.objects.all()}
+                if asked not in known:
+                    hint = did_you_mean(asked, known)
+                    yield self._about(name, f"Unknown connector {asked!r}. {hint}")
+                elif known[asked].adapter_class.look_up is Adapter.look_up:
+                    yield self._about(name, f"Connector {asked!r} runs no SQL. Name a database.")
 
     def check_types(
         self, types: dict[str, list[AttributeType]], descriptions: list[Description]

@@ -83,7 +83,8 @@ def try_route(
             full = source.read(item, catalog) if reshaper.needs_full_item(0, item) else item
             subject = Subject(full, number, scanned_at=catalog.scanned_at)
             outcome = reshaper.reshape(0, subject, {}, validate=True)
-            result, faults = reshaper.to_store(outcome, item), outcome.faults | unsound
+            reshaper.to_store(outcome, item)
+            result, faults = outcome.result, outcome.faults | unsound
             hidden = sensitive.names(item.type)
             steps = {n: Rule(s).explain(environment, subject, hidden) for n, s in sound.items()}
             attributes = {

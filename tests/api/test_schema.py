@@ -19,6 +19,7 @@ from connectors.errors import ItemError
 from connectors.item import Attachment
 from connectors.models import Navigator
 from connectors.settings import PathField
+from jobs.models import MappingList, ObjectType, RuleSet
 from tests.api.conftest import Api
 
 CHECKS = [
@@ -38,6 +39,8 @@ SOUND = {
     "connectors_items_attachment_retrieve": {"query": {"name": "content"}},
     "executions_items_attachment_retrieve": {"query": {"name": "logo"}},
     "executions_items_body_update": {"body": {"text": "<p/>"}},
+    "rule_sets_missing_list": {"query": {"list": "folders"}},
+    "rule_sets_try_create": {"body": {}},
     "navigators_tree_retrieve": {"query": {"connector": "folder"}},
 }
 
@@ -85,12 +88,18 @@ def ids(confined, pages, tmp_path):
     pages.target.faults["page"] = [ItemError("Too long")]
     failed = pages.run(audit="trace")
     folder = {"connector_id": files.source_id}
+    routes = [{"name": "all", "type": "memo", "attributes": [["a", "MapValue(name, 'folders')"]]}]
+    rules = RuleSet.objects.create(name="tidy", source=files.source, routes=routes)
     return {
         "adapters": {"name": "offline"},
         "connectors": {"id": files.source_id},
         "connectors/{connector_id}/items": folder | {"id": files.catalog.items.last().pk},
         "connectors/{connector_id}/scans": folder | {"id": files.catalog.scans.get().pk},
         "navigators": {"id": Navigator.objects.create(name="tree").pk},
+        "rule-sets": {"id": rules.pk},
+        "mapping-lists": {"id": MappingList.objects.create(name="folders").pk},
+        "object-types": {"id": ObjectType.objects.create(name="a", attributes=[{"name": "a"}]).pk},
+        "functions": {"name": "MapValue"},
         "jobs": {"id": failed.job_id},
         "jobs/{job_id}/revisions": {"job_id": failed.job_id},
         "executions": {"id": failed.pk},
