@@ -13,6 +13,14 @@ _ENTRIES = [
         "connectors.view_navigator",
         ("connectors/n",),
     ),
+    (
+        "Rules",
+        "rule",
+        "jobs_ruleset",
+        "jobs.view_ruleset",
+        ("jobs/ruleset/", "jobs/mappinglist/", "jobs/objecttype/"),
+    ),
+    ("Scripts", "code", "jobs_script", "jobs.view_script", ("jobs/script/",)),
     ("Jobs", "assignment", "jobs_job", "jobs.view_job", ("jobs/job/",)),
     (
         "Executions",

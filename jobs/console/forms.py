@@ -9,7 +9,7 @@ from connectors.adapter import Target
 from connectors.console.fields import IdsField, setting_fields, typed_settings
 from connectors.console.forms import reference_choices, reference_labels
 from connectors.models import Connector
-from jobs.models import Job
+from jobs.models import Job, RuleSet, Script
 from jobs.serializers import JobSerializer
 
 ENDS = ("source", "target")
@@ -17,6 +17,11 @@ _POLICIES = [
     *("expand_strong", "conflict", "permissions"),
     *("system_item_overwrite_allowed", "mark_failed_by_reference"),
 ]
+_SCRIPTS = {
+    "script": Script.Kind.MIGRATION,
+    "error_script": Script.Kind.ERROR_HANDLING,
+    "trace_script": Script.Kind.TRACE,
+}
 
 
 class JobForm(ConfigurationForm):
@@ -24,12 +29,13 @@ class JobForm(ConfigurationForm):
 
     serializer_class = JobSerializer
     plain_fields = ["name", "type", "audit", "log_level", "retries", "read_back", "runners"]
-    plain_fields += _POLICIES
+    plain_fields += [*_POLICIES, "rules", *_SCRIPTS]
     # By tab, the fields whose errors open it. Any other is on the first.
     TABS = {
         "items": ["selection", "roots", "root_ids"],
         "policies": ["references", *_POLICIES],
         "filters": ["filter_while", "filter_after"],
+        "rules": ["rules", *_SCRIPTS],
     }
 
     source = forms.ModelChoiceField(Connector.objects.none())
@@ -79,6 +85,16 @@ class JobForm(ConfigurationForm):
             self.initial["references"] if same_source else [],
         )
         self.fields["references"].label = "References to follow"
+        self._offer_rules_and_scripts()
+
+    def _offer_rules_and_scripts(self) -> None:
+        fields: dict[str, Any] = self.fields
+        fields["rules"].label, fields["rules"].empty_label = "Rule set", "None"
+        fields["rules"].queryset = RuleSet.objects.only("name")
+        for name, kind in _SCRIPTS.items():
+            fields[name].queryset = Script.objects.filter(kind=kind).only("name")
+            fields[name].empty_label = "None"
+        fields["trace_script"].help_text = "With the audit mode Trace, picks the items to trace."
 
     def _follow(self, end: str, connector: Connector | None) -> None:
         self.ends[end] = connector

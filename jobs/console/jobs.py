@@ -18,7 +18,12 @@ from jobs.reset import prepare_reset
 from jobs.run.preflight import check_clause
 
 _EXECUTIONS_SHOWN = 10
-_PAUSES = {"compute": operations.COMPUTE_ONLY, "plan": operations.PLAN_ONLY}
+_PAUSES = {
+    "compute": operations.COMPUTE_ONLY,
+    "transform": operations.TRANSFORM_ONLY,
+    "validate": operations.VALIDATE_ONLY,
+    "plan": operations.PLAN_ONLY,
+}
 
 
 def watch(execution: Execution) -> HttpResponse:

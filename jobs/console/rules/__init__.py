@@ -1,0 +1,1 @@
+"""The pages of rule sets, mapping lists and object types."""

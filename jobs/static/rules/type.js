@@ -1,0 +1,62 @@
+// The object type editor.
+
+editor("typeEditor", (state) => {
+  const rowOf = (attribute) => {
+    const whole = { ...state.blank, ...attribute };
+    const lengths = { min_length: whole.min_length || "", max_length: whole.max_length || "" };
+    return keyed({ ...whole, ...lengths, allowed: whole.allowed.join("\n") });
+  };
+  const askTypes = latestOnly();
+  const { attributes, ...type } = state.type;
+  return {
+    type,
+    rows: attributes.map(rowOf),
+    connector: "",
+    described: [],
+    chosen: "",
+    note: null,
+
+    draft() {
+      const attributes = this.rows.map(({ key, ...row }) => ({
+        ...row,
+        min_length: row.min_length || 0,
+        max_length: row.max_length || 0,
+        allowed: linesOf(row.allowed),
+      }));
+      const blank = JSON.stringify(state.blank);
+      return { ...this.type, attributes: attributes.filter((row) => JSON.stringify(row) !== blank) };
+    },
+
+    add() {
+      const row = rowOf({});
+      this.rows.push(row);
+      this.focusOn(`#name-${row.key}`);
+    },
+
+    remove(index) {
+      this.focusOn("#add-attribute");
+      this.rows.splice(index, 1);
+    },
+
+    async describe() {
+      Object.assign(this, { described: [], chosen: "", note: null });
+      if (!this.connector) return;
+      const reply = await askTypes(this.urls.describe, { connector: this.connector });
+      if (reply?.error) this.note = { tone: "bad", text: reply.error };
+      this.described = reply?.types ?? this.described;
+      this.chosen = this.described[0]?.name ?? "";
+    },
+
+    // An attribute of the same name is replaced, and the others stay.
+    take(reply) {
+      if (!reply) return;
+      if (reply.error) return (this.note = { tone: "bad", text: reply.error });
+      const read = new Map(reply.attributes.map((each) => [each.name.toLowerCase(), rowOf(each)]));
+      const named = this.rows.filter((row) => row.name);
+      const rows = new Map([...named.map((row) => [row.name.toLowerCase(), row]), ...read]);
+      this.rows = [...rows.values()];
+      this.type.name ||= reply.name;
+      this.note = { tone: "good", text: `Read ${counted(read.size, "attribute")}. Save to keep them.` };
+    },
+  };
+});
