@@ -101,7 +101,7 @@ def try_out(
         host = stack.enter_context(Host(Program(**script.freeze()), log))
         stage = _Stage(stack, browsing.scanned_catalog(connector, tag), target, target_tag)
         row = None if script.kind == Script.Kind.JOB and not item else stage.row(item)
-        trial.item = row and row.item.id
+        trial.item = row.item.id if row else None
         try:
             _run(trial, host, stage, row, error or SAMPLE_ERROR)
         except ScriptError as fault:
@@ -110,7 +110,7 @@ def try_out(
 
 
 def _run(trial: Trial, host: Host, stage: "_Stage", row: CatalogItem | None, error: str) -> None:
-    before, tag = row and stage.read(row), stage.catalog.tag
+    before, tag = stage.read(row) if row else None, stage.catalog.tag
     after: Item | None = before
     if before:
         _show(trial, before, before)
@@ -118,7 +118,8 @@ def _run(trial: Trial, host: Host, stage: "_Stage", row: CatalogItem | None, err
         host.run_job(before, stage.source_end())
         trial.outcome = "processed"
         return
-    assert before is not None and row is not None  # noqa: PT018
+    assert row is not None
+    assert before is not None
     match host.program.kind:
         case Script.Kind.MIGRATION:
             after = host.migrate(before, tag)
@@ -186,7 +187,7 @@ class _Stage:
         if not (transfer := self._transfer()):
             catalog = browsing.scanned_catalog(self.target, self.target_tag)
             twin = catalog.present_items().filter(catalog=catalog, key=index_key(id)).first()
-            return twin and self.read(twin)
+            return self.read(twin) if twin else None
         adapter = self.stack.enter_context(self.target.open(self.target_tag, transfer=transfer))
         assert isinstance(adapter, Target)
         found = adapter.find([id]).get(id)
@@ -194,7 +195,7 @@ class _Stage:
             [found] = adapter.read([found])
         if isinstance(found, ItemError):
             raise found
-        return found and self._hidden(found)
+        return self._hidden(found) if found else None
 
     def source_end(self) -> End:
         return self._for_trial(End.of(self.catalog.connector, self.catalog.pin))
@@ -226,7 +227,7 @@ class _Stage:
 
 
 def _show(trial: Trial, before: Item, after: Item | None) -> None:
-    trial.body_before, trial.body_after = before.body, after and after.body
+    trial.body_before, trial.body_after = before.body, after.body if after else None
     trial.facts = []
     for part, parts_of in (("property", _properties), ("attribute", lambda item: item.attributes)):
         old, new = parts_of(before), parts_of(after) if after else {}
@@ -239,10 +240,9 @@ def _show(trial: Trial, before: Item, after: Item | None) -> None:
     for name in had | has:
         ours, theirs = had.get(name), has.get(name)
         same = ours is theirs or bool(ours and theirs and _same_bytes(ours, theirs))
-        shown = (each and _preview(each, with_text=not same) for each in (ours, theirs))
-        trial.facts.append(
-            Fact("attachment", name, *shown, _change(bool(ours), bool(theirs), same))
-        )
+        was, is_now = (_preview(each, not same) if each else None for each in (ours, theirs))
+        change = _change(name in had, name in has, same)
+        trial.facts.append(Fact("attachment", name, was, is_now, change))
 
 
 def _properties(item: Item) -> dict[str, Value]:

@@ -22,7 +22,7 @@ from jobs.scripts.variables import PURPOSES, VARIABLES
 _SUGGESTED_ITEMS = 30
 
 
-def _cleaned(form: forms.Form) -> dict[str, Any]:
+def _cleaned(form: forms.BaseForm) -> dict[str, Any]:
     for name, errors in form.errors.items():
         raise Refused(f"{form[name].label}: {errors[0]}")
     return form.cleaned_data
@@ -123,11 +123,11 @@ class Try(Page):
     def post(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
         script = self.object if "pk" in options else Script(**_cleaned(DraftForm(request.POST)))
         trial = trials.try_out(script, **_cleaned(TrialForm(request.POST)))
-        lines = script.code.split("\n")
+        lines = dict(enumerate(script.code.split("\n"), 1))
         return self.render(
             "scripts/trial.html",
             trial=trial,
-            culprit=lines[trial.line - 1].strip() if 0 < (trial.line or 0) <= len(lines) else "",
+            culprit=lines.get(trial.line or 0, "").strip(),
             changed=[fact for fact in trial.facts if fact.change],
             kept=[(fact.name, fact.before) for fact in trial.facts if not fact.change],
             sides=("Source", "Target") if script.kind == "comparison" else ("Before", "After"),

@@ -2,7 +2,6 @@
 
 import logging
 import signal
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -13,7 +12,7 @@ from connectors.item import Body, Item
 from connectors.values import Value
 from jobs.scripts.content import Content, Spool
 from jobs.scripts.ends import End
-from jobs.scripts.process import Process
+from jobs.scripts.process import Deadline, Process
 from jobs.scripts.program import Program, ScriptError
 
 __all__ = ["End", "Host", "Repair", "ScriptError"]
@@ -51,7 +50,7 @@ class Host:
             for name in removed:
                 del result.attributes[name]
         if "body" in changes:
-            result.body = changes["body"] and Body(*changes["body"])
+            result.body = Body(*changes["body"])
         if "attachments" in changes:
             result.attachments = content.named(changes["attachments"])
             sizes = [each.size for each in result.attachments if each.size is not None]
@@ -137,7 +136,7 @@ class Host:
             self._process = process = Process(lambda line: self._log(logging.INFO, line))
             process.channel.socket.settimeout(_SECONDS_TO_START)
             process.channel.send(self.program)
-            process.receive(time.monotonic() + _SECONDS_TO_START)
+            process.receive(Deadline(_SECONDS_TO_START))
         except (OSError, EOFError) as error:
             cause = str(error) or "the log has its last words"
             raise Stop(
@@ -148,7 +147,7 @@ class Host:
 
     def _converse(self, process: Process, content: Content, *request: Any) -> tuple[Any, ...]:
         """Serve the script until it is `done`, has a `fault`, or its process is `spent`."""
-        deadline = time.monotonic() + self.program.seconds
+        deadline = Deadline(self.program.seconds)
         answer: tuple[Any, ...] | None = request
         while True:
             try:

@@ -26,6 +26,19 @@ _INHERITED = re.compile(
 _WARDEN = ["/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -s KILL -- -$$"]
 _SCRIPT_FRAME = re.compile(rf'File "{FILENAME}", line (\d+)'.encode())
 _SECONDS_TO_DIE = 2
+_LONGEST_WAIT = 0.5
+
+
+class Deadline:
+    """Counts no long gap between two looks, so that Ctrl-Z or a sleeping machine fails no item."""
+
+    def __init__(self, seconds: float) -> None:
+        self._left, self._looked = seconds, time.monotonic()
+
+    def next_wait(self) -> float:
+        before, self._looked = self._looked, time.monotonic()
+        self._left -= min(self._looked - before, 2 * _LONGEST_WAIT)
+        return min(self._left, _LONGEST_WAIT)
 
 
 class Process:
@@ -75,12 +88,12 @@ class Process:
     def alive(self) -> bool:
         return self._ours and self._child.poll() is None
 
-    def receive(self, deadline: float) -> Message:
+    def receive(self, deadline: Deadline) -> Message:
         """Raises TimeoutError at the deadline, and EOFError or ConnectionError if it has died."""
-        while (left := deadline - time.monotonic()) > 0:
+        while (wait := deadline.next_wait()) > 0:
             if (message := self.channel.take()) is not None:
                 return message
-            ready = dict(self._poll.poll(left * 1000))
+            ready = dict(self._poll.poll(wait * 1000))
             # Output comes first, so that it is logged with the item that caused it.
             if self._output in ready:
                 self._read_output()

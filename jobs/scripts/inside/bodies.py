@@ -33,7 +33,11 @@ class Document:
     def written(self, data: Any) -> tuple[str, str] | None:
         """The body that `data` stands for."""
         if data is None:
-            return self.body if self._text.strip() == "null" else None
+            if self.body and self._text.strip() != "null":
+                raise Misuse(
+                    "`data` ends as None, which would lose the body. Check what assigns it."
+                )
+            return self.body
         if isinstance(data, str) and self.body and not self._text.lstrip().startswith('"'):
             type(self._codec)(data).parse()
             return self._format, str.__str__(data)
@@ -77,6 +81,8 @@ class _Xml:
         try:
             self._root = etree.fromstring(self.text.encode(), parser)
         except etree.XMLSyntaxError as fault:
+            if fault.code == etree.ErrorTypes.ERR_NO_MEMORY:  # type: ignore[attr-defined]
+                raise MemoryError from None
             raise Misuse(f"The body is not well-formed XML: {fault.msg}.") from None
         return self._root
 

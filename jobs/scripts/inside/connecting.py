@@ -45,7 +45,7 @@ class Connector(Record):
     def find(self, id: str) -> Found | None:
         """The item without body and attachments, or None if it is not there."""
         item = self._find(id)
-        return item and self._shown(item)
+        return self._shown(item) if item else None
 
     def read(self, what: str | Record) -> Found | None:
         """The same with `data` and `attachments`."""
@@ -116,7 +116,8 @@ class Connector(Record):
         adapter = self._adapter
         from connectors.adapter import Target
 
-        if not isinstance(adapter, Target):
+        queried = adapter.settings.get("items") and not adapter.transfer
+        if queried or not isinstance(adapter, Target):
             raise Misuse(f"Connector {self.name!r} cannot look up ids. Use read(item).")
         if adapter.transfer or adapter.capabilities.snapshots:
             return adapter

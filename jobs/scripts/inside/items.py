@@ -124,7 +124,7 @@ def attribute_changes(item: Offered) -> str | None:
     if "attributes" not in vars(item):
         return None
     before, after = pickle.loads(item._packed), item.attributes
-    changed = {}
+    changed: dict[str, Value] = {}
     for name, value in after.items():
         # By repr, since 1, 1.0 and True are equal.
         if name not in before or repr(value) != repr(before[name]):

@@ -48,8 +48,6 @@ def error_handling(
             Status=Status,
             **connectors,
         )
-        if changes.get("body", True) is None:
-            raise Misuse("An error handler can change the body, but not remove it.")
     if info.error_message != facts["error"]:
         logger.warning("%s", info.error_message)
     return changes if info.status is Status.FAILED_RETRYABLE else None

@@ -17,7 +17,7 @@
   }
 
   // Unlike setting the value, this can be undone.
-  const type = (text) => document.execCommand("insertText", false, text);
+  const type = (text) => document.execCommand(text ? "insertText" : "delete", false, text);
   const lineStart = () => code.value.slice(0, code.selectionStart).lastIndexOf("\n") + 1;
 
   function indent(outwards) {

@@ -86,7 +86,6 @@ def test_an_edit_keeps_the_rest_of_a_json_document(scripts, body):
         ("<broken", "data = '<c />'", Body("xml", "<c />")),
         ("<a>1</a>", "data = {'a': data.text}", Body("json", '{"a": "1"}')),
         ("[1]", "data = '[ 2 ]'", Body("json", "[ 2 ]")),
-        ("[1]", "data = None", None),
         (None, "data = [1.5]", Body("json", "[1.5]")),
         ("[1]", "def add(): data.append(2)\nadd()", Body("json", "[1, 2]")),
     ],
@@ -99,6 +98,7 @@ def test_data_can_be_assigned(scripts, body, code, expected):
     ("body", "code", "message"),
     [
         ("<a/>", "data = '<a>'", "not well-formed"),
+        ("[1]", "data = data.append(2)", "would lose the body"),
         (None, "data = b'bytes'", "use another name"),
         ("[1]", "data.append(float('nan'))", "JSON cannot say"),
         ('{"a": 1, "a": 2}', "data['b'] = 1", "twice"),

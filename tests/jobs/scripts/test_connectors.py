@@ -133,3 +133,9 @@ def test_a_job_script_runs_with_or_without_an_item(scripts, database):
     host.run_job(None, database.end())
     assert scripts.lines == ["One [1] there", "None None there"]
     assert database.names() == ["a", "b"]
+
+
+def test_ids_of_a_querys_items_are_not_taken_for_absent(scripts, database):
+    items = "SELECT id AS systemid, name, 'Tag' AS objecttypename FROM tag"
+    with pytest.raises(ScriptError, match="cannot look up ids"):
+        handle(scripts, "source_connector.find('1')", database.end(items=items))

@@ -94,7 +94,7 @@ def test_retries_are_bounded(engine, shop):
     handler = script(f"print('Attempt', job_item.attempt); {RETRY}", "error_handling")
     execution = engine.run(error_script=handler, retries=2)
     assert execution.counts == {"imported": 1, "failed": 1}
-    assert "".join(read_log(execution)).count("Attempt") == 2
+    assert "".join(read_log(execution)).count(" Attempt ") == 2
 
 
 def test_a_handler_deletes_what_is_in_the_way(engine, folders):

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from jobs.scripts.host import MOST_LOG_LINES, ScriptError
+from jobs.scripts.process import Deadline
 from tests.jobs.scripts.conftest import thing
 
 LINUX = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits memory.")
@@ -186,3 +187,14 @@ def test_ctrl_c_does_not_fail_the_item(parent, tmp_path):
     os.killpg(process.pid, signal.SIGINT)
     (tmp_path / "go").touch()
     assert process.stdout.read() == "Finished\n"
+
+
+def test_time_spent_suspended_does_not_count(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", iter([0, 3600]).__next__)
+    assert Deadline(30).next_wait() > 0
+
+
+@LINUX
+def test_a_body_too_large_to_parse_names_the_memory_limit(scripts):
+    with pytest.raises(ScriptError, match="line 1: It needs more than its 64 MB"):
+        scripts.host("data", megabytes=64).migrate(thing(f"<a>{'<b/>' * 10**6}</a>"), "live")
