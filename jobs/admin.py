@@ -19,6 +19,7 @@ from jobs.console import (
     jobs,
     scripts,  # noqa: F401 (registers its pages)
 )
+from jobs.console.rules import admin as rules_admin  # noqa: F401 (registers its pages)
 from jobs.console.workbench import attributes, leaving, views
 from jobs.models import Execution, Job, JobItem
 
