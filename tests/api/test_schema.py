@@ -41,6 +41,8 @@ SOUND = {
     "executions_items_body_update": {"body": {"text": "<p/>"}},
     "rule_sets_missing_list": {"query": {"list": "folders"}},
     "rule_sets_try_create": {"body": {}},
+    "executions_values_list": {"query": {"attribute": "value"}},
+    "executions_items_attributes_partial_update": {"body": {"attributes": {"value": "new"}}},
     "navigators_tree_retrieve": {"query": {"connector": "folder"}},
 }
 

@@ -198,6 +198,8 @@ class _Sheet:
                 self.notes += 1
                 cells[-1].comment = Comment(legible(field.fault), "Motion", 120, 320)
         key = Key(self.job, index_key(source.id), exported).dumps()
+        if len(key) > CELL_LENGTH:
+            raise Refused(f"{source.id} has too many attributes for a row. Edit it in the console.")
         # Room for the problem, and no more, however long the values are.
         lines = sum(len(line) // (_WIDTHS[3] - 4) + 1 for line in problem.splitlines())
         self.sheet.row_dimensions[number].height = 15 * min(max(lines, 2), 12) + 2

@@ -119,7 +119,7 @@ class Key(NamedTuple):
         """None for one that is damaged, or that another installation made."""
         token = re.sub(r"[^\w-]", "", text, flags=re.ASCII)
         try:
-            packed = b85decode(secrets.decrypt(token + "==")[""])
+            packed = b85decode(secrets.decrypt(token + "=" * (-len(token) % 4))[""])
         except (Refused, KeyError):
             return None
         job, item, cells = json.loads(zlib.decompress(packed))

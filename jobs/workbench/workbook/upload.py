@@ -69,7 +69,7 @@ def apply_workbook(execution: Execution, data: bytes, name: str = "") -> Outcome
         entries = upload.read(table)
     keys = [entry.key for entry in entries if entry.key]
     if entries and not keys:
-        raise Refused(f"The keys in {name} are damaged, or are from another Motion. {_AGAIN}")
+        raise Refused(f"{name} is from another Motion, or its keys are damaged. {_AGAIN}")
     for other in {key.job for key in keys} - {execution.job_id}:
         job = Job.objects.filter(pk=other).first()
         raise Refused(
@@ -86,7 +86,7 @@ class _Upload:
         self.remarks: dict[str, list[int]] = {}
 
     def read(self, table: Table) -> list[_Entry]:
-        if table.find(KEY) is None:
+        if fold(KEY) not in map(fold, table.header):
             raise Refused(
                 f"{table.name} has no column {KEY!r}, which tells what was changed. {_AGAIN}"
             )
