@@ -84,7 +84,7 @@ def try_out(
     target_tag: str = "",
     error: str = "",
 ) -> Trial:
-    """`script` need not be saved. Without an `item`, a job script gets none and others the first.
+    """`script` need not be saved. Without an `item`, a job script gets none and others any one.
 
     `error` is what an error handler is told. The script's fault is in the result, not raised.
     """
@@ -107,6 +107,12 @@ def try_out(
         except ScriptError as fault:
             trial.outcome, trial.message, trial.line = "failed", fault.reason, fault.line
     return trial
+
+
+def needs_catalog(target: Connector) -> bool:
+    """Others are asked for an item as a job would ask. A new snapshot would hold nothing."""
+    kind = target.adapter_class
+    return not issubclass(kind, Target) or kind.capabilities.snapshots
 
 
 def _run(trial: Trial, host: Host, stage: "_Stage", row: CatalogItem | None, error: str) -> None:
@@ -217,9 +223,7 @@ class _Stage:
         return item
 
     def _transfer(self) -> Transfer | None:
-        """For looking at the target as a job would. A new snapshot would hold nothing."""
-        kind = self.target and self.target.adapter_class
-        if not (kind and issubclass(kind, Target)) or kind.capabilities.snapshots:
+        if self.target is None or needs_catalog(self.target):
             return None
         catalog = self.catalog
         store = Store(unescape(catalog.location), catalog.instance, catalog.scope)
@@ -271,4 +275,4 @@ def _preview(attachment: Attachment, with_text: bool) -> str:
     except UnicodeDecodeError:
         return size
     more = "…" if len(start) > _PREVIEW_BYTES else ""
-    return f"{size}\n{text}{more}" if text and "\0" not in text else size
+    return f"{size}: {text}{more}" if text and "\0" not in text else size

@@ -18,7 +18,7 @@ class Command(MotionCommand):
         parser.add_argument("script")
         parser.add_argument("--connector", required=True, help="where the item is")
         parser.add_argument("--tag", default="", help="another tag than the default one")
-        parser.add_argument("--item", default="", metavar="ID", help="by default, the first")
+        parser.add_argument("--item", default="", metavar="ID", help="by default, Motion picks one")
         parser.add_argument("--target", help="for a comparison or an error handler")
         parser.add_argument("--target-tag", default="", help="another tag of the target")
         parser.add_argument("--error", default="", help="what an error handler is told")
@@ -27,10 +27,9 @@ class Command(MotionCommand):
     def handle(self, *, script: str, connector: str, target: str | None, **options: Any) -> None:
         found, source = named(Script, script), named(Connector, connector)
         other = named(Connector, target) if target else None
-        tag = source.tag_or_default(options["tag"])
-        if not source.catalogs.filter(tag=escape(tag), scanned_at__isnull=False).exists():
-            self.remark(f"Scanning {source}, which has no catalog yet.")
-            operations.scan(source, tag)
+        self._scan_once(source, options["tag"])
+        if other and found.kind == Script.Kind.COMPARISON and trials.needs_catalog(other):
+            self._scan_once(other, options["target_tag"])
         order = {name: options[name] for name in ("item", "tag", "target_tag", "error")}
         trial = trials.try_out(found, source, target=other, **order)
         if options["json"]:
@@ -42,6 +41,12 @@ class Command(MotionCommand):
             self._tell(trial)
         if trial.outcome == "failed":
             raise SystemExit(ATTENTION)
+
+    def _scan_once(self, connector: Connector, tag: str) -> None:
+        catalogs = connector.catalogs.filter(tag=connector.tag_or_default(escape(tag)))
+        if not catalogs.filter(scanned_at__isnull=False).exists():
+            self.remark(f"Scanning {connector}, which has no catalog yet.")
+            operations.scan(connector, tag)
 
     def _tell(self, trial: trials.Trial) -> None:
         for level, text in trial.log:

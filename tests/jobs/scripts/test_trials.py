@@ -42,7 +42,7 @@ def test_it_shows_what_a_migration_script_changes(files):
     assert (trial.item, trial.outcome, trial.log) == ("b.txt", "changed", [("info", "Hello")])
     assert [fact for fact in trial.facts if fact.change] == [
         Fact("attribute", "x", None, 1, "added"),
-        Fact("attachment", "content", "3 bytes\nOld", "5 bytes\nNewer", "changed"),
+        Fact("attachment", "content", "3 bytes: Old", "5 bytes: Newer", "changed"),
     ]
     assert trial.difference[-1] == "+[1]"
     assert (files[0] / "b.txt").read_text() == "Old"
