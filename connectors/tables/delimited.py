@@ -47,7 +47,8 @@ def separator_named(name: str) -> str:
 def dialect_of(
     file: IO[bytes], name: str, encoding: str, separator: str, expected: Sequence[str]
 ) -> Dialect:
-    encoding, sample, length = encoding_of(file, name, encoding), [], 0
+    encoding, length = encoding_of(file, name, encoding), 0
+    sample: list[str] = []
     with text_lines(file, name, encoding) as lines:
         for line in islice(lines, _SAMPLE_LINES):
             sample.append(line if sample else line.removeprefix("\ufeff"))

@@ -33,6 +33,7 @@ _DATE_PART = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]+)", re.ASCII)
 _NUMBER = re.compile(r"([+-]?)(\d[\d.,' ]*|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,' ])\d{3}(?:\1\d{3})*)|[1-9]\d?(?:,\d\d)+,\d{3}")
 _PLAIN_SIGNS = str.maketrans("\u2212\u2019\xa0\u202f\u2009", "-'   ")
+_PLAIN_SIGNS |= {0xFEE0 + ord(sign): ord(sign) for sign in "0123456789+-.,"}  # Full-width forms
 _LONGEST = 400
 _TRUE = {"true", "t", "yes", "y", "on", "1", "x", "wahr", "ja", "vrai", "oui", "verdadero", "sí"}
 _FALSE = {"false", "f", "no", "n", "off", "0", "falsch", "nein", "faux", "non", "falso"}
@@ -42,6 +43,11 @@ def read_date(text: str, date_order: str = "") -> datetime | date:
     """A datetime if the text has a time of day, with a zone only if the text has one."""
     plain = " ".join(unicodedata.normalize("NFKD", text[:_LONGEST]).lower().split())
     plain = "".join(letter for letter in plain if not unicodedata.combining(letter))
+    if re.fullmatch(r"\d{5}([.,]\d+)?", plain):
+        raise ValueError(
+            f"{text!r} is not a date, but may be a spreadsheet's count of days. "
+            "Format its column as dates there, and save it again."
+        )
     try:
         if re.fullmatch(r"\d{8}t\d{4}.*", plain):
             return datetime.fromisoformat(plain.upper())

@@ -93,7 +93,8 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
 
 
 def modified_ns(item: Item) -> int | None:
-    if "mtime_ns" in item.attributes:
+    # Another kind of source may have an attribute of this name, such as a table's text.
+    if type(item.attributes.get("mtime_ns")) is int:
         return item.attributes["mtime_ns"]
     if item.modified is None:
         return None

@@ -18,7 +18,7 @@ class PatternsField(TextListField):
 
 
 class MetadataField(forms.JSONField):
-    def to_python(self, value: Any) -> dict[str, Any] | None:
+    def to_python(self, value: Any) -> Any:
         if not value:
             return None
         if not isinstance(value, dict):

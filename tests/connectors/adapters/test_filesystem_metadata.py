@@ -1,7 +1,10 @@
 import pytest
+from rest_framework.test import APIClient
 
 from connectors.adapters.filesystem import FilesystemAdapter
 from connectors.errors import ItemError, Refused, Stop
+from connectors.models import Connector
+from tests.console.conftest import console  # noqa: F401 (a fixture)
 from tests.trees import make_tree
 
 
@@ -95,3 +98,24 @@ def test_a_project_files_index_gives_attributes_and_does_not_hinder_a_target(mot
     motion("run", "j")
     assert motion.items(1)["a.txt"]["attributes"]["Title"] == "Plan"
     assert motion.json("run", "j")["counts"] == {"unchanged": 1}
+
+
+def test_the_console_and_the_api_take_the_setting_with_an_absolute_path(console, tmp_path):  # noqa: F811
+    make_tree(tmp_path, {"index.csv": "File,Title\n"})
+    typed = f"path: {tmp_path}/index.csv\nkey: File\nheader_row: 1"
+    form = {"name": "a", "settings-path": str(tmp_path), "settings-metadata": typed}
+    console.post("connectors_connector_add", data=form, query="?adapter=filesystem")
+    connector = Connector.objects.get()
+    assert connector.health.endswith("with metadata from index.csv")
+    assert "key: File" in console.text("connectors_connector_edit", connector.pk)
+
+    api = APIClient()
+    api.force_authenticate(console.user)
+
+    def post(path):
+        settings = {"path": str(tmp_path), "metadata": {"path": path, "key": "File"}}
+        data = {"name": "b", "adapter": "filesystem", "settings": settings}
+        return api.post("/api/v1/connectors/", data, format="json")
+
+    assert "must be an absolute path" in post("index.csv").text
+    assert post(f"{tmp_path}/index.csv").status_code == 201

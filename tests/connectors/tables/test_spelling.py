@@ -34,7 +34,9 @@ def test_day_or_month_first_is_never_guessed():
         read_date("23/04/2020", "mdy")
 
 
-@pytest.mark.parametrize("text", ["", "7", "May 2020", "2020-02-30", "1.2.3", "3 jui 2020"])
+@pytest.mark.parametrize(
+    "text", ["", "7", "43944", "May 2020", "2020-02-30", "1.2.3", "3 jui 2020"]
+)
 def test_what_is_no_whole_date_is_refused(text):
     with pytest.raises(ValueError, match="is not a date"):
         read_date(text)

@@ -22,6 +22,8 @@ _BOM = "\ufeff"
 _SIGNED_NUMBER = re.compile(r"[-+][0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
 # All usual separators, since Excel splits at its own whichever the file uses.
 _NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]|^\s|\s$')
+# What no encoding holds, and what some programs take for a line end.
+_NEEDS_ESCAPE = re.compile("[\ud800-\udfff\x85\u2028\u2029]")
 
 
 class TextEditor(Editor):
@@ -183,5 +185,5 @@ class JsonEditor(TextEditor):
         ):
             return json.dumps(value)
         text = as_text(value)
-        is_legible = text.isprintable() and self.dialect.encoding.startswith("utf")
+        is_legible = self.dialect.encoding.startswith("utf") and not _NEEDS_ESCAPE.search(text)
         return json.dumps(text, ensure_ascii=not is_legible)

@@ -27,6 +27,13 @@ def test_a_folder_that_is_named_like_a_table_is_a_folder(motion, tmp_path):
     assert (tmp_path / "out/a.txt").read_text() == "x"
 
 
+def test_files_go_into_a_table_and_come_back(motion, tmp_path):
+    make_tree(tmp_path, {"in/docs/a.txt": "x", "in/b; c.txt": ""})
+    motion("copy", "in", "t.csv")
+    motion("copy", "t.csv", "out")
+    assert [(tmp_path / "out" / n).read_text() for n in ("docs/a.txt", "b; c.txt")] == ["x", ""]
+
+
 def test_references_are_stored_as_the_targets_ids(motion, tmp_path):
     (tmp_path / "a.csv").write_text("N,Code,Up\n1,A,2\n2,B,1\n3,C,3\n")
     motion.apply("""
