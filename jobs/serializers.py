@@ -114,7 +114,9 @@ class ExecutionSerializer(serializers.ModelSerializer):
         unseen = dict.fromkeys(reason for _, reason, _ in execution.unseen)
         notes = [*unseen, *execution.notes, *execution.closing_notes]
         if execution.dropped:
-            notes.insert(0, f"Dropped, since no rule takes them: {', '.join(execution.dropped)}.")
+            notes.insert(
+                0, f"Source attributes that the rules drop: {', '.join(execution.dropped)}."
+            )
         return notes
 
 

@@ -9,7 +9,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
-from rest_framework.parsers import BaseParser
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -132,22 +132,8 @@ class UploadSerializer(serializers.Serializer):
     notes = serializers.ListField(child=serializers.CharField())
 
 
-class FileParser(BaseParser):
-    media_type = "application/octet-stream"
-
-    def parse(self, stream: Any, media_type: Any = None, parser_context: Any = None) -> Any:
-        return stream.read(LARGEST_FILE + 1)
-
-
-class WorkbookParser(FileParser):
-    media_type = XLSX
-
-
-class CSVParser(FileParser):
-    media_type = "text/csv"
-
-
-_PARSERS = [FileParser, WorkbookParser, CSVParser]
+class WorkbookSerializer(StrictSerializer):
+    file = serializers.FileField(help_text=f"XLSX or CSV, of {LARGEST_FILE >> 20} MB at most.")
 
 
 class Workbench(Resource):
@@ -224,19 +210,16 @@ class Workbench(Resource):
         )
 
     @extend_schema(responses={(200, XLSX): OpenApiTypes.BINARY})
-    @action(detail=True, parser_classes=_PARSERS)
+    @action(detail=True, parser_classes=[MultiPartParser])
     def workbook(self, request: Request, pk: int) -> HttpResponseBase:
         """Its failed items, for their owners to correct."""
         execution = self.get_object()
         return download(execution, execution.items.all())
 
-    @extend_schema(
-        request={FileParser.media_type: OpenApiTypes.BINARY},
-        responses=UploadSerializer,
-    )
+    @extend_schema(request=WorkbookSerializer, responses=UploadSerializer)
     @workbook.mapping.post
     def upload_workbook(self, request: Request, pk: int) -> Response:
-        """Turn the cells that have changed into edits. The body is the file, as XLSX or CSV."""
-        execution, data = self.get_object(), request.data
-        outcome = apply_workbook(execution, data if isinstance(data, bytes) else b"")
+        """Turn the cells that have changed since the export into edits."""
+        execution, file = self.get_object(), self.read_body(WorkbookSerializer)["file"]
+        outcome = apply_workbook(execution, file.read(LARGEST_FILE + 1), file.name)
         return self.reply(UploadSerializer, outcome)

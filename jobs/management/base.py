@@ -174,4 +174,5 @@ def _words(status: str) -> str:
 
 
 def _listed(numbers: dict[str, int]) -> str:
-    return ", ".join(f"{number} {_words(name)}" for name, number in numbers.items())
+    names = (name for name in (*Status.values, *JobItem.Action.values) if name in numbers)
+    return ", ".join(f"{numbers[name]} {_words(name)}" for name in names)

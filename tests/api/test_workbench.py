@@ -1,7 +1,8 @@
+from io import BytesIO
+
 import pytest
 
 from connectors.item import Attachment
-from jobs.workbench.workbook import XLSX
 from tests.jobs.rulesets import route, rule_set, rules
 from tests.jobs.workbooks import Owner, put, validated
 
@@ -24,7 +25,7 @@ def test_the_steps_run_one_by_one_and_the_result_lists_what_was_dropped(api, eng
     api.post(f"jobs/{job.pk}/launch/", 400, until="transform", plan=True)
     execution = api.finish(api.post(f"jobs/{job.pk}/launch/", 202, until="transform"))
     assert (execution["status"], execution["dropped"]) == ("transformed", ["value"])
-    assert execution["notes"] == ["Dropped, since no rule takes them: value."]
+    assert execution["notes"] == ["Source attributes that the rules drop: value."]
     resume = f"{execution['url']}resume/"
     assert api.finish(api.post(resume, 202, until="validate"))["counts"] == {"validated": 1}
     assert api.finish(api.post(resume, 202, until="plan"))["actions"] == {"create": 1}
@@ -90,8 +91,8 @@ def test_resetting_imported_items_needs_its_own_confirmation(api, url):
 def test_the_workbook_goes_out_and_comes_back(api, url):
     workbook = f"/api/v1/{url}workbook/"
     data = Owner(api.get(workbook)).type("a", "value", "good").saved()
-    assert api.client.post(workbook, {"file": "form"}).status_code == 415
-    assert api.client.post(workbook, b"", XLSX).status_code == 409
-    assert api.client.post(workbook, data, XLSX).json()["corrected"] == 1
+    api.post(workbook, 415, file="text")
+    assert api.client.post(workbook, {"file": BytesIO(b"a,b\n1,2")}).status_code == 409
+    assert api.client.post(workbook, {"file": BytesIO(data)}).json()["corrected"] == 1
     assert api.finish(api.post(f"{url}resume/", 202))["counts"] == {"imported": 2}
     assert "no failed items" in api.get(workbook, 400)["detail"]

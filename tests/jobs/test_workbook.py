@@ -57,7 +57,7 @@ def test_the_workbook_shows_an_owner_what_to_correct(failed):
     sheet, cell = owner.sheet, owner.cell("a", "value")
     assert owner.header[1:] == [
         *("Item", "Item ID", "What is wrong", "Leave out", "value", "title", "tags"),
-        *("Source: value", "Source: title", "Source: tags"),
+        "Source: value",
     ]
     assert [row[2] for row in owner.rows()[1:]] == ["a", "b"]
     assert owner.cell("a", "What is wrong").value == "value: 'bad' is not one of: good, fine."
@@ -146,7 +146,7 @@ def test_an_edit_keeps_the_kind_of_a_value_that_no_type_declares(engine):
     [
         *(("007", "7"), ("1.50", "1,5"), ("123456789012345678", "1.23457E+17"), ("=1+1", "2")),
         *(("2020-04-03", "03/04/2020"), ("2020-04-03 10:11:12", "4/3/2020 10:11")),
-        *(("true", "WAHR"), ("-x", "#NAME?")),
+        *(("true", "WAHR"), ("-x", "#NAME?"), ("2020-04-03", "43924")),
     ],
 )
 def test_what_a_spreadsheet_respells_on_opening_csv_is_no_edit(engine, exported, respelt):
@@ -157,6 +157,21 @@ def test_what_a_spreadsheet_respells_on_opening_csv_is_no_edit(engine, exported,
     assert (edits(), "Under 'other'" in note) == ({"a": {"value": "good"}}, True)
     owner.upload(execution)
     assert edits()["a"]["other"] == respelt
+
+
+def test_a_changed_code_that_may_have_lost_its_zeros_in_csv_is_not_applied(engine):
+    put(engine, "a", code="007")
+    execution = validated(engine)
+    outcome = apply_workbook(execution, as_csv(Owner(execution).type("a", "code", "8").rows()))
+    assert ("may have lost leading zeros" in outcome.problems[0], edits()) == (True, {})
+
+
+@pytest.mark.parametrize("flawed", ["a b ", "a\xa0b", "a\tb", "a b_x000D_"])
+def test_removing_what_cannot_be_seen_is_an_edit(engine, flawed):
+    put(engine, "a", title=flawed)
+    execution = validated(engine)
+    Owner(execution).type("a", "title", "a b").upload(execution)
+    assert edits() == {"a": {"title": "a b"}}
 
 
 def test_letters_that_the_files_character_set_lost_are_not_applied(engine):
@@ -180,7 +195,9 @@ def test_a_workbook_of_an_earlier_execution_is_matched_by_id(engine, failed):
 
 def test_a_workbook_of_another_job_or_installation_is_refused(engine, failed, settings):
     owner = Owner(failed).type("a", "value", "good")
-    with pytest.raises(Refused, match=r"has rows of the job 'job', and execution \d+ is of 'other'"):
+    with pytest.raises(
+        Refused, match=r"has rows of the job 'job', and execution \d+ is of 'other'"
+    ):
         owner.upload(validated(engine, name="other"))
     settings.SECRET_KEY = "another"
     with pytest.raises(Refused, match="from another Motion"):

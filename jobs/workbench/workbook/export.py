@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from typing import IO, Any, NamedTuple
@@ -17,6 +18,7 @@ from connectors.tables.cells import letters
 from connectors.tables.headers import distinct, fold, tidy
 from connectors.text import index_key, unescape
 from jobs.models import Execution, JobItem
+from jobs.rules.rule import Rule
 from jobs.workbench.fields import Field, Fields, names_in, source_of
 from jobs.workbench.workbook import HEADERS, LEAVE_OUT, MOST_ROWS, TOO_LONG, XLSX
 from jobs.workbench.workbook.keys import Exported, Key
@@ -31,6 +33,12 @@ _WIDTHS = (5, 26, 22, 48, 12)
 _MOST_COLUMNS = 500
 # More notes make a workbook slow to open. Each reason is in its row as well.
 _MOST_NOTES = 2000
+_FOR_OWNERS = {
+    r"^(Step \d+, )?[A-Z]\w+: ": "",
+    r"Set date_order to [^.]*\.$": "Write it year first, as in 2024-12-31.",
+    r"Set decimal_mark to [^.]*\.$": "Leave out a thousands mark, or add a 0 to the decimals.",
+    r"Add one\.$": "Type the right value here.",
+}
 # Background, and the colour of the text.
 _LOOKS = {
     "heading": ("44546A", "FFFFFF"),
@@ -72,7 +80,14 @@ def download(execution: Execution, items: QuerySet[JobItem]) -> FileResponse:
 
 
 def _context(source: Item) -> dict[str, Any]:
-    return ({"path": source.path} if source.path else {}) | source.attributes
+    return {"path": source.path} | source.attributes
+
+
+def _plainly(fault: str) -> str:
+    """An owner has no settings or steps to change, only the cell."""
+    for pattern, words in _FOR_OWNERS.items():
+        fault = re.sub(pattern, words, fault)
+    return fault
 
 
 def _fitted(text: str) -> str:
@@ -109,10 +124,15 @@ class _Sheet:
             yield item, (source := source_of(item)), self.fields.of(item, source)
 
     def _survey(self) -> Iterator[list[Field]]:
-        for item, source, fields in self._rows():
-            # Without rules, the target's attributes are the source's.
-            context = _context(source) if item.result else {}
-            self.sources.update((name, None) for name in context if context[name] is not None)
+        # What a rule merely copies is among the target's columns already.
+        specs = [spec for route in self.fields.book.routes for _, spec in route.attributes]
+        specs += [route.type_rule for route in self.fields.book.routes if route.type_rule]
+        telling = {"path", *map(str.casefold, self.fields.run.execution.dropped)}
+        telling.update(name for spec in specs for name in Rule(spec).reads)
+        for _, source, fields in self._rows():
+            for name, value in _context(source).items():
+                if value is not None and name.casefold() in telling:
+                    self.sources[name] = None
             for field in fields:
                 name = field.name.casefold()
                 if wanted := field.declared:
@@ -176,7 +196,7 @@ class _Sheet:
 
     def _append(self, number: int, item: JobItem, source: Item, fields: list[Field]) -> None:
         spell, by_name = self.fields.spell, {field.name.casefold(): field for field in fields}
-        faults = [f"{field.name}: {field.fault}" for field in fields if field.fault]
+        faults = [f"{field.name}: {_plainly(field.fault)}" for field in fields if field.fault]
         problem = "\n".join(faults) or unescape(item.error)
         context = _context(source)
         row: list[tuple[Field | None, Any]] = [
@@ -196,7 +216,7 @@ class _Sheet:
             cells.append(self._cell(text, "failing" if field and field.fault else look))
             if field and field.fault and self.notes < _MOST_NOTES:
                 self.notes += 1
-                cells[-1].comment = Comment(legible(field.fault), "Motion", 120, 320)
+                cells[-1].comment = Comment(legible(_plainly(field.fault)), "Motion", 120, 320)
         key = Key(self.job, index_key(source.id), exported).dumps()
         if len(key) > CELL_LENGTH:
             raise Refused(f"{source.id} has too many attributes for a row. Edit it in the console.")

@@ -23,17 +23,19 @@ from jobs.workbench.fields import Field
 # In no legacy character set, so its absence shows that the file was saved in one.
 _MARK = "✓"
 _LONGEST_KEPT = 40
+_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
+_ISO = re.compile(r"\d{4}-")
 _FOREIGN = re.compile(f"[^{re.escape(bytes(range(256)).decode('cp1252', 'ignore'))}]")
 
 
-def _plain(text: str) -> str:
-    """Without the differences that saving alone can make."""
-    lines = re.sub(r"\r\n?", "\n", text).replace("\t", " ").replace("\xa0", " ")
-    return unicodedata.normalize("NFC", lines)
+def _digest(text: str) -> str:
+    return values.fingerprint(re.sub(r"\r\n|\n\r|\r", "\n", text))[:12]
 
 
-def digest(text: str) -> str:
-    return values.fingerprint(_plain(text))[:12]
+def _digests(text: str) -> str:
+    """Also of what openpyxl makes of text that looks like a workbook's escapes."""
+    misread = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text.replace("x005F_", ""))
+    return " ".join({_digest(text), _digest(misread)})
 
 
 class Exported(NamedTuple):
@@ -44,17 +46,25 @@ class Exported(NamedTuple):
     multiple: bool = False
     # Of a long text, only a letter that Windows-1252 lacks, if it has one.
     text: str = ""
-    digest: str = ""
+    digests: str = ""
 
     @classmethod
     def of(cls, field: Field | None, text: str) -> Self:
         kind = (field.name, field.multiple) if field else ("", False)
         if len(text) <= _LONGEST_KEPT:
             return cls(*kind, text)
-        return cls(*kind, "".join(_FOREIGN.findall(text)[:1]), digest(text))
+        return cls(*kind, "".join(_FOREIGN.findall(text)[:1]), _digests(text))
 
     def is_still(self, text: str) -> bool:
-        return (self.digest or digest(self.text)) in (digest(text), digest(text.strip()))
+        """Saving may add what cannot be seen. To take that away is a correction, though."""
+        tidied = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+        known = self.digests or _digests(self.text)
+        return any(_digest(each) in known for each in {text, text.strip(), tidied})
+
+    def has_lost_zeros(self, text: str) -> bool:
+        """Whether a code such as 007 was changed to what may have been 008, and is now 8."""
+        padded = re.fullmatch(r"0\d+", self.text) and re.fullmatch(r"[1-9]\d*", text)
+        return bool(padded) and len(text) < len(self.text)
 
     @property
     def is_foreign(self) -> bool:
@@ -63,7 +73,7 @@ class Exported(NamedTuple):
     def may_have_become(self, text: str) -> bool:
         """Whether a spreadsheet that opens CSV turns the one into the other, as 007 into 7."""
         was, text = self.text.strip(), text.strip()
-        if self.digest or not text:
+        if self.digests or not text:
             return False
         if was.startswith(("=", "+", "-", "@")) and (text[0] == "#" or text == f"'{was}"):
             return True
@@ -75,9 +85,15 @@ class Exported(NamedTuple):
         # Excel writes 123456789012 as 1.23457E+11.
         tolerance = 1e-5 if "E+" in text else 1e-14
         pairs = ((a, b) for a in _numbers(was) for b in _numbers(text))
-        return any(isclose(a, b, rel_tol=tolerance) for a, b in pairs) or (
-            bool(re.match(r"\d{4}-", was)) and not _minutes(was).isdisjoint(_minutes(text))
-        )
+        if any(isclose(a, b, rel_tol=tolerance) for a, b in pairs):
+            return True
+        # A spreadsheet holds a date as its number of days.
+        serials = {(day - date(1899, 12, 30)).days for day, *_ in _minutes(was)}
+        if any(number // 1 in serials for number in _numbers(text) if 0 < number < 10**7):
+            return True
+        # To spell a date year first is a correction.
+        corrected = _ISO.match(text) and not _ISO.match(was)
+        return not corrected and not _minutes(was).isdisjoint(_minutes(text))
 
 
 def _numbers(text: str) -> set[Decimal]:

@@ -112,7 +112,8 @@ class _Upload:
             if folded == fold(KEY) or was.is_still(text):
                 continue
             # Only a workbook's text cell is sure to hold just what was typed.
-            respelt = not (table.sheet and isinstance(cell, str)) and was.may_have_become(text)
+            exact = bool(table.sheet) and isinstance(cell, str)
+            respelt = not exact and was.may_have_become(text)
             garbled = not key.faithful and (was.is_foreign or "?" in text)
             if folded == fold(LEAVE_OUT):
                 entry.leave_out = _is_marked(text)
@@ -132,6 +133,10 @@ class _Upload:
                 raise Refused(
                     f"{header}: The file's character set has lost letters. "
                     "Save the original workbook as XLSX, or as CSV UTF-8."
+                )
+            elif not exact and was.has_lost_zeros(text):
+                raise Refused(
+                    f"{header}: {text} may have lost leading zeros. Type it in the XLSX file."
                 )
             elif TOO_LONG.strip() in text:
                 raise Refused(f"{header}: The cell has only its start. Edit it in the console.")
