@@ -14,6 +14,9 @@ from jobs.run.context import Run
 from jobs.run.reading import fetch
 from jobs.run.rows import Row
 
+_MOVED = "Its place on the target is not what the scan led to. Retry the execution."
+_HIDDEN_ID = "Its id on the target would hold a sensitive value. Use Hash or Pseudonym."
+
 
 def complete(run: Run, rows: Sequence[Row]) -> list[Row]:
     """Put the full item into each row's change. Returns the rows that have not failed."""
@@ -42,7 +45,8 @@ def _complete_reshaped(run: Run, row: Row, result: Reshaped) -> None:
                 outcome.result.mark = result.mark
             result, row.hidden = outcome.result, outcome.hidden
             item = result.apply(source)
-            _require_same_place(run, row, item)
+            if not _same_place(run, row, row.item, item):
+                raise ItemError(_HIDDEN_ID if row.hidden and not row.newer_than_scan else _MOVED)
         elif run.script:
             item = result.apply(source)
         step = "read"
@@ -57,15 +61,11 @@ def _complete_reshaped(run: Run, row: Row, result: Reshaped) -> None:
     return None
 
 
-def _require_same_place(run: Run, row: Row, item: Item) -> None:
-    links = row.change.links
-    before = run.target.place(Change(row.item, links=links, unshaped=row.source))
-    if before not in (None, run.target.place(Change(item, links=links, unshaped=row.source))):
-        raise ItemError(
-            "Its place on the target is not what the scan led to. Retry the execution."
-            if row.newer_than_scan or not row.hidden
-            else "Its id on the target would hold a sensitive value. Use Hash or Pseudonym."
-        )
+def _same_place(run: Run, row: Row, before: Item, after: Item) -> bool:
+    def place(item: Item) -> str | None:
+        return run.target.place(Change(item, links=row.change.links, unshaped=row.source))
+
+    return place(before) in (None, place(after))
 
 
 def _correct_body(row: Row, item: Item) -> None:
@@ -82,10 +82,12 @@ def _correct_body(row: Row, item: Item) -> None:
 
 def _scripted(run: Run, row: Row, item: Item, result: Reshaped) -> Item:
     assert run.script is not None
-    with run.scrubbing(row.source):
+    with run.scripting(row.source):
         edited = run.script.migrate(item, run.execution.source_pin)
     edited.stamp = row.source.stamp + MARKED + result.mark
     if edited.attributes != item.attributes:
+        if not _same_place(run, row, item, edited):
+            raise ItemError("The script changes its id on the target. Set that with a rule.")
         if faults := run.reshaper.faults_of(edited, row.hidden):
             row.faults = values.dumps(faults)
             sentences = " ".join(f"{name}: {fault}" for name, fault in faults.items())

@@ -176,14 +176,15 @@ class Run:
         from jobs.scripts.program import Program
 
         def log(level: int, line: str) -> None:
-            item = self._in_script
-            self.log.write(level, self.sensitive.scrub(line, item) if item else line)
+            if item := self._in_script:
+                line = f"{item.id}: {self.sensitive.scrub(line, item)}"
+            self.log.write(level, line)
 
         return self._opened.enter_context(Host(Program(**frozen), log))
 
     @contextmanager
-    def scrubbing(self, item: Item) -> Iterator[None]:
-        """Keep the item's sensitive values out of what a script logs."""
+    def scripting(self, item: Item) -> Iterator[None]:
+        """What a script logs meanwhile names the item, and holds none of its sensitive values."""
         self._in_script = item
         try:
             yield

@@ -26,6 +26,10 @@ def decide_batch(run: Run, lease: Lease) -> Work:
     valid = transform(run, rows)
     decider = Decider(run, valid)
     decider.decide(valid)
+    if run.script and run.execution.until:
+        # A plan shows the script's faults too.
+        complete(run, [row for row in valid if row.status == Status.VALIDATED and row.action])
+        run.script.release()
     with recording.recorded(run, lease, rows):
         decider.links.store()
     return Work.on(rows)

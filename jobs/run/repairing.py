@@ -60,7 +60,7 @@ def _ask(run: Run, lease: Lease, row: Row, step: str, error: str, attempt: int) 
     facts = {"id": job.pk, "name": job.name, "type": job.type}
     facts |= {"source_tag_name": execution.source_pin, "target_tag_name": execution.target_pin}
     try:
-        with run.scrubbing(row.source):
+        with run.scripting(row.source):
             return run.error_handler.handle_error(
                 row.item if row.result else row.source,
                 execution.source_pin,

@@ -255,3 +255,9 @@ def test_a_script_picks_the_items_to_trace(engine):
     engine.run(audit="trace", trace_script=script("trace = item.name == 'b'", "trace"))
     assert [trace.record.source_id for trace in Trace.objects.all()] == ["b"]
     assert ItemRecord.objects.count() == 3
+
+
+def test_a_plan_shows_a_scripts_fault_with_its_line(engine):
+    engine.source.put("a")
+    execution = engine.run(script=script("x = 0\n1 / x"), until="check")
+    assert "line 2" in by_id(execution, "error")["a"]
