@@ -45,13 +45,14 @@ class NameField(serializers.SlugRelatedField):
 
     def __init__(self, model: type[Model], **kwargs: Any) -> None:
         super().__init__(slug_field="name", queryset=model._default_manager.all(), **kwargs)
+        self.model = model
 
     def to_internal_value(self, data: Any) -> Any:
-        name, objects = serializers.CharField().run_validation(data), self.get_queryset()
+        name, objects = serializers.CharField().run_validation(data), self.model._default_manager
         if found := objects.filter(name=name).first():
             return found
         hint = did_you_mean(name, objects.values_list("name", flat=True))
-        kind = objects.model._meta.verbose_name
+        kind = self.model._meta.verbose_name
         raise serializers.ValidationError(f"Unknown {kind} {name!r}. {hint}")
 
 

@@ -37,12 +37,14 @@ def text(**options: Any) -> serializers.CharField:
 
 
 def flag(**options: Any) -> serializers.BooleanField:
-    messages = {"invalid": "Expected true or false."}
+    messages: Any = {"invalid": "Expected true or false."}
     return serializers.BooleanField(required=False, error_messages=messages, **options)
 
 
 def choice(*values: str) -> serializers.ChoiceField:
-    messages = {"invalid_choice": f"Unknown value {{input!r}}. Choose from: {', '.join(values)}."}
+    messages: Any = {
+        "invalid_choice": f"Unknown value {{input!r}}. Choose from: {', '.join(values)}."
+    }
     return serializers.ChoiceField(values, required=False, error_messages=messages)
 
 

@@ -2,7 +2,7 @@
 
 from itertools import islice
 from pathlib import PurePath
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from audit.errors import Refused
 from audit.yaml_documents import MOST_BYTES
@@ -22,7 +22,7 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-def read_lines(data: bytes, name: str, most: int, **options: str) -> list[Line]:
+def read_lines(data: bytes, name: str, most: int, **options: Any) -> list[Line]:
     """Those that are not empty. Beside `most` there is room for titles and a header."""
     # Imported here, since most project files name no table.
     from connectors.tables.reading import as_text, open_table

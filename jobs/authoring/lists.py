@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 from audit.errors import Refused
 from jobs.authoring.files import Line, Noted, counted, read_lines, skipped
@@ -35,8 +36,14 @@ def read_entries(
         )
     named = _named_columns(lines[top].cells) if header is not False else None
     start = top + 1 if named or header else 0
+    if top and not start and header is None:
+        raise Refused(
+            f"{name}, row {lines[0].number}: {lines[0].cells[0]!r} has no value. If it is a title, "
+            "remove it. If it is an entry, say that there is no header."
+        )
     width = len(lines[top].cells) if start else 2
     entries: Noted[list[str]] = Noted()
+    first: dict[str, tuple[int, str]] = {}
     for number, cells in lines[start:]:
         if len(cells) > width:
             raise Refused(
@@ -44,15 +51,20 @@ def read_entries(
                 "holds the separator in double quotes. To keep further columns, add a header row "
                 "that names them all, such as key, value, note."
             )
-        pair = [cells[column] if column < len(cells) else "" for column in named or (0, 1)]
-        if any(pair):
-            entries.append(pair)
+        key, value = (cells[column] if column < len(cells) else "" for column in named or (0, 1))
+        if key or value:
+            row, earlier = first.setdefault(key, (number, value))
+            if earlier != value:
+                raise Refused(f"{name}, rows {row} and {number}: {_two(key, earlier, value)}")
+            entries.append([key, value])
+    if not entries:
+        raise Refused(f"{name} has a header and no entries.")
     notes = [f"Read {counted(len(entries), 'entry', 'entries')} from {name}."]
     if start:
         notes.append(skipped(lines[:start]))
     elif header is None:
         key, value = entries[0]
-        notes.append(f"It has no clear header, so the first is {key!r} → {value!r}.")
+        notes.append(f"It has no clear header, so the first maps {key!r} to {value!r}.")
     if width > 2:
         key, value = (lines[top].cells[column] for column in named or (0, 1))
         notes.append(f"Only the columns {key!r} and {value!r} count.")
@@ -60,6 +72,10 @@ def read_entries(
         notes.append(f"The value is empty in {counted(empty, 'row')}.")
     entries.note = " ".join(notes)
     return entries
+
+
+def _two(key: str, one: str, other: str) -> str:
+    return f"Key {key!r} has two values, {one!r} and {other!r}. Remove one."
 
 
 def _named_columns(cells: list[str]) -> tuple[int, int] | None:
@@ -84,11 +100,10 @@ def distinct(entries: Iterable[Sequence[str]], case_sensitive: bool) -> list[lis
     first: dict[str, tuple[str, str]] = {}
     kept = {}
     for key, value in entries:
-        spelling, earlier = first.setdefault(
-            key if case_sensitive else key.casefold(), (key, value)
-        )
-        if earlier != value and spelling == key:
-            raise Refused(f"Key {key!r} has two values, {earlier!r} and {value!r}. Remove one.")
+        folded = normalize("NFC", key if case_sensitive else key.casefold())
+        spelling, earlier = first.setdefault(folded, (key, value))
+        if earlier != value and normalize("NFC", spelling) == normalize("NFC", key):
+            raise Refused(_two(key, earlier, value))
         if earlier != value:
             raise Refused(
                 f"Keys {spelling!r} and {key!r} differ only in case, but give {earlier!r} and "

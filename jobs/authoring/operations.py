@@ -55,7 +55,8 @@ def replace_route(rule_set: RuleSet, index: int, route: dict[str, Any]) -> None:
 
 def rules_of(route: Route) -> Iterator[Rule]:
     """Those that can be read."""
-    for spec in filter(None, (route.type_rule, *(spec for _, spec in route.attributes))):
+    specs = [spec for _, spec in route.attributes]
+    for spec in [route.type_rule, *specs] if route.type_rule else specs:
         with suppress(Refused):
             yield Rule(spec)
 

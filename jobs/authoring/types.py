@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from difflib import get_close_matches
 from typing import Any, get_args
 
 from audit import exports
@@ -111,9 +112,15 @@ def read_csv(
             hint = " If this row is a header or title, remove it." if number == lines[0][0] else ""
             raise Refused(f"{name}, row {number}: {refusal}{hint}") from None
         attributes[attribute.name] = _stored(attribute)
+    if not attributes:
+        raise Refused(f"{name} has a header and no attributes.")
     found = Noted(attributes.values())
     found.note = f"Read {counted(len(found), 'attribute')} from {name}."
     found.note += f" {skipped(lines[:start])}" if start else ""
+    if unused := [
+        c for c, column in zip(lines[top].cells, columns, strict=False) if c and not column
+    ]:
+        found.note += f" These columns do not count: {', '.join(unused)}."
     return found
 
 
@@ -137,7 +144,8 @@ def _named_columns(cells: list[str], place: str) -> list[str]:
     columns = []
     for cell in cells:
         column = _HEADINGS.get(plain(cell), "")
-        if not column and plain(cell) not in ("", "description", "comment", "note", "notes"):
+        # A misspelt `required` must not pass for a column of remarks.
+        if not column and get_close_matches(plain(cell), _HEADINGS, cutoff=0.75):
             raise Refused(f"{place}: Unknown column {cell!r}. {did_you_mean(cell, _COLUMNS)}")
         if column and column in columns:
             raise Refused(f"{place}: Two columns give the {column}. Remove one.")
@@ -161,16 +169,20 @@ def _by_column(cells: list[str], columns: list[str]) -> dict[str, str]:
 def _attribute(row: dict[str, str]) -> AttributeType:
     from connectors.tables.spelling import read_flag
 
+    def whole(column: str) -> str:
+        """Some programs write every number with a fraction."""
+        return re.sub(r"(?<=[0-9])[.,]00?$", "", row.get(column) or "0")
+
     if not row.get("name") or not row.get("type"):
         raise Refused("Expected a name and a data type, as in title,2,0,0,0,0.")
-    values: dict[str, Any] = {"name": row["name"], "type": data_type(row["type"])}
+    values: dict[str, Any] = {"name": row["name"], "type": data_type(whole("type"))}
     for column in ("min_length", "max_length"):
-        if not (digits := re.fullmatch(r"([0-9]{1,9})([.,]00?)?", row.get(column) or "0")):
+        if not re.fullmatch("[0-9]{1,9}", whole(column)):
             raise Refused(f"{column} is {row[column]!r}. Write digits only, or 0 for no limit.")
-        values[column] = int(digits[1])
+        values[column] = int(whole(column))
     for column in ("repeating", "required"):
         try:
-            values[column] = read_flag(row.get(column) or "0")
+            values[column] = read_flag(whole(column))
         except ValueError:
             raise Refused(f"{column} is {row[column]!r}. Write 1 or 0.") from None
     attribute = AttributeType(

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ class Command(CommandGroup):
                 dest="rows",
                 action="append",
                 nargs=3,
-                type=lambda word, join=join: (join, word),
+                type=partial(_joined, join),
                 metavar=("ATTRIBUTE", "OPERATOR", "VALUE"),
                 help=", ".join(building.OPERATORS),
             )
@@ -149,6 +150,11 @@ class Command(CommandGroup):
     def do_copy(self, *, name: str, **options: Any) -> None:
         """Make another with the same routes and lists."""
         self.say(f"rule set {exchange.copy(named(RuleSet, name))}: created")
+
+
+def _joined(join: str, word: str) -> tuple[str, str]:
+    """`--and` and `--or` fill one list, in their order, so each word says which it came with."""
+    return join, word
 
 
 def _route(options: dict[str, Any]) -> tuple[RuleSet, int]:

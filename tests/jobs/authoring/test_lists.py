@@ -34,13 +34,20 @@ def test_a_workbooks_numbers_become_text():
 def test_a_first_row_that_is_no_clear_header_is_an_entry_and_the_user_is_told():
     found = read_entries(b"Old town,New town\na,b", "list.csv")
     assert len(found) == 2
-    assert "the first is 'Old town' → 'New town'" in found.note
+    assert "the first maps 'Old town' to 'New town'" in found.note
     assert read_entries(b"Old town,New town\na,b", "list.csv", header=True) == [["a", "b"]]
 
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [(b"a,b\nc,Doe, Jo", "row 2: It has 3 cells"), (b"a\nb", "one column"), (b"\n", "empty")],
+    [
+        (b"a,b\nc,Doe, Jo", "row 2: It has 3 cells"),
+        (b"a\nb", "one column"),
+        (b"\n", "empty"),
+        (b"Title\na,b", "row 1: 'Title' has no value"),
+        (b"key,value", "no entries"),
+        (b"a,1\nb,2\na,3", "rows 1 and 3"),
+    ],
 )
 def test_what_cannot_be_pairs_is_refused(data, message):
     with pytest.raises(Refused, match=message):

@@ -17,6 +17,7 @@ ATTRIBUTES = [
     [
         "name,2,0,20,0,1,[0-9]{3,5}\nday,4,0,0,1,0",
         'name,2,0,20,0,1,"[0-9]{3,5}"\r\nday,4,0,0,1,0,\r\n',
+        "name,type,remarks,max,required,repeating,pattern\nname,2.0,x,20.0,1.0,0,[0-9]{3,5}\nday,4,,,,1",
         "name;Text;;20;no;yes;[0-9]{3,5}\nday;Date and Time;;;TRUE\n",
         "Reports\n\nData Type\tAttribute\tMax\tMandatory\tRepeating\tRegex\n"
         "2\tname\t20\t1\t0\t[0-9]{3,5}\n4\tday\t\t\t1\n",
