@@ -16,7 +16,7 @@ from connectors import operations as connector_operations
 from connectors.errors import ItemError
 from connectors.item import Attachment, Body, Reference
 from connectors.models import CatalogItem, Connector, Navigator, Scan
-from jobs.models import Execution, Job, JobItem
+from jobs.models import Execution, Job, JobItem, MappingList, ObjectType, RuleSet, Script
 from jobs.run.log import read_log
 from tests.console.conftest import Console, work
 from tests.trees import snapshot
@@ -24,13 +24,20 @@ from tests.trees import snapshot
 MARKUP = "<img src=x onerror=alert(1)>\udce9"
 # Open to all, or about the signed-in user's own account.
 OWN = r"^$|admin/(login|logout|password_change|jsi18n|search|autocomplete|r)/"
-ADMINISTERED = r"auth/user|users/|connector/(add|\d+/(edit|copy|delete))/"
-ADMINISTERED_WRITES = r"v1/connectors/(test/|\d+/(copy/|test/)?)?$"
+ADMINISTERED = r"auth/user|users/|(connector|script)/(add|check|try|\d+/(edit|copy|delete|try))/"
+ADMINISTERED_WRITES = r"v1/(connectors|scripts)/(test/|try/|\d+/(copy/|test/|try/)?)?$"
 OPERATED = (
     r"admin/.*/(add|edit|delete|delete-completed|reset|forget|matches|launch|clone|abort|resume"
+    r"|retry|verify|exclude|include|restore|refresh|scan"
+    r"|copy|import|arrange|clause|generate|read|describe|upload)/"
 )
-OPERATED += r"|retry|verify|exclude|include|restore|refresh|scan)/"
+# These editors show a viewer what is stored.
+OPERATED_WRITES = r"admin/jobs/((mappinglist|objecttype)/\d+/change|ruleset/\d+/(route|list))/$"
 SUBJECTS = {
+    "rule-?set": RuleSet,
+    "mapping-?list": MappingList,
+    "object-?type": ObjectType,
+    "script": Script,
     "jobitem|executions/[^/]+/items": JobItem,
     "catalogitem|connectors/[^/]+/items": CatalogItem,
     "itemrecord|audit/items": ItemRecord,
@@ -64,6 +71,7 @@ def addresses():
             "execution_id": Execution,
         }.items():
             route = route.replace(f"<int:{name}>", str(model.objects.order_by("pk")[0].pk))
+        route = route.replace("functions/<str:name>", "functions/Length")
         if "<" in (route := route.replace("<str:name>", "filesystem")):
             model = next(model for words, model in SUBJECTS.items() if re.search(words, route))
             route = re.sub("<.*>", str(model.objects.order_by("pk")[0].pk), route)
@@ -78,7 +86,10 @@ def query_for(url):
     )
     if "navigator" in url and url.startswith("/admin"):
         return {"source": source, "navigator": navigator} if not url.endswith("navigator/") else {}
+    if re.search(r"/(route|list|missing)/", url):
+        return {"name": "first"}
     special = {
+        "values/": {"attribute": "name"},
         "tree/": {"connector": "source"},
         "attachment/": {"name": "file"},
         "object/": {"object": "hub"},
@@ -93,6 +104,28 @@ def ask(client, method, url):
         content = response.getvalue()
         transaction.set_rollback(True)
     return response, content
+
+
+def grow_rules(label):
+    """Add one of each kind, and a route and a list to the first rule set, which is returned."""
+    MappingList.objects.create(name=label, description=label, entries=[[label, label]])
+    ObjectType.objects.create(name=label, attributes=[{"name": label, "allowed": [label]}])
+    rule = [label, f"MapValue(name, '{label}')"]
+    route = {
+        "name": "first",
+        "unmapped": "copy",
+        "attributes": [["kind", "MapValue(name, 'first')"]],
+    }
+    RuleSet.objects.create(
+        name=label, description=label, routes=[route], mapping_lists={"first": {}}
+    )
+    first = RuleSet.objects.order_by("pk")[0]
+    first.routes.append(
+        {"name": label, "when": f"name = '{label}'", "type": label, "attributes": [rule]}
+    )
+    first.mapping_lists[label] = {"entries": [[label, label]]}
+    first.save()
+    return first
 
 
 def grow(engine, size):
@@ -118,8 +151,11 @@ def grow(engine, size):
         Navigator.objects.create(name=label, references=["mentions"], roots="name = 'hub'")
         connector_operations.inspect(engine.connect(label, "memory", system=MARKUP))
         User.objects.create_user(f"user{User.objects.count()}")
-        assert engine.run(audit="trace").error == ""
-        engine.run(name=label, description=label)
+        rules = grow_rules(label)
+        assert engine.run(audit="trace", rules=rules).error == ""
+        script = Script.objects.create(name=label, description=label, code=f"pass  # {label}")
+        engine.run(name=label, description=label, rules=rules)
+        engine.job(f"{label} scripted", script=script)
     connector_operations.inspect(Connector.objects.get(name="source"))
 
 
@@ -137,6 +173,7 @@ def least_role(url, method):
     writes = (
         method != "get" and url.startswith("/api/v1/") and not re.search(r"v1/(status/)?$", url)
     )
+    writes = writes or (method != "get" and re.search(OPERATED_WRITES, url))
     return Role.OPERATOR if writes or re.search(OPERATED, url) else Role.VIEWER
 
 
@@ -160,7 +197,7 @@ def test_each_url_admits_exactly_the_roles_that_it_should(site, role):
             if status >= 500 or (denied != should_deny and not no_such_method):
                 wrong.append((method, url, status))
     assert wrong == []
-    assert walked > 180
+    assert walked > 380
 
 
 def test_no_other_apps_pages_are_offered():

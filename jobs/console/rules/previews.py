@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from django.db.models import Q
-from rest_framework import serializers
 
 from audit.errors import Refused
 from connectors.clauses import building
@@ -15,18 +14,17 @@ from connectors.text import escape, unescape
 from jobs.authoring import generating
 from jobs.authoring.checking import Located
 from jobs.authoring.fields import RouteSerializer
-from jobs.authoring.sources import taking
+from jobs.authoring.sources import require_sources, taking
 from jobs.authoring.trying import Sample, Tried, catalog_of, try_route
 from jobs.console.rules.drafts import Question, refusing_invalid
 from jobs.console.rules.notes import as_shown, note, note_of, quick_findings
-from jobs.console.rules.routes import with_clause
+from jobs.console.rules.routes import rules_in, with_clause
 from jobs.rules.definitions import Route
 from jobs.rules.reshaping import TYPE
 from jobs.rules.rule import name_in_rule
 from jobs.run.preflight import check_clause
 
 _IDS_A_PAGE = 20
-_PAIRS = serializers.ListField(child=serializers.ListField(min_length=2, max_length=2))
 
 
 class RouteQuestion(Question):
@@ -108,9 +106,11 @@ class Preview(RouteQuestion):
         route = self.route(attributes=rules, conditions=None, when="")
         found = self._findings(route)
         notes = [note_of(each) for each in found if not each.attribute and each.key != "type_rule"]
-        sample = None
+        sample, renditions = None, []
         try:
             sample = self._sample(route)
+            if sample and self.request.POST.get("renditions") == "true":
+                renditions = self._attachment_names(sample.item)
         except Refused as refusal:
             notes.append(note("warn", str(refusal)))
         tried = dict(sample.attributes) if sample else {}
@@ -122,7 +122,8 @@ class Preview(RouteQuestion):
         notes += [
             note("bad", f"This sample fails on {name}: {each.fault}")
             for name, each in tried.items()
-            if each.fault
+            # A required attribute without a rule has its warning already.
+            if each.fault and not any(repr(name) in other.message for other in found)
         ]
         return {
             "rules": results,
@@ -131,15 +132,14 @@ class Preview(RouteQuestion):
             "errors": sum(each.level == "error" for each in found),
             "warnings": sum(each.level == "warning" for each in found),
             "sample": sample and _described(sample.item),
+            "renditions": renditions,
         }
 
     def _rows(self) -> list[tuple[str, Any, str]]:
         """Name, rule and what the row still lacks. A stand-in name lets a nameless rule run."""
-        with refusing_invalid():
-            pairs = _PAIRS.run_validation(self.draft.get("attributes", []))
         rows, seen = [], set()
-        for number, (written, spec) in enumerate(pairs, 1):
-            name, lack = str(written).strip(), ""
+        for number, (name, spec) in enumerate(rules_in(self.draft), 1):
+            lack = ""
             if not name or name.casefold() in seen:
                 lack = "Another rule has this name." if name else "Name the target attribute."
                 name = f"(row {number})"
@@ -159,6 +159,10 @@ class Preview(RouteQuestion):
     def _sample(self, route: dict[str, Any]) -> Sample | None:
         ids = [each for each in self.sent("item", list) if isinstance(each, str)][:1]
         return try_route(self.object, route, ids)[0] if ids else None
+
+    def _attachment_names(self, item: Item) -> list[str]:
+        source = require_sources(self.object)[0]
+        return [attachment.name for attachment in source.read(item, source.catalog()).attachments]
 
 
 def _result(tried: Tried | None, found: list[Located], lack: str = "") -> dict[str, Any]:
@@ -182,15 +186,11 @@ def _result(tried: Tried | None, found: list[Located], lack: str = "") -> dict[s
 
 
 def _described(item: Item) -> dict[str, Any]:
-    columns = {name: getattr(item, field) for name, field in COLUMNS.items()}
-    values = [("name", "name", columns.pop("name"))]
-    values += [(name, name_in_rule(name), value) for name, value in item.attributes.items()]
-    values += [(name, name, value) for name, value in columns.items() if value]
+    values = [(name, name_in_rule(name), item.attributes[name]) for name in sorted(item.attributes)]
+    values += [(n, n, value) for n, field in COLUMNS.items() if (value := getattr(item, field))]
     return {
-        "values": [
-            {"name": name, "rule": rule, "text": as_shown(value)} for name, rule, value in values
-        ],
-        "renditions": [attachment.name for attachment in item.attachments],
+        "name": item.name,
+        "values": [{"name": n, "rule": rule, "text": as_shown(value)} for n, rule, value in values],
     }
 
 

@@ -34,6 +34,14 @@ _OPERATOR_LABELS = {"greater": "is greater than", "less": "is less than"}
 _HELP = ("name", "signature", "group", "help", "examples")
 _TEXT = serializers.CharField(allow_blank=True, trim_whitespace=False)
 _CONDITIONS = serializers.ListField(child=serializers.DictField(child=_TEXT), allow_null=True)
+_PAIRS = serializers.ListField(child=serializers.ListField(min_length=2, max_length=2))
+
+
+def rules_in(draft: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Pairs of target attribute and rule, of which either may still be empty."""
+    with refusing_invalid():
+        pairs = _PAIRS.run_validation(draft.get("attributes", []))
+    return [(str(name).strip(), spec) for name, spec in pairs]
 
 
 def with_clause(draft: dict[str, Any]) -> dict[str, Any]:
@@ -136,6 +144,11 @@ class Edit(Editor):
 
     def save(self, draft: dict[str, Any]) -> tuple[str, str]:
         index = self.index()
+        for number, (attribute, spec) in enumerate(rules_in(draft), 1):
+            if not attribute:
+                raise Refused(f"Rule {number} has no target attribute. Name it, or remove it.")
+            if not spec:
+                raise Refused(f"{attribute!r} has no rule. Give it one, or remove it.")
         after = _validated(self.object, index, with_clause(draft))
         name = after.routes[index]["name"]
         # Only its own errors refuse it, or two faulty routes could never be put right.

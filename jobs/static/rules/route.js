@@ -128,8 +128,9 @@ editor("routeEditor", (state) => {
       const fields = { draft: this.draft(), search: this.search, position };
       const reply = await askMatches(this.urls.matches, fields);
       if (!reply) return;
-      this.matches = { ids: [], found: 0, offset: 0, ...reply };
-      this.position = position;
+      // Half a clause leaves the samples as they were.
+      this.matches = reply.error ? { ...this.matches, when: "", ...reply } : { ids: [], found: 0, offset: 0, ...reply };
+      if (!reply.error) this.position = position;
       this.tryOut();
     },
 
@@ -143,7 +144,8 @@ editor("routeEditor", (state) => {
     async tryOut() {
       const keys = this.written.map((row) => row.key);
       const item = this.matches.ids.slice(this.position - this.matches.offset).slice(0, 1);
-      const reply = await askPreview(this.urls.preview, { draft: this.draft(), item });
+      const renditions = this.rules.some((row) => row.kind === "rendition");
+      const reply = await askPreview(this.urls.preview, { draft: this.draft(), item, renditions });
       if (!reply) return;
       const rules = Object.fromEntries((reply.rules ?? []).map((result, index) => [keys[index], result]));
       rules[this.typeRule.key] = reply.type;
@@ -188,6 +190,7 @@ editor("routeEditor", (state) => {
       row.steps = steps;
       row.text = kind === "steps" ? steps : literal || (shown.kind === kind ? shown.text : "");
       row.kind = kind;
+      if (kind === "rendition") this.tryOut();
     },
 
     async generate(how) {
