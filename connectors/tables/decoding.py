@@ -10,6 +10,7 @@ from connectors.errors import Refused
 from connectors.tables.cells import lines_of
 
 _SAMPLE = 256 * 1024
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _REMEDY = "Save it as CSV UTF-8, or set `encoding`, such as cp1250 or shift_jis."
 
 
@@ -41,10 +42,11 @@ def _detect(file: IO[bytes], name: str) -> str:
     # Imported here, since loading it would slow every copy.
     from charset_normalizer import from_bytes
 
-    if b"\0" in sample:
+    # In UTF-16, each separator and digit has a zero byte. Elsewhere, a NUL is rare.
+    if sample.startswith(_UTF_16_MARKS) or 8 * sample.count(0) > len(sample):
         choices = ["utf_16", "utf_16_le", "utf_16_be"]
     else:
-        choices, sample = ["utf_8", "utf_16", "cp1252"], sample + file.readline(_SAMPLE)
+        choices, sample = ["utf_8", "cp1252"], sample + file.readline(_SAMPLE)
     found = from_bytes(sample, cp_isolation=choices, threshold=10, preemptive_behaviour=False)
     if not (best := found.best()):
         raise Refused(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. {_REMEDY}")

@@ -76,6 +76,8 @@ class TableSource(Adapter):
         self.forget()
         contents = self.contents()
         self._remarks = remarks = list(contents.table.remarks)
+        if not contents.table.header:
+            remarks.append(f"{contents.table.name} is empty.")
         for id, records in contents.rows:
             item, faults = contents.item(id, records)
             item.attachments = []
