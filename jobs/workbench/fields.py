@@ -22,6 +22,7 @@ from jobs.rules.context import Environment
 from jobs.rules.definitions import AttributeType, Route
 from jobs.rules.reshaped import Reshaped
 from jobs.rules.reshaping import SETTABLE, TYPE
+from jobs.rules.rule import Rule
 from jobs.run.context import Run
 
 _BAR, _BAR_OR_LINE_END = re.compile(r"(?<!\\)\|"), re.compile(r"(?<!\\)\||\n")
@@ -87,6 +88,14 @@ class Fields:
         """Only for how it reads dates and numbers."""
         with rulebooks.environment(self.book, self.run.execution.source) as environment:
             return environment
+
+    @cached_property
+    def read_by_rules(self) -> frozenset[str]:
+        """Source attributes, casefolded."""
+        routes = [route for route in self.book.routes if route.enabled]
+        specs = [spec for route in routes for _, spec in route.attributes]
+        specs += [route.type_rule for route in routes if route.type_rule]
+        return frozenset(name for spec in specs for name in Rule(spec).reads)
 
     def of(self, item: JobItem, source: Item) -> list[Field]:
         """What it has, what its type asks for, and what is at fault. None before its rules run."""

@@ -27,6 +27,8 @@ def rank_needed(method, path):
         return 3
     if method == "GET":
         return 1
+    if "/scripts/" in path:
+        return 3
     return 3 if "/connectors/" in path and not path.endswith(OPERATORS_PART_OF_CONNECTORS) else 2
 
 

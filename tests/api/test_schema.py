@@ -21,6 +21,7 @@ from connectors.models import Navigator
 from connectors.settings import PathField
 from jobs.models import MappingList, ObjectType, RuleSet
 from tests.api.conftest import Api
+from tests.jobs.rulesets import script
 
 CHECKS = [
     not_a_server_error,
@@ -102,6 +103,7 @@ def ids(confined, pages, tmp_path):
         "mapping-lists": {"id": MappingList.objects.create(name="folders").pk},
         "object-types": {"id": ObjectType.objects.create(name="a", attributes=[{"name": "a"}]).pk},
         "functions": {"name": "MapValue"},
+        "scripts": {"id": script("pass").pk},
         "jobs": {"id": failed.job_id},
         "jobs/{job_id}/revisions": {"job_id": failed.job_id},
         "executions": {"id": failed.pk},

@@ -44,7 +44,10 @@ def test_each_view_has_its_items_with_attributes_as_columns(console, failed):
         ["a"],
     ]
     assert cells(errors, "//thead//th")[4:6] == ["value", "tags"]
-    assert cells(errors, "//td[@class='m-faulty']") == ["bad 'bad' is not one of: good, fine."]
+    assert cells(errors, "//td[@class='m-faulty']") == ["bad"]
+    assert cells(errors, "//div[@class='m-problem']") == [
+        "value : 'bad' is not one of: good, fine."
+    ]
 
 
 def test_a_view_pages_and_searches_with_as_many_queries_as_a_small_one(console, engine):
@@ -54,7 +57,9 @@ def test_a_view_pages_and_searches_with_as_many_queries_as_a_small_one(console, 
     for page, last in ((1, "item49"), (2, "item51")):
         console.text("jobs_execution_errors", pk)
         with CaptureQueriesContext(connection) as captured:
-            text = console.client.get(f"/admin/jobs/execution/{pk}/errors/?q=&status=&page={page}").text
+            text = console.client.get(
+                f"/admin/jobs/execution/{pk}/errors/?q=&status=&page={page}"
+            ).text
         assert cells(text, "//tbody//a")[-1] == last
         queries.add(len(captured))
     assert len(queries) == 1

@@ -159,6 +159,14 @@ def test_what_a_spreadsheet_respells_on_opening_csv_is_no_edit(engine, exported,
     assert edits()["a"]["other"] == respelt
 
 
+@pytest.mark.parametrize("typed", ["2020-04-03", "3 April 2020"])
+def test_an_ambiguous_date_can_be_settled_in_csv(engine, typed):
+    put(engine, "a", day="03/04/2020")
+    execution = validated(engine)
+    apply_workbook(execution, as_csv(Owner(execution).type("a", "day", typed).rows()))
+    assert edits() == {"a": {"day": typed}}
+
+
 def test_a_changed_code_that_may_have_lost_its_zeros_in_csv_is_not_applied(engine):
     put(engine, "a", code="007")
     execution = validated(engine)

@@ -68,7 +68,7 @@ class View(ExecutionPage):
             "names": names[:_MOST_COLUMNS],
             "unshown": len(names[_MOST_COLUMNS:]),
             "rows": [
-                (item, _cells(fields, line, names[:_MOST_COLUMNS]))
+                (item, item.fault_by_attribute.items(), _cells(fields, line, names[:_MOST_COLUMNS]))
                 for item, line in zip(items, lines, strict=True)
             ],
         }
@@ -89,7 +89,8 @@ class Source(View):
     statuses = tuple(Status.values)
 
     def fields(self, fields: Fields, item: JobItem, source: Item) -> list[Field]:
-        return [Field(*pair) for pair in source.attributes.items()]
+        held = (Field(*pair) for pair in source.attributes.items())
+        return sorted(held, key=lambda field: field.name.casefold() not in fields.read_by_rules)
 
 
 class Processed(View):

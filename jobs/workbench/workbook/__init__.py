@@ -1,7 +1,7 @@
 """The errors as a workbook for the content's owners: `export` writes it, `upload` reads it back."""
 
 KEY, NAME, ID, PROBLEM, LEAVE_OUT = HEADERS = (
-    "Key (keep)",
+    "Key",
     "Item",
     "Item ID",
     "What is wrong",

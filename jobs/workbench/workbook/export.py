@@ -18,7 +18,6 @@ from connectors.tables.cells import letters
 from connectors.tables.headers import distinct, fold, tidy
 from connectors.text import index_key, unescape
 from jobs.models import Execution, JobItem
-from jobs.rules.rule import Rule
 from jobs.workbench.fields import Field, Fields, names_in, source_of
 from jobs.workbench.workbook import HEADERS, LEAVE_OUT, MOST_ROWS, TOO_LONG, XLSX
 from jobs.workbench.workbook.keys import Exported, Key
@@ -125,10 +124,8 @@ class _Sheet:
 
     def _survey(self) -> Iterator[list[Field]]:
         # What a rule merely copies is among the target's columns already.
-        specs = [spec for route in self.fields.book.routes for _, spec in route.attributes]
-        specs += [route.type_rule for route in self.fields.book.routes if route.type_rule]
-        telling = {"path", *map(str.casefold, self.fields.run.execution.dropped)}
-        telling.update(name for spec in specs for name in Rule(spec).reads)
+        dropped = map(str.casefold, self.fields.run.execution.dropped)
+        telling = {"path", *dropped, *self.fields.read_by_rules}
         for _, source, fields in self._rows():
             for name, value in _context(source).items():
                 if value is not None and name.casefold() in telling:

@@ -91,8 +91,9 @@ class Exported(NamedTuple):
         serials = {(day - date(1899, 12, 30)).days for day, *_ in _minutes(was)}
         if any(number // 1 in serials for number in _numbers(text) if 0 < number < 10**7):
             return True
-        # To spell a date year first is a correction.
-        corrected = _ISO.match(text) and not _ISO.match(was)
+        # To spell a date year first, or an ambiguous one with its month's name, is a correction.
+        named = len(_minutes(was)) > 1 and re.search(r"[^\W\d]{3}", text)
+        corrected = named or (_ISO.match(text) and not _ISO.match(was))
         return not corrected and not _minutes(was).isdisjoint(_minutes(text))
 
 
