@@ -29,7 +29,7 @@ ADMINISTERED_WRITES = r"v1/(connectors|scripts)/(test/|try/|\d+/(copy/|test/|try
 OPERATED = (
     r"admin/.*/(add|edit|delete|delete-completed|reset|forget|matches|launch|clone|abort|resume"
     r"|retry|verify|exclude|include|restore|refresh|scan"
-    r"|copy|import|arrange|clause|generate|read|describe|upload)/"
+    r"|copy|import|arrange|clause|generate|read|describe)/"
 )
 # These editors show a viewer what is stored.
 OPERATED_WRITES = r"admin/jobs/((mappinglist|objecttype)/\d+/change|ruleset/\d+/(route|list))/$"

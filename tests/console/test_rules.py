@@ -132,7 +132,7 @@ def test_the_preview_hides_sensitive_values(console, engine, tmp_path):
     Connector.objects.filter(pk=staff.pk).update(sensitive=["Salary"])
     engine.compute()
     rules = RuleSet.objects.create(name="pay", source=staff)
-    draft = {"attributes": [["pay", ["Concatenate(Salary, '')", "Hash(step1)"]]]}
+    draft = {"attributes": [["pay", ["Concatenate(Salary, '')", "Trim(step1)"]]]}
     reply = ask(console, "ruleset_preview", rules.pk, draft=draft, item=["1"])
     assert reply["rules"][0]["steps"][0]["text"] == "(hidden)"
     assert "98765" not in json.dumps(reply)
@@ -194,6 +194,12 @@ def test_a_local_list_offers_missing_values_and_stays_while_a_rule_names_it(cons
     assert "Unknown" in console.post("jobs_ruleset_delete_list", rules.pk, query="?name=kinds")
     rules.refresh_from_db()
     assert rules.mapping_lists == {"kinds": {"entries": [["txt", "Text"]]}}
+
+
+def test_an_uploaded_list_is_read_in_the_encoding_that_the_user_names(console):
+    file = SimpleUploadedFile("towns.csv", "1;Łódź\n".encode("cp1250"))
+    reply = ask(console, "mappinglist_read", file=file, encoding="cp1250")
+    assert reply["entries"] == [["1", "Łódź"]]
 
 
 def test_what_is_in_use_is_not_deleted(console, rules):

@@ -75,6 +75,10 @@ def uploaded(request: HttpRequest) -> tuple[bytes, str]:
     return file.read(), file.name
 
 
+def reading_options(request: HttpRequest) -> dict[str, Any]:
+    return {name: request.POST.get(name, "") for name in ("sheet", "encoding", "separator")}
+
+
 class DraftPage(Page):
     @cached_property
     def editable(self) -> bool:

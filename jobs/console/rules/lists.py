@@ -25,6 +25,7 @@ from jobs.console.rules.drafts import (
     Editor,
     ModelEditor,
     Question,
+    reading_options,
     refusing_invalid,
     unchanged,
     uploaded,
@@ -85,7 +86,9 @@ class Read(Question):
 
     def answer(self) -> dict[str, Any]:
         header = self.request.POST.get("header") == "true" or None
-        entries = lists.read_entries(*uploaded(self.request), header=header)
+        entries = lists.read_entries(
+            *uploaded(self.request), header=header, **reading_options(self.request)
+        )
         return {"entries": entries, "note": entries.note}
 
 

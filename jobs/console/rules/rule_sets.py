@@ -97,7 +97,9 @@ class Export(Page):
 
 class ImportForm(forms.Form):
     file = forms.FileField(
-        help_text="An exported rule set. The mapping lists and object types in it are added too."
+        # Unfold would otherwise write the file's name into the next text field.
+        widget=forms.FileInput({"x-on:change.capture.stop": ""}),
+        help_text="An exported rule set. The mapping lists and object types in it are added too.",
     )
     name = forms.CharField(required=False, help_text="By default, the name in the file.")
 

@@ -11,7 +11,14 @@ from audit.exports import with_byte_order_mark
 from connectors.models import Connector
 from jobs.authoring import types
 from jobs.authoring.serializers import ObjectTypeSerializer
-from jobs.console.rules.drafts import ModelEditor, Question, download, uploaded, version_of
+from jobs.console.rules.drafts import (
+    ModelEditor,
+    Question,
+    download,
+    reading_options,
+    uploaded,
+    version_of,
+)
 from jobs.rules.definitions import AttributeType, DataType
 
 
@@ -42,7 +49,8 @@ class Read(Question):
 
     def answer(self) -> dict[str, Any]:
         data, name = uploaded(self.request)
-        return {"name": PurePath(name).stem, "attributes": types.read_csv(data, name)}
+        attributes = types.read_csv(data, name, **reading_options(self.request))
+        return {"name": PurePath(name).stem, "attributes": attributes}
 
 
 class ConnectorChoice(forms.Form):

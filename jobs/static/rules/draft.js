@@ -51,17 +51,22 @@ function editor(name, own) {
     stale: false,
     saving: false,
     saved: "",
+    reading: { sheet: "", encoding: "", separator: "" },
+    // Why the draft lacks something that the user has entered.
+    unfinished: "",
 
     init() {
       this.start?.();
       this.saved = JSON.stringify(this.draft());
       addEventListener("beforeunload", (event) => {
-        if (this.saved !== null && this.saved !== JSON.stringify(this.draft())) event.preventDefault();
+        if (this.saved === null) return;
+        if (this.unfinished || this.saved !== JSON.stringify(this.draft())) event.preventDefault();
       });
     },
 
     async save(asNew = false) {
       if (this.saving || !this.editable) return;
+      if (this.unfinished) return (this.error = this.unfinished);
       this.saving = true;
       const url = asNew ? this.urls.add : location.href;
       const reply = await ask(url, { draft: this.draft(), version: this.version });
@@ -89,10 +94,11 @@ function editor(name, own) {
     },
 
     // Sends the file of an input, and empties it so that the same file can be chosen again.
+    // Its `change` is captured and stopped, since Unfold takes any file input for its own widget.
     async upload(input, fields = {}) {
       const [file] = input.files;
       if (!file) return null;
-      const reply = await ask(this.urls.read, { file, ...fields });
+      const reply = await ask(this.urls.read, { file, ...this.reading, ...fields });
       input.value = "";
       return reply;
     },

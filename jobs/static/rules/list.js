@@ -29,6 +29,10 @@ editor("listEditor", (state) => {
       return { ...this.list, entries: [...written, ...filled].map(({ from, to }) => [from, to]) };
     },
 
+    get unfinished() {
+      return this.pasted.trim() && "The pasted cells are not in the list yet. Press Take these, or empty the box.";
+    },
+
     filter() {
       const text = this.search.toLowerCase();
       const has = ({ from, to }) => from.toLowerCase().includes(text) || to.toLowerCase().includes(text);
@@ -93,7 +97,9 @@ editor("listEditor", (state) => {
     },
 
     async paste(text, replacing, header) {
-      this.take(await ask(this.urls.read, { file: new File([text], "the pasted text"), header }), replacing);
+      const reply = await ask(this.urls.read, { file: new File([text], "the pasted text"), header });
+      if (!reply.error && text === this.pasted) this.pasted = "";
+      this.take(reply, replacing);
     },
 
     take(reply, replacing) {
@@ -110,7 +116,7 @@ editor("listEditor", (state) => {
         if (!entry) added += Boolean(kept.push(keyed({ from, to })));
         else if (entry.to !== to) [entry.to, changed] = [to, changed + 1];
       }
-      Object.assign(this, { entries: kept, pasted: "", search: "", found: null, page: 0, tab: "entries" });
+      Object.assign(this, { entries: kept, error: "", search: "", found: null, page: 0, tab: "entries" });
       const text = `${reply.note} Added ${counted(added, "entry", "entries")} and changed ${changed.toLocaleString("en")}. Save to keep them.`;
       this.note = { tone: "good", text };
     },
