@@ -62,18 +62,13 @@ def standing(execution: Execution) -> dict[str, Any]:
 
 
 class ExecutionPage(Page):
-    tabs = {
-        "change": "Stats",
-        "items": "Items",
-        "source": "Source",
-        "processed": "Processed",
-        "errors": "Errors",
-        "values": "Exclusions",
-        "duplicates": "Duplicates",
-        "plan": "Plan",
-        "log": "Log",
-        "history": "History",
-    }
+    @property
+    def tabs(self) -> dict[str, str]:  # type: ignore[override]
+        tabs = {"change": "Stats", "items": "Items", "source": "Source"}
+        if self.object.type == Execution.Type.MIGRATION:
+            tabs |= {"processed": "Processed", "errors": "Errors"}
+            tabs |= {"values": "Exclusions", "duplicates": "Duplicates"}
+        return tabs | {"plan": "Plan", "log": "Log", "history": "History"}
 
     def context(self) -> dict[str, Any]:
         return super().context() | standing(self.object)

@@ -128,7 +128,9 @@ class Fields:
             map(str.casefold, faults.keys() - held.keys())
         )
         chosen = [TYPE] * (TYPE in result.edited)
-        for name in (*faults, *chosen, *(each.name for each in declared.values())):
+        # Another place settles a conflict.
+        place = ["path"] * (item.status == JobItem.Status.CONFLICT and bool(source.path))
+        for name in (*faults, *chosen, *place, *(each.name for each in declared.values())):
             if (folded := name.casefold()) not in taken:
                 taken.add(folded)
                 part = COLUMNS.get(folded, "")

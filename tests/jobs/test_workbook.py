@@ -273,6 +273,16 @@ def test_a_sensitive_value_is_neither_exported_nor_edited(engine):
     assert engine.target.items["a"].attributes == {"value": "zebra", "title": "T"}
 
 
+def test_a_conflict_is_settled_by_another_path_even_without_rules(engine, folders):
+    for folder in folders:
+        folder.mkdir(exist_ok=True)
+        (folder / "a.txt").write_text(folder.name)
+    execution = engine.run()
+    Owner(execution).type("a.txt", "path", "/b.txt").upload(execution)
+    engine.then(operations.resume, execution)
+    assert [(folders[1] / name).read_text() for name in ("a.txt", "b.txt")] == ["target", "source"]
+
+
 def test_errors_beyond_one_workbook_are_announced(failed, monkeypatch):
     monkeypatch.setattr(export, "MOST_ROWS", 1)
     owner = Owner(failed)

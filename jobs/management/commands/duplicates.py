@@ -33,16 +33,17 @@ class Command(ExecutionCommand):
             ids = [[unescape(item.source_id) for item in group] for group in groups]
             self.print_json({"groups": ids, "excluded": excluded})
             return
-        found = 0
+        found = unwritten = False
         for original, *copies in groups:
-            found += len(copies)
+            found = True
             self.say(f"original   {unescape(original.source_id)}")
             for copy in copies:
+                unwritten |= copy.status in copy.UNWRITTEN
                 status = copy.status.replace("_", " ")
                 self.say(f"duplicate  {unescape(copy.source_id)} ({status})")
         if exclude:
             self.say(f"{counted(excluded)} excluded.")
-        elif found:
+        elif unwritten:
             self.remark(f"Leave them out with: motion duplicates {execution.pk} --exclude")
-        else:
+        elif not found:
             self.say("No two items have the same content.")

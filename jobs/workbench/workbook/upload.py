@@ -12,8 +12,9 @@ from connectors.tables.headers import fold
 from connectors.tables.reading import Row, Table, as_text, open_table
 from connectors.values import Value
 from jobs.models import Execution, Job, JobItem
+from jobs.rules.reshaping import SETTABLE
 from jobs.workbench import choosing, corrections
-from jobs.workbench.fields import Fields, source_of
+from jobs.workbench.fields import Field, Fields, source_of
 from jobs.workbench.workbook import HEADERS, ID, KEY, LEAVE_OUT, MOST_ROWS, NAME, TOO_LONG
 from jobs.workbench.workbook.keys import Exported, Key
 
@@ -90,7 +91,8 @@ class _Upload:
             raise Refused(
                 f"{table.name} has no column {KEY!r}, which tells what was changed. {_AGAIN}"
             )
-        header, entries = list(map(fold, table.header)), []
+        header = list(map(fold, table.header))
+        entries: list[_Entry] = []
         for row in table:
             if len(entries) == 2 * MOST_ROWS:
                 raise Refused(f"{table.name} has more than {2 * MOST_ROWS:,} rows. Split it.")
@@ -210,8 +212,9 @@ class _Upload:
         by_hand = {n.casefold(): v for n, v in corrections.edited_attributes(item).items()}
         edits = {}
         for name, (text, was) in entry.changes.items():
-            if not (now := fields.get(name.casefold())):
+            if name.casefold() not in fields.keys() | SETTABLE.keys():
                 raise Refused(f"The rules no longer give it the attribute {name!r}. {_AGAIN}")
+            now = fields.get(name.casefold()) or Field(name, None)
             if was.multiple and now.value is None:
                 now = now._replace(value=[])
             value = self.fields.read(now, text)
