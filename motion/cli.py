@@ -16,7 +16,7 @@ from audit.errors import Refused, did_you_mean
 
 COMMANDS = (
     *("demo", "copy", "apply", "dump", "describe", "scan", "plan", "run", "resume", "retry"),
-    *("rules", "lists", "types"),
+    *("eval", "rules", "lists", "types"),
     *("abort", "reset", "verify", "items", "log"),
     *("errors", "correct", "values", "exclude", "include", "duplicates", "reset-items"),
     *("try", "serve", "worker", "token"),

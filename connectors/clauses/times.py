@@ -4,6 +4,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from connectors.clauses.tree import Now, shorten
+from connectors.masks import mask_parts
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?|\d{8}(T.+)?")
 _DIRECTIVES = {
@@ -24,7 +25,6 @@ _DIRECTIVES = {
     "PM": "%p",
     "TZH:TZM": "%z",
 }
-_MASK_PART = re.compile(rf'({"|".join(_DIRECTIVES)})|"([^"]*)"|([\W_T])|(\w+)', re.I | re.A)
 _UNITS = ("second", "minute", "hour", "day", "week")
 
 
@@ -39,14 +39,10 @@ def read_iso(text: str) -> datetime:
 
 
 def read_masked(text: str, mask: str) -> datetime:
-    layout = ""
-    for element, quoted, separator, unknown in _MASK_PART.findall(mask):
-        if unknown:
-            raise ValueError(
-                f"A mask cannot hold {shorten(unknown)!r}. "
-                "Use YYYY, MM, MON, MONTH, DD, HH24, HH, MI, SS, FF, AM and TZH:TZM."
-            )
-        layout += _DIRECTIVES.get(element.upper()) or (quoted or separator).replace("%", "%%")
+    layout = "".join(
+        _DIRECTIVES[element.upper()] if element else literal.replace("%", "%%")
+        for element, literal in mask_parts(mask, _DIRECTIVES)
+    )
     directives = [directive for directive in re.findall("%.", layout) if directive != "%%"]
     if "%Y" not in directives or len(set(directives)) < len(directives):
         raise ValueError("A mask needs YYYY, and each element once. Minutes are MI, not MM.")

@@ -108,6 +108,8 @@ class Function:
     volatile: bool = False
     # Its result does not give its first argument away.
     conceals: bool = False
+    # A date or time as its first argument gives one of the same kind.
+    keeps_dates: bool = False
     # Raises ValueError for arguments that cannot work. Those that are not literals come as `...`.
     check: Callable[..., object] | None = None
 

@@ -7,6 +7,7 @@ and literals: `_3` is the token at index 3.
 import ast
 import re
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 from connectors.errors import Refused
@@ -17,8 +18,10 @@ TOO_DEEP = "The rule is nested too deeply. Use a mapping list, or fewer calls an
 
 _TOKEN = re.compile(
     r"""(?P<text>'(?:[^']|'')*+'|"(?:[^"]|"")*+")
+    |(?P<curly>[\u2018\u2019\u201a][^\u2018\u2019]*+[\u2018\u2019]
+        |[\u201c-\u201e][^\u201c\u201d]*+[\u201c\u201d])
     |(?P<number>[-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+))(?!\w)
-    |(?P<name>[^\W\d]\w*|\#[0-9]+)
+    |(?P<name>(?i:count\ +values)(?=\s*\()|[^\W\d]\w*|\#[0-9]+)
     |(?P<sign>[=!<>]=|<>|[=<>()\[\],])
     |(?P<stray>\S)""",
     re.VERBOSE,
@@ -29,7 +32,7 @@ _SIGNS = {"=": "==", "<>": "!="}
 _LONGEST_NUMBER = 100
 _HINTS = {
     "'\"": "The quote is not closed. For a quote inside a text, double it.",
-    "\u2018\u2019\u201c\u201d\u201e`": "Use straight quotes, ' or \".",
+    "\u2018\u2019\u201c\u201d\u201e`": "Put text between two straight quotes, ' or \".",
     "+|&": "Join texts with Concatenate, and add with CalculateNewNumber.",
 }
 _HINT = "Put text in quotes, and write an attribute with such a name as attr('its name')."
@@ -87,6 +90,8 @@ def _token(match: re.Match[str]) -> Token:
     text, start = match[0], match.start()
     if match["text"]:
         return Token("literal", text[1:-1].replace(text[0] * 2, text[0]), text, start)
+    if match["curly"]:
+        return Token("literal", text[1:-1], text, start)
     if match["number"]:
         return Token("literal", _number(text), text, start)
     if match["sign"] or text.lower() in _WORDS:
@@ -110,16 +115,17 @@ def _check_brackets(tokens: list[Token]) -> None:
     for token in tokens:
         if token.text in ("(", "["):
             opened.append(token)
-        elif token.text in (")", "]"):
-            if not opened or opened.pop().text + token.text not in ("()", "[]"):
-                raise token.unexpected()
+        elif token.text in (")", "]") and (
+            not opened or opened.pop().text + token.text not in ("()", "[]")
+        ):
+            raise token.unexpected()
     if opened:
         raise Refused(f"The bracket at character {opened[-1].start + 1} is not closed.")
 
 
 def _culprit(tokens: list[Token], line: int) -> Token:
     """For a missing comma, Python points at the start of what comes before it."""
-    for before, token in zip(tokens, tokens[1:], strict=False):
+    for before, token in pairwise(tokens):
         if token.kind != "sign" and (before.kind != "sign" or before.text in ")]"):
             return token
     return tokens[min(line, len(tokens)) - 1]

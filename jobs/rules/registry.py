@@ -19,15 +19,20 @@ ENTRY_POINT = "motion.functions"
 _MODULES = (
     "text",
     "regexes",
+    "names",
+    "calculating",
     "choosing",
     "several",
     "lookups",
+    "documents",
+    "item",
+    "anonymising",
 )
 _ALIASES = {"getvaluesat": "getvalueat"}
 
 
 def _key(name: str) -> str:
-    return name.casefold().replace("_", "")
+    return "".join(name.casefold().replace("_", "").split())
 
 
 @cache

@@ -69,7 +69,9 @@ def _of_call(node: Call, arguments: list[Result]) -> Result:
     wholes = [each for each, how in zip(arguments, takes, strict=True) if how.whole]
     spread = [each for each, how in zip(arguments, takes, strict=True) if not how.whole]
     result = Result(function.kind, function.multiple, function.gives)
-    if function.kind == "any" and function.gives == "values":
+    if function.keeps_dates and arguments[0].kind in ("date", "datetime"):
+        result = result._replace(kind=arguments[0].kind)
+    elif function.kind == "any" and function.gives == "values":
         # It picks from the values that it is given, or rearranges them.
         result = result._replace(gives=_either(wholes).gives)
     return result._replace(multiple=_several([result, *spread]))

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from audit.errors import did_you_mean
 from connectors.description import Description, Kind
 from connectors.errors import Refused
-from connectors.item import COLUMNS, HIDDEN
+from connectors.item import COLUMNS, HIDDEN, Item
+from connectors.sensitive import Sensitive
 from connectors.values import Value
 from jobs.rules import lexing, mapping, tree
 from jobs.rules.casting import json_of
@@ -17,7 +18,7 @@ from jobs.rules.definitions import RuleSpec
 from jobs.rules.parsing import parse
 from jobs.rules.results import result_of
 
-__all__ = ["BODY", "Finding", "Rule", "RuleError", "StepResult", "name_in_rule"]
+__all__ = ["BODY", "Finding", "Rule", "RuleError", "StepResult", "name_in_rule", "with_body"]
 
 # Stands for the body among the names that a rule reads and reveals.
 BODY = "(body)"
@@ -43,6 +44,12 @@ def name_in_rule(attribute: str) -> str:
     if lexing.is_plain_name(attribute) and attribute.casefold() not in COLUMNS:
         return attribute
     return "attr('" + attribute.replace("'", "''") + "')"
+
+
+def with_body(hidden: Collection[str], item: Item) -> frozenset[str]:
+    """The sensitive names, and BODY too where the full item's body repeats one of their values."""
+    withheld = hidden and item.body and Sensitive(hidden).hide(item).body is None
+    return frozenset([*hidden, BODY] if withheld else hidden)
 
 
 class Rule:
@@ -71,6 +78,9 @@ class Rule:
         )
         # Whether the Subject must hold the item with its body and attachments.
         self.needs_content = BODY in self.reads or "content_hash" in internal
+        self.needs_item = bool(self.reads) or any(
+            isinstance(node, tree.Call) and "subject" in node.function.wants for node in used
+        )
 
         result = result_of(last, {})
         self.kind: Kind = result.kind or "any"
@@ -103,9 +113,10 @@ class Rule:
     def explain(
         self, environment: Environment, subject: Subject, hidden: Collection[str] = frozenset()
     ) -> list[StepResult]:
-        """Each step's result, with nothing of the attributes whose casefolded names are `hidden`."""
+        """Each step's result, with nothing of the attributes named, casefolded, in `hidden`."""
         compiler, results = self._compiler(environment), []
         known: dict[object, Value] = {}
+        hidden = with_body(hidden, subject.item)
         for text, step in zip(self._texts, self._steps, strict=True):
             try:
                 value = compiler.compile(step, step.number)(subject, known)

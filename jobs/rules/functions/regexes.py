@@ -80,5 +80,5 @@ def _template(replacement: str) -> list[str | int]:
 def _check_group(number: int, pattern: Regex) -> None:
     if not 0 <= number <= pattern.groups:
         raise ValueError(
-            f"The pattern has no group {number}. Put one in brackets, or write \\\\ for a backslash."
+            f"The pattern has no group {number}. Put one in brackets, or use \\\\ for a backslash."
         )
