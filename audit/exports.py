@@ -11,7 +11,8 @@ Rows = Iterable[Sequence[Any]]
 SHEET_ROWS = 1_048_576
 CELL_LENGTH = 32_767
 _CUT = " … [cut to fit a cell; the CSV export has it all]"
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# What a spreadsheet would take for a formula, after any apostrophes that guard it.
+FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 # Excel would read `a_x0020_b` as `a b`.
 _LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -32,7 +33,7 @@ def csv_lines(
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        return legible(f"'{value}" if _FORMULA.match(value) else value)
+        return legible(f"'{value}" if FORMULA.match(value) else value)
 
     writer = csv.writer(_Echo(), delimiter=separator)
     for row in chain([header], rows):

@@ -7,6 +7,7 @@ trouble of one item by returning an ItemError in its place.
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -93,6 +94,13 @@ class Adapter(ABC):
         Raises Refused for a query that cannot run, and ItemError where the values are to blame.
         """
         raise Refused("This connector cannot run queries. Name a database connector.")
+
+    def datasource(self, read_only: bool) -> AbstractContextManager[Any]:
+        """A SQLAlchemy connection of its own for a script, which commits what it wants to keep.
+
+        Raises Refused where there is none, or where it cannot be held to `read_only`.
+        """
+        raise Refused("It is not a database.")
 
     def exposed_by(self, sql: str, marks: Sequence[str]) -> str | None:
         """A sensitive attribute that a query for `select` or `look_up` could read, if there is one.

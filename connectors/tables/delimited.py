@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import IO
 
+from audit.exports import FORMULA
 from connectors.errors import Refused
 from connectors.tables import headers
 from connectors.tables.cells import LONGEST_CELL, Row, filled
@@ -19,8 +20,6 @@ SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "none": 
 _USUAL = ",;\t|"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^,;\t|\r\n ])"[^"]*(?:""[^"]*)*"')
-# What a spreadsheet would take for a formula, after any apostrophes that guard it.
-FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 # How other programs keep Excel from dropping leading zeros.
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 _SAMPLE_LINES, _SAMPLE_LENGTH = 200, 100_000

@@ -15,6 +15,7 @@ from jobs import explaining
 from jobs.console.drawing import draw
 from jobs.console.forms import BodyForm
 from jobs.workbench import corrections, excluding
+from jobs.workbench.changing import is_open
 
 
 class ToExecutions(Page):
@@ -42,9 +43,7 @@ class ItemPage(Page):
 
     def context(self) -> dict[str, Any]:
         item = self.object
-        open = corrections.is_open(item.execution) and self.request.user.has_perm(
-            "jobs.change_jobitem"
-        )
+        open = is_open(item.execution) and self.request.user.has_perm("jobs.change_jobitem")
         can_correct = open and item.status in corrections.UNWRITTEN
         return {
             "can_correct": can_correct,

@@ -23,7 +23,6 @@ from jobs.workbench.changing import (
     correct,
     require_status,
 )
-from jobs.workbench.changing import is_open as is_open
 
 Status = JobItem.Status
 # One that no route matches has no target attributes to edit.

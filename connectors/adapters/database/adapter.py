@@ -14,7 +14,7 @@ from connectors.adapters.database.queries import Queries
 from connectors.adapters.database.rows import Rows
 from connectors.adapters.database.settings import DatabaseSettings
 from connectors.description import Capabilities, Description, Store, Tag
-from connectors.errors import ItemError, Stop
+from connectors.errors import ItemError, Refused, Stop
 from connectors.item import Item, Unseen
 from connectors.values import Value, fingerprint
 from connectors.writing import Change, Written
@@ -28,6 +28,13 @@ _HIDDEN = (
     "Row-level security may hide rows of table {}. Use an account that bypasses it, or an "
     "`items` query to take just the visible rows."
 )
+# For the whole session, so that it outlasts a commit by a script.
+_READ_ONLY = {
+    "sqlite": "PRAGMA query_only = ON",
+    "postgresql": "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY",
+    "mysql": "SET SESSION TRANSACTION READ ONLY",
+    "mariadb": "SET SESSION TRANSACTION READ ONLY",
+}
 
 
 @contextmanager
@@ -158,6 +165,20 @@ class DatabaseAdapter(Target):
 
     def look_up(self, sql: str, parameters: Mapping[str, Value]) -> list[Value]:
         return self._look_ups.ask(sql, parameters)
+
+    @contextmanager
+    def datasource(self, read_only: bool) -> Iterator[Any]:
+        from sqlalchemy import event
+
+        with self._open(writable=not read_only) as database:
+            opened = database.connection
+            if read_only:
+                if database.dialect not in _READ_ONLY:
+                    raise Refused(f"A {database.dialect} session cannot be kept read-only.")
+                opened.exec_driver_sql(_READ_ONLY[database.dialect])
+                opened.commit()
+            event.listen(opened, "begin", lambda _: database.open_transaction(not read_only))
+            yield opened
 
     def exposed_by(self, sql: str, marks: Sequence[str]) -> str | None:
         if not marks:

@@ -59,7 +59,7 @@ class Exposure:
             return self.names
         return {column.casefold() for column in table.columns} & self.sensitive.names(name)
 
-    def _takes_all(self, relation: exp.Table, tree: exp.Expression) -> bool:
+    def _takes_all(self, relation: exp.Table, tree: exp.Expr) -> bool:
         """By a star, as a whole row, or under other column names."""
         select = relation.find_ancestor(exp.Select)
         alias = relation.alias_or_name.casefold()
@@ -100,7 +100,7 @@ class Exposure:
             names.update(*(columns for alias, columns in made if alias in names))
         return names
 
-    def _parse(self, sql: str) -> exp.Expression | None:
+    def _parse(self, sql: str) -> exp.Expr | None:
         try:
             tree = self.dialect.parse(sql.strip().rstrip(";"))[0]
         except (SqlglotError, RecursionError):

@@ -144,7 +144,7 @@ class Keys:
         self, table: Table, columns: Names, foreign: ForeignKey, seen: frozenset[Any] = frozenset()
     ) -> Names:
         """Those of a foreign key's columns whose values are not the source's here."""
-        layout, moved = self.layout, set()
+        layout, moved = self.layout, set[str]()
         arrivals = layout.arrivals(foreign.parent)
         for name in arrivals or [foreign.parent]:
             if not (parent := layout.match(name)):

@@ -10,10 +10,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from audit.errors import did_you_mean
-from connectors.adapters.database import files, loading
+from connectors.adapters.database import loading
 from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.schema import ByName
 from connectors.adapters.database.spool import open_spool
+from connectors.attaching import attach
 from connectors.description import Attribute, Description, ItemType, Kind, ReferenceType
 from connectors.errors import ItemError, Stop
 from connectors.item import CHUNK_SIZE, COLUMNS, Attachment, Body, Item, Reference
@@ -184,7 +185,7 @@ class Queries:
                 if row[column] not in (None, ""):
                     root = self.settings["attachment_root"]
                     with _naming(column):
-                        attachment, signature = files.attach(name, root, row[column])
+                        attachment, signature = attach(name, root, row[column])
                     item.attachments.append(attachment)
                     signatures.append(signature)
         except ItemError as fault:

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings as site_settings
 
-from connectors.adapters.database.files import attach
+from connectors.attaching import attach
 from connectors.errors import ItemError
 from connectors.item import Attachment
 from connectors.tables.headers import spelt

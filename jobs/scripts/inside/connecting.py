@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from connectors.errors import ItemError
+from connectors.errors import ItemError, Refused
 from connectors.item import Item
 from connectors.writing import Transfer
 from jobs.scripts.ends import End
-from jobs.scripts.inside import items, sql
+from jobs.scripts.inside import items
 from jobs.scripts.inside.attachments import as_file
 from jobs.scripts.inside.bodies import Document
 from jobs.scripts.inside.output import logger
@@ -84,7 +84,11 @@ class Connector(Record):
     def datasource(self) -> Any:
         if self._end.sensitive:
             raise Misuse("SQL could show sensitive attributes, so this try-out has no datasource.")
-        return self._stack.enter_context(sql.connection(self._adapter, self._end))
+        adapter = self._adapter
+        try:
+            return self._stack.enter_context(adapter.datasource(self._end.read_only))
+        except Refused as refusal:
+            raise Misuse(f"Connector {self.name!r} has no datasource. {refusal}") from None
 
     def _commit_sql(self) -> None:
         if "datasource" in vars(self) and not self.datasource.closed:

@@ -14,6 +14,7 @@ from connectors.values import Value
 from jobs.models import Execution, Job, JobItem
 from jobs.rules.reshaping import SETTABLE
 from jobs.workbench import choosing, corrections
+from jobs.workbench.changing import is_open
 from jobs.workbench.fields import Field, Fields, source_of
 from jobs.workbench.workbook import HEADERS, ID, KEY, LEAVE_OUT, MOST_ROWS, NAME, TOO_LONG
 from jobs.workbench.workbook.keys import Exported, Key
@@ -63,7 +64,7 @@ def apply_workbook(execution: Execution, data: bytes, name: str = "") -> Outcome
     name = name or "The workbook"
     if len(data) > LARGEST_FILE:
         raise Refused(f"{name} is larger than {LARGEST_FILE >> 20} MB. Split its rows.")
-    if not corrections.is_open(execution):
+    if not is_open(execution):
         raise Refused(f"Execution {execution.pk} is running, or is no migration.")
     upload = _Upload(execution)
     with open_table(data, name, expected=HEADERS) as table:

@@ -100,7 +100,7 @@ def test_a_read_only_tag_makes_a_read_only_end():
 
 
 def test_only_a_database_has_a_datasource(scripts):
-    with pytest.raises(ScriptError, match="line 2: Connector 'there' is not a database"):
+    with pytest.raises(ScriptError, match="line 2: Connector 'there' has no datasource"):
         handle(scripts, "if False: datasource\ndatasource")
 
 

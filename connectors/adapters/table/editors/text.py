@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import chain
 from typing import IO, Any
 
+from audit.exports import FORMULA
 from connectors.adapters.table.editors.editor import Editor, Edits
 from connectors.tables import delimited, json_lines
 from connectors.tables.cells import LONGEST_CELL, MOST_COLUMNS, as_text
@@ -143,7 +144,7 @@ class DelimitedEditor(TextEditor):
 
 
 def _is_guarded(text: str) -> bool:
-    return bool(delimited.FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text))
+    return bool(FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text))
 
 
 class JsonEditor(TextEditor):
