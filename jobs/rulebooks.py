@@ -19,7 +19,7 @@ from connectors.models import Connector
 from connectors.values import Value
 from jobs.models import MappingList, ObjectType, RuleSet
 from jobs.rules.context import Environment
-from jobs.rules.definitions import Mappings, Route, Rulebook
+from jobs.rules.definitions import Mappings, Route, Rulebook, RuleSpec
 from jobs.rules.rule import Rule
 
 _ANSWERS_KEPT = 10_000
@@ -55,8 +55,9 @@ def lists_named(names: set[str], rule_set: RuleSet | None) -> dict[str, dict[str
 def _list_names(rule_set: RuleSet) -> set[str]:
     names: set[str] = set()
     for route in (Route(**record) for record in rule_set.routes):
-        for spec in filter(None, [route.type_rule, *(spec for _, spec in route.attributes)]):
-            # The editor freezes rules that are half typed.
+        specs: list[RuleSpec] = [route.type_rule, *(spec for _, spec in route.attributes)]
+        for spec in specs:
+            # The editor freezes rules that are half typed, and a type's rule may be empty.
             with suppress(Refused):
                 names |= Rule(spec).lists
     return names

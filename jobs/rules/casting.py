@@ -78,6 +78,10 @@ def values_of(value: Value) -> list[Value]:
     return value if type(value) is list else [] if value is None else [value]
 
 
+def one_or_several(found: list[Value]) -> Value:
+    return found if len(found) > 1 else found[0] if found else None
+
+
 def number_of(value: Value, environment: Environment) -> int | Decimal:
     if type(value) is str:
         return spelling.read_number(value, environment.decimal_mark)

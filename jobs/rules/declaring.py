@@ -71,7 +71,7 @@ _KINDS: dict[Any, Kind] = {
     Decimal: "decimal",
     datetime: "datetime",
 }
-_GIVES = {Pointer: "references", Rendition: "renditions"}
+_GIVES: dict[Any, str] = {Pointer: "references", Rendition: "renditions"}
 
 
 class Parameter(NamedTuple):

@@ -29,8 +29,12 @@ _SIGNS |= {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _ANY = "[any] belongs in a condition, once, as in If(keywords[any] == 'draft', …)."
 
 
+def steps_of(spec: RuleSpec) -> list[object]:
+    return [*spec] if isinstance(spec, list) else [spec]
+
+
 def parse(spec: RuleSpec) -> list[Step]:
-    given = spec if isinstance(spec, list) else [spec]
+    given = steps_of(spec)
     if not 1 <= len(given) <= MAX_STEPS:
         raise Refused(f"A rule has from 1 to {MAX_STEPS} steps.")
     parser = _Parser()

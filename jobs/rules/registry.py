@@ -59,9 +59,13 @@ def find(name: str) -> Function:
     raise Refused(f"Unknown function {name!r}. {did_you_mean(name, known)}")
 
 
+def own_functions() -> list[Function]:
+    return list(_own().values())
+
+
 def functions() -> list[Function]:
     """In the order of the reference. One that cannot be loaded says so when a rule calls it."""
-    found = list(_own().values())
+    found = own_functions()
     for _, point in sorted(_installed().items()):
         try:
             found.append(_custom(point))

@@ -15,7 +15,7 @@ from jobs.rules.casting import json_of
 from jobs.rules.compiling import Compiler
 from jobs.rules.context import Environment, RuleError, Subject
 from jobs.rules.definitions import RuleSpec
-from jobs.rules.parsing import parse
+from jobs.rules.parsing import parse, steps_of
 from jobs.rules.results import result_of
 
 __all__ = ["BODY", "Finding", "Rule", "RuleError", "StepResult", "name_in_rule", "with_body"]
@@ -57,8 +57,7 @@ class Rule:
         """Raises Refused for bad syntax, an unknown function or step, or wrong arguments."""
         self._steps = parse(spec)
         self._texts = [
-            given if isinstance(given, str) else json_of(given)
-            for given in (spec if isinstance(spec, list) else [spec])
+            given if isinstance(given, str) else json_of(given) for given in steps_of(spec)
         ]
         self._compiled: tuple[Environment, Compiler] | None = None
         last = self._steps[-1].tree

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from connectors.values import Value
 from jobs.rules import patterns
-from jobs.rules.casting import brief, is_null, text_of
+from jobs.rules.casting import brief, is_null, one_or_several, text_of
 from jobs.rules.context import Subject
 from jobs.rules.declaring import Takes, Whole, function
 
@@ -75,7 +75,7 @@ def xpath(xml: str, path: Annotated[str, Takes(_checked_xpath)]) -> Value | list
         raise ValueError(f"{brief(path)} does not work on this document: {fault}.") from None
     if type(found) is float:
         return int(found) if found.is_integer() else found if math.isfinite(found) else None
-    return _one_or_several(list(map(_node_text, found))) if type(found) is list else found
+    return one_or_several(list(map(_node_text, found))) if type(found) is list else found
 
 
 def _node_text(node: Any) -> str:
@@ -152,8 +152,4 @@ def json_path(
     if any(type(each) is list for each in found):
         found = [inner for each in found for inner in (each if type(each) is list else [each])]
         return deepcopy(found)
-    return deepcopy(_one_or_several(found))
-
-
-def _one_or_several(found: list[Value]) -> Value:
-    return found if len(found) > 1 else next(iter(found), None)
+    return deepcopy(one_or_several(found))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from connectors.item import Item
 from connectors.values import Value
-from jobs.rules.casting import brief, text_of
+from jobs.rules.casting import brief, one_or_several, text_of
 from jobs.rules.context import Pointer, Rendition, Subject
 from jobs.rules.declaring import Takes, function
 
@@ -68,8 +68,7 @@ def reference(
 ) -> Pointer | list[Pointer] | None:
     """Gives the item's references of this type, or null. The target attribute then points at what
     those items have become on the target."""
-    found = list(map(Pointer, _held(subject.item, type)))
-    return found if len(found) > 1 else next(iter(found), None)
+    return one_or_several(list(map(Pointer, _held(subject.item, type))))
 
 
 @about_item(

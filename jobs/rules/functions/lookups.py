@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from connectors.values import Value
 from jobs.rules import mapping
+from jobs.rules.casting import one_or_several
 from jobs.rules.context import Environment
 from jobs.rules.declaring import Takes, function
 
@@ -57,4 +58,4 @@ def get_data_from_sql(
     give several, and none gives null. Answers are remembered during an execution, which stops if
     the database cannot be reached."""
     rows = environment.query(connector, query, dict(zip(_parameters(query), value, strict=True)))
-    return rows if len(rows) > 1 else next(iter(rows), None)
+    return one_or_several(rows)
