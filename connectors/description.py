@@ -19,6 +19,8 @@ class Attribute:
     details: dict[str, Value] = field(default_factory=dict)
     # Motion neither stores nor shows its values.
     sensitive: bool = False
+    # No scan gives its value, or tells whether there is one.
+    deferred: bool = False
     # What the system demands of a value that is written. Object types are read from these.
     required: bool = False
     max_length: int | None = None
@@ -51,6 +53,14 @@ class Description:
     item_types: list[ItemType] = field(default_factory=list)
     reference_types: list[ReferenceType] = field(default_factory=list)
     metadata: dict[str, Value] = field(default_factory=dict)
+    # The attributes of items whose type comes from a rule, and so is not among the item types.
+    untyped: list[str] = field(default_factory=list)
+
+    def deferred_names(self) -> set[str]:
+        """Casefolded."""
+        return {
+            a.name.casefold() for kind in self.item_types for a in kind.attributes if a.deferred
+        }
 
     def record(self) -> dict[str, Value]:
         return asdict(self)
@@ -64,6 +74,7 @@ class Description:
             ],
             [ReferenceType(**kind) for kind in record["reference_types"]],
             record["metadata"],
+            record.get("untyped", []),
         )
 
 

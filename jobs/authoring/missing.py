@@ -64,10 +64,12 @@ def _missing(list_name: str, book: Rulebook, source: Source) -> Iterator[str]:
 def _items(keys: list[int], rules: list[Rule], source: Source, catalog: Catalog) -> Iterator[Item]:
     sensitive = source.connector.sensitive_in(catalog.description)
     reads = {name for rule in rules for name in rule.reads}
+    unscanned = catalog.description.deferred_names() & reads
 
     def lacks(item: Item) -> bool:
         bulky = {name.casefold() for name in item.deferred or ()} - sensitive.names(item.type)
-        return bool(bulky & reads) or (not item.whole and any(r.needs_content for r in rules))
+        needs_more = bool(unscanned) or any(rule.needs_content for rule in rules)
+        return bool(bulky & reads) or (needs_more and not item.whole)
 
     remaining = iter(keys)
     with refusing(ItemError), source.connector.open(catalog.pin, source.options) as adapter:

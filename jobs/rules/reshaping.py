@@ -72,10 +72,13 @@ class Reshaper:
         self.ways[None] = _Way(Route("", unmapped="copy"), environment)
         self.is_volatile = any(way.volatile for way in self.ways.values())
         self._validator = cache(self._validator_for)
+        self._unscanned = sensitive.described().deferred_names()
 
     def needs_full_item(self, route: int | None, item: Item) -> bool:
         """Whether the rules or the validation look at anything that the scan left out."""
         way = self.ways[route]
+        if not item.whole and not self._unscanned.isdisjoint(way.reads):
+            return True
         if item.whole or not (item.deferred or way.needs_content):
             return False
         if way.needs_content or (way.route.unmapped == "copy" and self.book.types):

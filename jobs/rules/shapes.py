@@ -22,11 +22,14 @@ Taken = Iterable[tuple[int | None, str]]
 
 
 def describe(book: Rulebook, source: Description, taken: Taken) -> Description:
-    """A type that comes from a rule is left out, since only its items can tell."""
+    """A type that comes from a rule is left out, since only its items can tell its name."""
     types: dict[str, ItemType] = {}
     pointing: dict[str, list[str]] = {}
+    untyped = set(source.untyped)
     for route, origin in _ways(book, source, taken):
         if route.type_rule:
+            untyped.update(name for name, _ in route.attributes)
+            untyped.update(each.name for each in origin.attributes if route.unmapped == "copy")
             continue
         name = route.type or origin.name
         declared = [each for n in (name, *route.categories) for each in book.types.get(n, ())]
@@ -43,7 +46,7 @@ def describe(book: Rulebook, source: Description, taken: Taken) -> Description:
         ReferenceType(name, True, True, details={"attribute_of": sorted(set(holders))})
         for name, holders in pointing.items()
     ]
-    return Description(list(types.values()), references, source.metadata)
+    return Description(list(types.values()), references, source.metadata, sorted(untyped))
 
 
 def dropped(

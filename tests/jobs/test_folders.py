@@ -17,6 +17,7 @@ from connectors.adapters.filesystem import source as reading
 from jobs import operations
 from jobs.models import Link, SideCreation
 from tests.jobs.conftest import Crash, by_id
+from tests.jobs.rulesets import rules
 from tests.trees import make_tree, mode, snapshot, traces
 
 NAMES = [
@@ -261,6 +262,20 @@ def acl(user):
     """Owner rw, the named user r, group and others nothing."""
     entries = [(1, 6, -1), (2, 4, user), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
     return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+def test_a_rule_reads_extended_attributes_though_the_scan_does_not(engine, folders):
+    source, target = folders
+    make_tree(source, {"a": "tagged", "b": "plain"})
+    try:
+        os.setxattr(source / "a", "user.tag", b"red")
+    except (AttributeError, OSError):
+        pytest.skip("This file system has no extended attributes.")
+    engine.run(rules=rules(name="If(IsNull(xattrs), 'plain', 'tagged')"))
+    assert {path.name: path.read_text() for path in target.iterdir()} == {
+        "tagged": "tagged",
+        "plain": "plain",
+    }
 
 
 def test_access_lists_are_kept_and_none_is_inherited_from_the_target(engine, folders):

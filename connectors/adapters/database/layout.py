@@ -29,6 +29,7 @@ class Layout:
         self.reference_types = {kind.name: kind for kind in source.reference_types}
         # An archive of reshaped items counts too, though no rule runs on them now.
         self.ruled = bool(unshaped) or any(kind.reshaped_from for kind in source.item_types)
+        self.untyped = source.untyped
         self.origins = origins_in(source, unshaped)
         # The source's own tables and foreign keys.
         self.sources = origins_in(unshaped) if unshaped else self.origins
@@ -106,7 +107,8 @@ class Layout:
         if not all(self.is_reshaped(name) and self.takes_rows(name, True) for name in names):
             return None
         wanted = [each for name in names for each in self._filled(self.types[name])]
-        named = {column.name for name in [*wanted, "body"] if (column := table.columns.match(name))}
+        wanted += [*self.untyped, "body"]
+        named = {column.name for name in wanted if (column := table.columns.match(name))}
         # No description tells of attachments, or of references that a rule gives only at times.
         named.update(c.name for c in table.columns.values() if c.kind == "bytes")
         named.update(table.key, *(key.columns for key in table.foreign_keys))

@@ -20,7 +20,7 @@ _MICROSECOND = timedelta(microseconds=1)
 _SHARED = [Attribute(name, "integer") for name in ("mode", "uid", "gid", "folder_access")]
 _SHARED.append(Attribute("folder_gates", "text", multiple=True))
 _TIME = Attribute("mtime_ns", "integer")
-_XATTRS = Attribute("xattrs")
+_XATTRS = Attribute("xattrs", deferred=True)
 ITEM_TYPES = [
     ItemType(
         FILE,

@@ -39,6 +39,7 @@ class Drafter:
             dict.fromkeys(each.name for kind in source.item_types for each in kind.attributes)
         )
         others = [*self.id, *self.fields.values(), *self.references, self.file]
+        others += self.headings(source.untyped)
         self._ours = set(map(fold, [*self.described, *others]))
         self._ours |= set() if self.copies_table else {"body", "categories"}
 

@@ -106,8 +106,12 @@ class TableLookout(TableSource, Target):
         }
 
     def _digest(self, bench: Bench, layout: Layout, cells: Cells, known: Mapping[str, str]) -> str:
-        """Of Motion's own cells, so that a note in another column is no conflict."""
-        texts = {fold(n): as_text(cell) for n, cell in cells.items() if bench.drafter.is_ours(n)}
+        """Of Motion's own cells, so that a note in another column is no conflict.
+
+        A script may write to any column, so with one all cells count.
+        """
+        names = cells if self.transfer.scripted else filter(bench.drafter.is_ours, cells)
+        texts = {fold(name): as_text(cells[name]) for name in names}
         files = [known.get(n) or layout.files.checksum(n) for n in layout.file_names(cells)]
         return values.fingerprint([texts, files])
 

@@ -21,10 +21,10 @@ def row(id, **attributes):
     return Item(id, "row", id, "stamp", attributes={"id": id, **attributes})
 
 
-def target(path, names=("id", "a", "b"), **settings):
+def target(path, names=("id", "a", "b"), scripted=False, **settings):
     types = [ItemType("row", list(map(Attribute, names)))]
     description = Description(types, metadata={"id_columns": ["id"]})
-    transfer = Transfer("1", datetime.now(UTC), description, Store("elsewhere"))
+    transfer = Transfer("1", datetime.now(UTC), description, Store("elsewhere"), scripted=scripted)
     settings = TableAdapter.Settings.read({"path": str(path), **settings})
     return TableAdapter(settings, transfer=transfer)
 

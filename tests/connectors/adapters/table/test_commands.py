@@ -64,3 +64,20 @@ def test_a_killed_copy_finishes_with_each_row_once(motion, tmp_path, name):
     assert list(found) == list(map(str, range(7000)))
     assert motion.json("copy", "a.csv", name)["counts"] == {"unchanged": 7000}
     assert not list(tmp_path.glob(".motion-*"))
+
+
+def test_an_edit_of_a_cell_is_noticed_where_a_rule_gives_the_type(motion, tmp_path):
+    (tmp_path / "a.csv").write_text("id,kind,a\n1,memo,x\n")
+    motion.apply("""
+        connectors: {a: {adapter: table, path: a.csv}, b: {adapter: table, path: b.csv}}
+        object_types: {memo: {attributes: {label: {type: string}}}}
+        rule_sets: {r: {routes: [{type_rule: kind, attributes: {label: ToUpperCase(a)}}]}}
+        jobs: {j: {source: a, target: b, rules: r}}
+    """)
+    motion("run", "j")
+    written = tmp_path / "b.csv"
+    written.write_bytes(written.read_bytes().replace(b"X", b"mine"))
+    assert motion.json("verify", 1, status=1)["counts"] == {"different": 1}
+    (tmp_path / "a.csv").write_text("id,kind,a\n1,memo,y\n")
+    assert motion.json("run", "j", status=1)["counts"] == {"conflict": 1}
+    assert b"mine" in written.read_bytes()

@@ -177,3 +177,12 @@ def test_a_repeated_id_on_the_target_fails_its_item(tmp_path):
     (tmp_path / "t.csv").write_text("id,a\n1,x\n1,y\n")
     with target(tmp_path / "t.csv") as adapter:
         assert isinstance(adapter.find(["1"])["1"], ItemError)
+
+
+def test_the_digest_covers_a_cell_that_a_script_added(tmp_path):
+    path = tmp_path / "t.csv"
+    [written] = write(path, row("1", added="script"), reshaped=True, scripted=True)
+    with target(path, scripted=True) as adapter:
+        assert adapter.digest(["1"]) == {"1": written.digest}
+        path.write_bytes(path.read_bytes().replace(b"script", b"by hand"))
+        assert adapter.digest(["1"]) != {"1": written.digest}
