@@ -89,6 +89,8 @@ def _separator(sample: list[str], name: str, dialect: Dialect, expected: Sequenc
     from clevercsv.dialect import SimpleDialect
 
     dialects = [SimpleDialect(separator, '"', "") for separator in best]
+    # Its parser stops at a NUL.
+    text = text.replace("\0", "")
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(text, dialects)
     first, second, *_ = sorted(dialects, key=lambda each: -(scores[each].Q or 0))
     if scores[first].Q == scores[second].Q:

@@ -22,7 +22,7 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-def read_lines(data: bytes, name: str, most: int, **options: Any) -> list[Line]:
+def read_lines(data: bytes, name: str, most: int, **options: Any) -> Noted[Line]:
     """Those that are not empty. Beside `most` there is room for titles and a header."""
     # Imported here, since most project files name no table.
     from connectors.tables.reading import as_text, open_table
@@ -36,10 +36,10 @@ def read_lines(data: bytes, name: str, most: int, **options: Any) -> list[Line]:
     for _, cells in lines:
         while cells and not cells[-1].strip():
             cells.pop()
-    lines = [line for line in lines if line.cells]
-    if not lines:
+    if not (filled := Noted(line for line in lines if line.cells)):
         raise Refused(f"{name} is empty.")
-    return lines
+    filled.note = " ".join(table.remarks)
+    return filled
 
 
 def counted(number: int, one: str, many: str = "") -> str:

@@ -24,10 +24,8 @@ def read_entries(
 
     The options are `sheet`, `encoding` and `separator`.
     """
-    lines = [
-        Line(number, [cell.strip() for cell in cells])
-        for number, cells in read_lines(data, name, MOST_ENTRIES, **options)
-    ]
+    read = read_lines(data, name, MOST_ENTRIES, **options)
+    lines = [Line(number, [cell.strip() for cell in cells]) for number, cells in read]
     # A title has one cell.
     top = next((index for index, line in enumerate(lines) if len(line.cells) > 1), None)
     if top is None:
@@ -70,7 +68,7 @@ def read_entries(
         notes.append(f"Only the columns {key!r} and {value!r} count.")
     if empty := sum(not value for _, value in entries):
         notes.append(f"The value is empty in {counted(empty, 'row')}.")
-    entries.note = " ".join(notes)
+    entries.note = " ".join(filter(None, [*notes, read.note]))
     return entries
 
 

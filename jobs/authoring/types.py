@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from difflib import get_close_matches
 from typing import Any, get_args
+from unicodedata import normalize
 
 from audit import exports
 from audit.errors import Refused, did_you_mean
@@ -59,8 +60,6 @@ _KINDS: dict[str, DataType] = {
     "date": "datetime",
 }
 _GENERATED = re.compile(r"""([^,;\t"]+,[0-5],\d+,\d+,[01],[01])(?:,([^,"'].*?))?,*""")
-# A reader takes one apostrophe off what a spreadsheet would take for a formula.
-_GUARDED = re.compile(r"'+(\s*[=+\-@]|[\t\r])")
 
 
 def plain(name: str) -> str:
@@ -117,6 +116,7 @@ def read_csv(
     found = Noted(attributes.values())
     found.note = f"Read {counted(len(found), 'attribute')} from {name}."
     found.note += f" {skipped(lines[:start])}" if start else ""
+    found.note += f" {lines.note}" if lines.note else ""
     if unused := [
         c for c, column in zip(lines[top].cells, columns, strict=False) if c and not column
     ]:
@@ -124,18 +124,18 @@ def read_csv(
     return found
 
 
-def _as_generated(data: bytes, name: str, options: dict[str, str]) -> list[Line]:
+def _as_generated(data: bytes, name: str, options: dict[str, str]) -> Noted[Line]:
     """The rows of a file in the strict form, which is not quite CSV, or else none.
 
     There all that follows the sixth comma is the pattern, with any commas and quotes in it.
     """
-    lines = []
+    lines: Noted[Line] = Noted()
     with suppress(Refused):
-        for number, cells in read_lines(
-            data, name, MOST_ATTRIBUTES, **options | {"separator": "none"}
-        ):
+        unsplit = read_lines(data, name, MOST_ATTRIBUTES, **options | {"separator": "none"})
+        lines.note = unsplit.note
+        for number, cells in unsplit:
             if not (row := _GENERATED.fullmatch(",".join(cells))):
-                return []
+                return Noted()
             lines.append(Line(number, [*row[1].split(","), row[2] or ""]))
     return lines
 
@@ -175,7 +175,10 @@ def _attribute(row: dict[str, str]) -> AttributeType:
 
     if not row.get("name") or not row.get("type"):
         raise Refused("Expected a name and a data type, as in title,2,0,0,0,0.")
-    values: dict[str, Any] = {"name": row["name"], "type": data_type(whole("type"))}
+    name = normalize("NFC", " ".join(row["name"].split()))
+    if not name.isprintable():
+        raise Refused(f"The name {name!r} has a character that cannot be seen. Remove it.")
+    values: dict[str, Any] = {"name": name, "type": data_type(whole("type"))}
     for column in ("min_length", "max_length"):
         if not re.fullmatch("[0-9]{1,9}", whole(column)):
             raise Refused(f"{column} is {row[column]!r}. Write digits only, or 0 for no limit.")
@@ -215,9 +218,8 @@ def csv_lines(object_type: ObjectType) -> Iterator[str]:
         # A reader trims each cell.
         pattern = each.pattern if each.pattern == each.pattern.strip() else f"(?:{each.pattern})"
         texts = [pattern, _join(each.allowed)] if extended else [pattern] if pattern else []
-        name, *texts = (f"'{t}" if _GUARDED.match(t) else t for t in (each.name, *texts))
         facts = (_TYPES.index(each.type), each.min_length, each.max_length)
-        rows.append([name, *facts, int(each.repeating), int(each.required), *texts])
+        rows.append([each.name, *facts, int(each.repeating), int(each.required), *texts])
     lines = exports.csv_lines(list(_COLUMNS), rows)
     if not extended:
         next(lines)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from reprlib import Repr
+from unicodedata import normalize
 
 from connectors.errors import ItemError
 from connectors.tables import spelling
@@ -89,7 +90,9 @@ class Validator:
         several = [self._one(each, wanted) for each in several]
         if wanted.required and all(map(_is_blank, several)):
             raise _Invalid("is required, and has no value")
-        return several if wanted.repeating else next(iter(several), None)
+        if wanted.repeating:
+            return several
+        return several[0] if several else None
 
     def _one(self, value: Value, wanted: AttributeType) -> Value:
         textual = wanted.type in ("string", "id")
@@ -116,7 +119,9 @@ class Validator:
 
     def _is_allowed(self, value: Value, wanted: AttributeType) -> bool:
         if type(value) is str:
-            return value in wanted.allowed
+            # Macs spell an accent as a character of its own, and spreadsheets do not.
+            spelt = (normalize("NFC", text) for text in wanted.allowed)
+            return value in wanted.allowed or normalize("NFC", value) in spelt
         for text in wanted.allowed:
             try:
                 if self._converters[wanted.type](text) == value:

@@ -3,8 +3,8 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import pytest
-from jobs.rules.context import Environment
 
+from jobs.rules.context import Environment
 from jobs.rules.definitions import AttributeType
 from jobs.rules.validation import Validator
 
@@ -23,6 +23,7 @@ def check(value, hidden=(), **facts):
     [
         ("007", {}, "007"),
         (7, {"type": "id"}, "7"),
+        ("Cafe\u0301", {"allowed": ["Café"]}, "Cafe\u0301"),
         ("42", {"type": "integer", "allowed": ["41", "42"]}, 42),
         ("1.50", {"type": "double"}, Decimal("1.50")),
         ("Yes", {"type": "boolean"}, True),

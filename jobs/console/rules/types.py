@@ -50,7 +50,7 @@ class Read(Question):
     def answer(self) -> dict[str, Any]:
         data, name = uploaded(self.request)
         attributes = types.read_csv(data, name, **reading_options(self.request))
-        return {"name": PurePath(name).stem, "attributes": attributes}
+        return {"name": PurePath(name).stem, "attributes": attributes, "note": attributes.note}
 
 
 class ConnectorChoice(forms.Form):

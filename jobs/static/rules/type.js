@@ -56,7 +56,8 @@ editor("typeEditor", (state) => {
       const rows = new Map([...named.map((row) => [row.name.toLowerCase(), row]), ...read]);
       this.rows = [...rows.values()];
       this.type.name ||= reply.name;
-      this.note = { tone: "good", text: `Read ${counted(read.size, "attribute")}. Save to keep them.` };
+      const said = reply.note ?? `Read ${counted(read.size, "attribute")}.`;
+      this.note = { tone: "good", text: `${said} Save to keep them.` };
     },
   };
 });

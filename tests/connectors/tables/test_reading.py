@@ -59,6 +59,7 @@ def test_another_encoding_can_be_named():
         ("a,a,a (2)\n1,2,3\n", [["a", "a (3)", "a (2)"], ["1", "2", "3"]]),
         (",a\n0,x\n", [["Column A", "a"], ["0", "x"]]),
         ("Exported:,today\na,b,c\n1,2,3\n", [["a", "b", "c"], ["1", "2", "3"]]),
+        ("a,b,c\n1\0,2,x|y\n", [["a", "b", "c"], ["1\0", "2", "x|y"]]),
         ("Name,Title\n1,Café\0\n", [["Name", "Title"], ["1", "Café\0"]]),
         ("", [[]]),
     ],

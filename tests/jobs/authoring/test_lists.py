@@ -73,3 +73,9 @@ def test_missing_values_are_those_of_the_items_that_take_the_route(rule_set):
 def test_missing_values_show_nothing_sensitive(rule_set):
     rule_set("- attributes: {a: \"MapValue(Email, 'm')\"}", "shop", "mapping_lists: {m: {}}")
     assert dict(missing_values("m")) == {"office@example.org": 1, "(hidden)": 1}
+
+
+def test_the_user_is_told_of_an_encoding_that_had_to_be_guessed():
+    data = "007,Café".encode("cp1252")
+    assert "read as Windows-1252" in read_entries(data, "list.csv").note
+    assert "Windows-1252" not in read_entries(data, "list.csv", encoding="cp1252").note

@@ -67,3 +67,15 @@ def test_types_are_read_from_a_database_and_replace_others_only_when_asked(sourc
     first_name = ObjectType.objects.get(name="Customer").attributes[1]
     assert first_name == {"name": "First Name", "max_length": 20, "required": True}
     assert load_described(shop, replace=True) == {"Customer": "unchanged", "Office": "revised"}
+
+
+@pytest.mark.parametrize("text", ["Größe,2,0,0,0,0", "name;type\nGröße;text"])
+def test_the_user_is_told_of_an_encoding_that_had_to_be_guessed(text):
+    assert "read as Windows-1252" in read_csv(text.encode("cp1252"), "type.csv").note
+
+
+def test_a_name_is_spelt_as_a_rule_would_be_typed():
+    [attribute] = read_csv("Gro\u0308ße\xa0A,2,0,0,0,0".encode(), "type.csv")
+    assert attribute["name"] == "Größe A"
+    with pytest.raises(Refused, match=r"row 1: The name .* cannot be seen"):
+        read_csv("title\u200b,2,0,0,0,0".encode(), "type.csv")
