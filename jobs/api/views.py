@@ -43,7 +43,9 @@ def queues(request: Any = None) -> Any:
 class JobViewSet(Resource, ModelViewSet):
     """What to select, and what to do with it. A job with executions cannot be deleted."""
 
-    queryset = Job.objects.select_related("source", "target").order_by("pk")
+    queryset = Job.objects.select_related(
+        "source", "target", "rules", "script", "error_script", "trace_script"
+    ).order_by("pk")
     serializer_class = serializers.JobSerializer
     filterset_class = filters.JobFilterSet
     permissions = {

@@ -146,4 +146,5 @@ def _exercise(operation, path_parameters, headers):
     send_generated()
     name = operation.definition.raw["operationId"]
     if operation.method.upper() == "GET" or name in SOUND:
-        assert send(operation.Case(**SOUND.get(name, {}))).status_code < 300, name
+        reply = send(operation.Case(**SOUND.get(name, {})))
+        assert reply.status_code < 300, (name, reply.text)

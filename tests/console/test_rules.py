@@ -216,6 +216,7 @@ def test_a_type_is_read_from_a_connector_and_comes_back_from_its_csv(console, ru
     assert "to" in ask(console, "objecttype_add", draft=file)
     text = console.text("jobs_objecttype_export", ObjectType.objects.get().pk)
     read = ask(console, "objecttype_read", file=SimpleUploadedFile("file.csv", text.encode()))
+    assert "attributes from file.csv" in read.pop("note")
     assert read == file
 
 
