@@ -77,6 +77,14 @@ class Adapter(ABC):
         """What the last `scan` noticed that a person should know, a line for each finding."""
         return []
 
+    def identity(self, item: Item) -> str | None:
+        """What a scanned item keeps when it is moved or renamed, where its id does not stay."""
+        return None
+
+    def could_see(self, id: str) -> bool:
+        """False where the settings keep such an item out of scans. A mirror leaves it alone."""
+        return True
+
     def tags(self) -> list[Tag]:
         return [Tag(self.default_tag)]
 
@@ -172,6 +180,18 @@ class Target(Adapter):
     def compare(self, change: Change) -> list[str]:
         """Name what differs between the full item and `change.existing`. May raise ItemError."""
 
+    def can_update(self, change: Change) -> bool:
+        """False where `change.existing` has to go first, as a file that became a folder does."""
+        return True
+
+    def could_write(self, item: Item) -> bool:
+        """Whether the transfer brings items like this one of the target's own.
+
+        A mirror removes no others, and a comparison lists no others as extra.
+        """
+        assert self.transfer is not None
+        return any(kind.name == item.type for kind in self.transfer.source.item_types)
+
     # Writing.
 
     def begin(self) -> None:
@@ -196,7 +216,8 @@ class Target(Adapter):
     def delete(self, items: Sequence[Item]) -> Sequence[ItemError | None]:
         """Delete items as `find` gave them, in order. `commit` follows.
 
-        One that has changed since, or that would take something else along, gives a Conflict.
+        One that has changed since gives a Conflict. One that something outside `items` refers to,
+        or that would take something else along, gives Orphaned.
         """
 
     def sweep(self) -> None:

@@ -102,3 +102,7 @@ class Capabilities:
     cycles: bool = False
     # Each execution writes a new tag that holds all it selected. Nothing is updated or deleted.
     snapshots: bool = False
+    # One commit holds any number of writes and deletes, and readers see all of them or none.
+    atomic: bool = False
+    # `write` can move `Change.former` to the item's place.
+    moves: bool = False

@@ -1,11 +1,20 @@
 """What an adapter raises. The class says what the engine does next; the text is for the user."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from audit.errors import Refused
 
-__all__ = ["Conflict", "ItemError", "Refused", "Retry", "Stop", "Unsupported", "refusing"]
+__all__ = [
+    "Conflict",
+    "ItemError",
+    "Orphaned",
+    "Refused",
+    "Retry",
+    "Stop",
+    "Unsupported",
+    "refusing",
+]
 
 
 class Stop(Refused):
@@ -30,6 +39,14 @@ class Retry(ItemError):
 
 class Conflict(ItemError):
     """The target changed between the decision and the write, so it was left alone."""
+
+
+class Orphaned(Conflict):
+    """The item is not deleted, since others refer to it. `referrers` has the first few ids."""
+
+    def __init__(self, message: str, referrers: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.referrers = referrers
 
 
 class Unsupported(ItemError):

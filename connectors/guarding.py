@@ -65,6 +65,12 @@ class Guarded(Adapter):
     def scan(self) -> Iterator[Item | Unseen]:
         return self.adapter.scan()
 
+    def identity(self, item: Item) -> str | None:
+        return self.adapter.identity(item)
+
+    def could_see(self, id: str) -> bool:
+        return self.adapter.could_see(id)
+
     def tags(self) -> list[Tag]:
         return self.adapter.tags()
 

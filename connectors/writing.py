@@ -45,6 +45,9 @@ class Change:
     # The item as the source gave it, where rules, a script or a correction have reshaped it. An
     # update then leaves alone whatever attributes of the target's `item` does not name.
     unshaped: Item | None = None
+    # With `moves`, for a creation: the item's copy at its earlier place, as `find` gave it. The
+    # target moves and updates that one if it can. Otherwise it creates the item and leaves that.
+    former: Item | None = None
 
 
 @dataclass(slots=True)

@@ -29,6 +29,7 @@ from jobs.run.log import Log
 from jobs.run.preflight import survey
 from jobs.run.runner import set_status
 from jobs.run.writing import require_same_target
+from jobs.sync import tokens
 
 Status = Execution.Status
 COMPUTE_ONLY, PLAN_ONLY = Phase.COMPUTE.value, Phase.CHECK.value
@@ -38,12 +39,18 @@ _SCRIPTS = ("script", "error_script", "trace_script")
 
 def draft(job: Job, **fields: Any) -> Execution:
     """An unsaved execution of the job, which may be unsaved too."""
-    target = job.target if job.type == Job.Type.MIGRATION else None
-    frozen = {"job": job.freeze(), "source": _freeze(job.source), "target": _freeze(target)}
-    frozen |= _freeze_reshaping(job)
-    return Execution(
-        job=job, type=job.type, frozen=frozen, source=job.source, target=target, **fields
-    )
+    target = job.target if job.type not in (Job.Type.COMPUTATION, Job.Type.SCRIPT) else None
+    frozen: dict[str, Any] = {"job": job.freeze()}
+    if job.type == Job.Type.DELETION and target is None:
+        target = job.source
+        frozen["ends"] = {
+            "target_id": job.source_id,
+            "target_tag": job.source_tag,
+            "target_options": job.source_options,
+        }
+    frozen |= {"source": _freeze(job.source), "target": _freeze(target)} | _freeze_reshaping(job)
+    fields = {"type": job.type} | fields
+    return Execution(job=job, frozen=frozen, source=job.source, target=target, **fields)
 
 
 def _freeze(connector: Connector | None) -> dict[str, Any] | None:
@@ -65,7 +72,7 @@ def _freeze_reshaping(job: Job) -> dict[str, Any]:
 
 def has_revised_rules(execution: Execution) -> bool:
     """Whether the job's rules, their lists and types, or its scripts differ from what it runs."""
-    if execution.type != Execution.Type.MIGRATION:
+    if execution.type not in Execution.MOVING:
         return False
     current = _freeze_reshaping(Job.objects.get(pk=execution.job_id))
     return any(execution.frozen.get(name) != part for name, part in current.items())
@@ -78,19 +85,26 @@ def check(execution: Execution) -> None:
 
 
 def launch(
-    job: Job, *, until: str = "", scan: bool = True, background: bool = False, look: bool = True
+    job: Job,
+    *,
+    until: str = "",
+    scan: bool = True,
+    background: bool = False,
+    look: bool = True,
+    allow_deletes: int = 0,
 ) -> Execution:
     """Start the job, or take up its interrupted execution if it has one.
 
     Without `look` it contacts neither system, and so returns at once. The execution looks anyway.
     """
-    execution = draft(job, until=until, scans=scan, background=background)
-    if until not in ("", COMPUTE_ONLY):
-        _require_migration(execution)
+    execution = draft(
+        job, until=until, scans=scan, background=background, allow_deletes=allow_deletes
+    )
+    _require_step(execution, until)
     if look:
         check(execution)
-    elif execution.target:
-        require_writable(execution.target, job.target_tag)
+    elif execution.target and execution.type in Execution.CHANGING:
+        require_writable(execution.target, execution.spec.target_tag)
     leases.reap()
     if not until:
         for interrupted in job.executions.filter(
@@ -102,18 +116,25 @@ def launch(
                 # A snapshot that may have been closed cannot take in later changes.
                 rescan = scan and not (closing and interrupted.writes_snapshot)
                 reselect = rescan or interrupted.reselect
-                return _reopen(interrupted, background, rescan=rescan, reselect=reselect)
+                allowed = max(allow_deletes, interrupted.allow_deletes)
+                return _reopen(
+                    interrupted, background, rescan=rescan, reselect=reselect, allow_deletes=allowed
+                )
             stop(interrupted)
-    execution.revision = latest_number(job)
-    execution.catalog = catalog_of(job.source, job.source_tag)
-    return _start(execution)
+    return start_drafted(execution)
+
+
+def start_drafted(execution: Execution) -> Execution:
+    execution.revision = latest_number(execution.job)
+    execution.catalog = catalog_of(execution.source, execution.spec.source_tag)
+    return start(execution)
 
 
 def verify(written: Execution, *, background: bool = False) -> Execution:
     """Make a new execution that reads the target back against what this one wrote."""
-    if written.type != Execution.Type.MIGRATION or written.pair is None:
+    if written.type not in Execution.MOVING or written.pair is None:
         raise Refused(f"Execution {written.pk} has not written to a target, so cannot be verified.")
-    _require_idle(written)
+    require_idle(written)
     if not any(written.counts.get(status) for status in JobItem.ARRIVED):
         raise Refused(f"No item of execution {written.pk} has arrived, so there is none to verify.")
     shared = (
@@ -127,7 +148,7 @@ def verify(written: Execution, *, background: bool = False) -> Execution:
         "source_pin",
         "target_pin",
     )
-    return _start(
+    return start(
         Execution(
             type=Execution.Type.VERIFICATION,
             verifies=written,
@@ -137,27 +158,39 @@ def verify(written: Execution, *, background: bool = False) -> Execution:
     )
 
 
-def resume(execution: Execution, *, until: str = "", background: bool = False) -> Execution:
-    """Go on from where it paused, stopped or was interrupted."""
-    _require_idle(execution)
+def resume(
+    execution: Execution, *, until: str = "", background: bool = False, allow_deletes: int = 0
+) -> Execution:
+    """Go on from where it paused, stopped or was interrupted.
+
+    After a plan or a hold it does only what was shown, and holds back what has changed since.
+    """
+    require_idle(execution)
     if execution.status in Execution.ENDED:
         raise Refused(
             f"Execution {execution.pk} has ended. Use `motion retry {execution.pk}` for its "
             "failed items, or run the job again."
         )
-    if until:
-        _require_migration(execution)
+    _require_step(execution, until)
     _check_again(execution)
     if not until and execution.status not in Execution.PAUSED:
         # One that stopped short of its pause goes only as far as that.
         until = execution.until
-    return _reopen(execution, background, until=until)
+    shown = execution.status in (Status.PLANNED, Status.HELD) and not until
+    return _reopen(
+        execution,
+        background,
+        until=until,
+        rescan=shown and execution.scans,
+        from_plan=shown or execution.from_plan,
+        allow_deletes=allow_deletes or execution.allow_deletes,
+    )
 
 
 def checksum(execution: Execution, *, background: bool = False) -> Execution:
     """Read the content of its items, so that duplicates show. It then stands where it stood."""
-    _require_idle(execution)
-    _require_migration(execution)
+    require_idle(execution)
+    _require_moving(execution)
     if execution.update_number is None:
         raise Refused(f"Execution {execution.pk} has no items yet. Resume it first.")
     before = execution.until_before if execution.until == Phase.CHECKSUM else execution.until
@@ -177,10 +210,12 @@ def retry(
     With a `cause`, only those that have it, and whatever they may have held back. With `revised`,
     by the job's rules and scripts as they now are, and those that no route matched as well.
     """
-    _require_idle(execution)
-    if revised or until:
-        _require_migration(execution)
-    statuses = [*JobItem.UNSETTLED, *([JobItem.Status.NOT_MATCHED] if revised else [])]
+    require_idle(execution)
+    if revised:
+        _require_moving(execution)
+    _require_step(execution, until)
+    statuses = [*JobItem.UNSETTLED, JobItem.Status.ORPHANED]
+    statuses += [JobItem.Status.NOT_MATCHED] if revised else []
     unsettled = execution.items_between().filter(status__in=statuses)
     if cause is not None:
         if not unsettled.filter(cause=escape(cause)).exists():
@@ -242,15 +277,21 @@ def stop(execution: Execution) -> bool:
     return stopped
 
 
-def _require_idle(execution: Execution) -> None:
+def require_idle(execution: Execution) -> None:
     leases.reap()
     if execution.runners.exists():
         raise Refused(f"Execution {execution.pk} is running. Wait for it, or abort it.")
 
 
-def _require_migration(execution: Execution) -> None:
-    if execution.type != Execution.Type.MIGRATION:
-        raise Refused(f"Only a migration has that step, and this is a {execution.type}.")
+def _require_step(execution: Execution, until: str) -> None:
+    planning_deletes = (execution.type, until) == (Execution.Type.DELETION, PLAN_ONLY)
+    if until not in ("", COMPUTE_ONLY) and not planning_deletes:
+        _require_moving(execution)
+
+
+def _require_moving(execution: Execution) -> None:
+    if execution.type not in Execution.MOVING:
+        raise Refused(f"Only a migration or a sync has that step, and this is a {execution.type}.")
 
 
 def _check_again(execution: Execution, frozen: dict[str, Any] | None = None) -> None:
@@ -259,13 +300,14 @@ def _check_again(execution: Execution, frozen: dict[str, Any] | None = None) -> 
             raise Refused(
                 f"The links were reset after execution {execution.pk}. Run its job again."
             )
+        tokens.require_current(execution)
         # On a copy, since the check pins tags afresh and this execution keeps its own.
         copy = Execution.objects.get(pk=execution.pk)
         copy.frozen = frozen or copy.frozen
         check(copy)
 
 
-def _start(execution: Execution) -> Execution:
+def start(execution: Execution) -> Execution:
     execution.launched_by, execution.channel = current_actor()
     with transaction.atomic():
         execution.save()

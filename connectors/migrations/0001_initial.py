@@ -1,3 +1,5 @@
+import uuid
+
 import django.core.validators
 import django.db.models.deletion
 import simple_history.models
@@ -25,6 +27,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("tag", models.CharField(max_length=200)),
+                ("uid", models.UUIDField(default=uuid.uuid4, editable=False)),
                 (
                     "pin",
                     models.CharField(

@@ -1,3 +1,4 @@
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -21,6 +22,7 @@ class Catalog(models.Model):
 
     connector = models.ForeignKey(Connector, models.CASCADE, related_name="catalogs")
     tag = models.CharField(max_length=200)
+    uid = models.UUIDField(default=uuid.uuid4, editable=False)
     pin = models.CharField(max_length=200, blank=True, help_text="What a moving tag stood for.")
     location = models.TextField(blank=True)
     instance = models.TextField(blank=True)
@@ -40,6 +42,11 @@ class Catalog(models.Model):
     @property
     def base(self) -> int:
         return self.pk * BLOCK
+
+    @property
+    def store_id(self) -> str:
+        """The middle of a sync token. Update numbers mean nothing in another catalog."""
+        return self.uid.hex[:12]
 
     @property
     def description(self) -> Description:

@@ -201,8 +201,15 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("migration", "Migration"),
+                            ("sync", "Sync"),
                             ("computation", "Computation"),
+                            ("comparison", "Comparison"),
+                            ("deletion", "Deletion"),
+                            ("script", "Script"),
+                            ("adoption", "Adoption"),
                             ("verification", "Verification"),
+                            ("reconciliation", "Reconciliation"),
+                            ("undo", "Undo"),
                         ],
                         max_length=16,
                     ),
@@ -217,6 +224,7 @@ class Migration(migrations.Migration):
                             ("transformed", "Transformed"),
                             ("validated", "Validated"),
                             ("planned", "Planned"),
+                            ("held", "Held"),
                             ("completed", "Completed"),
                             ("completed_with_errors", "Completed With Errors"),
                             ("aborted", "Aborted"),
@@ -266,6 +274,10 @@ class Migration(migrations.Migration):
                     "update_number",
                     models.BigIntegerField(help_text="The catalog's, when computed.", null=True),
                 ),
+                (
+                    "selection",
+                    models.BinaryField(default=b"", help_text="A sync's Standings, packed."),
+                ),
                 ("background", models.BooleanField(default=False, help_text="Workers run it.")),
                 ("scans", models.BooleanField(default=True)),
                 (
@@ -285,6 +297,20 @@ class Migration(migrations.Migration):
                     models.BooleanField(
                         default=False, help_text="Compute again if the source changed."
                     ),
+                ),
+                (
+                    "from_plan",
+                    models.BooleanField(
+                        default=False, help_text="Do only what was decided before."
+                    ),
+                ),
+                (
+                    "allow_deletes",
+                    models.BigIntegerField(default=0, help_text="How many somebody has allowed."),
+                ),
+                (
+                    "sample",
+                    models.PositiveIntegerField(help_text="Take only this many roots.", null=True),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -361,6 +387,24 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="target_executions",
                         to="connectors.connector",
+                    ),
+                ),
+                (
+                    "triggered_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="triggered",
+                        to="jobs.execution",
+                    ),
+                ),
+                (
+                    "undoes",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="undos",
+                        to="jobs.execution",
                     ),
                 ),
                 (
@@ -644,7 +688,14 @@ class Migration(migrations.Migration):
                 (
                     "type",
                     models.CharField(
-                        choices=[("migration", "Migration"), ("computation", "Computation")],
+                        choices=[
+                            ("migration", "Migration"),
+                            ("sync", "Sync"),
+                            ("computation", "Computation"),
+                            ("comparison", "Comparison"),
+                            ("deletion", "Deletion"),
+                            ("script", "Script"),
+                        ],
                         default="migration",
                         max_length=16,
                     ),
@@ -716,6 +767,48 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "compare",
+                    models.JSONField(
+                        blank=True, default=list, help_text="What a comparison goes by."
+                    ),
+                ),
+                (
+                    "mirror",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Also repair edits made on the target, and remove extras there.",
+                    ),
+                ),
+                (
+                    "transactional",
+                    models.BooleanField(default=False, help_text="Sync all of it or nothing."),
+                ),
+                (
+                    "batch_size",
+                    models.PositiveIntegerField(
+                        default=50,
+                        help_text="How many items a sync takes at a time.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2000),
+                        ],
+                    ),
+                ),
+                (
+                    "allow_deletes",
+                    models.PositiveBigIntegerField(
+                        default=0, help_text="How many deletes never need a confirmation."
+                    ),
+                ),
+                (
+                    "keep_originals",
+                    models.PositiveIntegerField(
+                        default=30,
+                        help_text="For how many days an undo can restore what is replaced. With 0, none is saved.",
+                        validators=[django.core.validators.MaxValueValidator(36500)],
+                    ),
+                ),
+                (
                     "read_back",
                     models.BooleanField(
                         default=False, help_text="Check each item after its write."
@@ -763,6 +856,22 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "schedule",
+                    models.JSONField(blank=True, default=dict, help_text="When it runs by itself."),
+                ),
+                (
+                    "trigger_statuses",
+                    models.JSONField(
+                        blank=True,
+                        default=list,
+                        help_text="Items with these are handed on as that job's roots.",
+                    ),
+                ),
+                (
+                    "report",
+                    models.JSONField(blank=True, default=dict, help_text="Who hears how it went."),
+                ),
+                (
                     "source",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT,
@@ -778,6 +887,17 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="target_jobs",
                         to="connectors.connector",
+                    ),
+                ),
+                (
+                    "trigger_job",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Starts after this one has succeeded.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="triggering_jobs",
+                        to="jobs.job",
                     ),
                 ),
             ],
@@ -799,8 +919,15 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("migration", "Migration"),
+                            ("sync", "Sync"),
                             ("computation", "Computation"),
+                            ("comparison", "Comparison"),
+                            ("deletion", "Deletion"),
+                            ("script", "Script"),
+                            ("adoption", "Adoption"),
                             ("verification", "Verification"),
+                            ("reconciliation", "Reconciliation"),
+                            ("undo", "Undo"),
                         ],
                         max_length=16,
                     ),
@@ -815,6 +942,7 @@ class Migration(migrations.Migration):
                             ("transformed", "Transformed"),
                             ("validated", "Validated"),
                             ("planned", "Planned"),
+                            ("held", "Held"),
                             ("completed", "Completed"),
                             ("completed_with_errors", "Completed With Errors"),
                             ("aborted", "Aborted"),
@@ -853,6 +981,14 @@ class Migration(migrations.Migration):
                     models.CharField(
                         blank=True, help_text="The phase to pause after.", max_length=12
                     ),
+                ),
+                (
+                    "allow_deletes",
+                    models.BigIntegerField(default=0, help_text="How many somebody has allowed."),
+                ),
+                (
+                    "sample",
+                    models.PositiveIntegerField(help_text="Take only this many roots.", null=True),
                 ),
                 ("total", models.BigIntegerField(default=0)),
                 ("counts", models.JSONField(default=dict, help_text="Job items by status.")),
@@ -916,6 +1052,28 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
                         to="connectors.connector",
+                    ),
+                ),
+                (
+                    "triggered_by",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.execution",
+                    ),
+                ),
+                (
+                    "undoes",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.execution",
                     ),
                 ),
                 (
@@ -1101,6 +1259,89 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Remnant",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("catalog_item_id", models.BigIntegerField()),
+                ("target_id", models.TextField()),
+                ("place", models.CharField(max_length=200)),
+                ("target_stamp", models.TextField()),
+                ("digest", models.TextField()),
+                (
+                    "in_the_way",
+                    models.BooleanField(help_text="The item cannot arrive until this has gone."),
+                ),
+                ("execution_id", models.BigIntegerField()),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="remnants",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "pair",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="remnants",
+                        to="jobs.pair",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Resolution",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "removal",
+                    models.CharField(blank=True, help_text="As its job item had it.", max_length=6),
+                ),
+                (
+                    "keep",
+                    models.CharField(
+                        choices=[("source", "Source"), ("target", "Target")], max_length=6
+                    ),
+                ),
+                (
+                    "leaves_out",
+                    models.BooleanField(default=False, help_text="Its fault was not a difference."),
+                ),
+                ("overruled_stamp", models.TextField(help_text="The losing side's.")),
+                (
+                    "catalog_item",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="connectors.catalogitem",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="resolutions",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="RuleSet",
             fields=[
                 (
@@ -1209,7 +1450,7 @@ class Migration(migrations.Migration):
             name="script",
             field=models.ForeignKey(
                 blank=True,
-                help_text="Edits each item just before it is written.",
+                help_text="Edits, compares or processes each item, by the job's type.",
                 null=True,
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="jobs",
@@ -1242,7 +1483,14 @@ class Migration(migrations.Migration):
                 (
                     "type",
                     models.CharField(
-                        choices=[("migration", "Migration"), ("computation", "Computation")],
+                        choices=[
+                            ("migration", "Migration"),
+                            ("sync", "Sync"),
+                            ("computation", "Computation"),
+                            ("comparison", "Comparison"),
+                            ("deletion", "Deletion"),
+                            ("script", "Script"),
+                        ],
                         default="migration",
                         max_length=16,
                     ),
@@ -1314,6 +1562,48 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "compare",
+                    models.JSONField(
+                        blank=True, default=list, help_text="What a comparison goes by."
+                    ),
+                ),
+                (
+                    "mirror",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Also repair edits made on the target, and remove extras there.",
+                    ),
+                ),
+                (
+                    "transactional",
+                    models.BooleanField(default=False, help_text="Sync all of it or nothing."),
+                ),
+                (
+                    "batch_size",
+                    models.PositiveIntegerField(
+                        default=50,
+                        help_text="How many items a sync takes at a time.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2000),
+                        ],
+                    ),
+                ),
+                (
+                    "allow_deletes",
+                    models.PositiveBigIntegerField(
+                        default=0, help_text="How many deletes never need a confirmation."
+                    ),
+                ),
+                (
+                    "keep_originals",
+                    models.PositiveIntegerField(
+                        default=30,
+                        help_text="For how many days an undo can restore what is replaced. With 0, none is saved.",
+                        validators=[django.core.validators.MaxValueValidator(36500)],
+                    ),
+                ),
+                (
                     "read_back",
                     models.BooleanField(
                         default=False, help_text="Check each item after its write."
@@ -1360,6 +1650,22 @@ class Migration(migrations.Migration):
                         max_length=8,
                     ),
                 ),
+                (
+                    "schedule",
+                    models.JSONField(blank=True, default=dict, help_text="When it runs by itself."),
+                ),
+                (
+                    "trigger_statuses",
+                    models.JSONField(
+                        blank=True,
+                        default=list,
+                        help_text="Items with these are handed on as that job's roots.",
+                    ),
+                ),
+                (
+                    "report",
+                    models.JSONField(blank=True, default=dict, help_text="Who hears how it went."),
+                ),
                 ("history_id", models.AutoField(primary_key=True, serialize=False)),
                 ("history_date", models.DateTimeField(db_index=True)),
                 ("history_change_reason", models.CharField(max_length=100, null=True)),
@@ -1401,6 +1707,18 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "trigger_job",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        help_text="Starts after this one has succeeded.",
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+                (
                     "rules",
                     models.ForeignKey(
                         blank=True,
@@ -1429,7 +1747,7 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         blank=True,
                         db_constraint=False,
-                        help_text="Edits each item just before it is written.",
+                        help_text="Edits, compares or processes each item, by the job's type.",
                         null=True,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
@@ -1481,6 +1799,66 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SyncState",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("client", models.CharField(max_length=16)),
+                (
+                    "position",
+                    models.BigIntegerField(default=0, help_text="The catalog's update number."),
+                ),
+                (
+                    "standings",
+                    models.BinaryField(
+                        default=b"", help_text="Of the items at that position, packed."
+                    ),
+                ),
+                (
+                    "routes",
+                    models.JSONField(
+                        default=list, help_text="The routes taken so far, with their types."
+                    ),
+                ),
+                (
+                    "computed_at",
+                    models.DateTimeField(help_text="When that position was read.", null=True),
+                ),
+                (
+                    "version",
+                    models.BigIntegerField(
+                        default=0, help_text="Goes up when a sync or a person acts."
+                    ),
+                ),
+                (
+                    "writer",
+                    models.BigIntegerField(
+                        default=0, help_text="The execution that began this version."
+                    ),
+                ),
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sync_state",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "pair",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sync_states",
+                        to="jobs.pair",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Task",
             fields=[
                 (
@@ -1502,7 +1880,12 @@ class Migration(migrations.Migration):
                             ("decide", "Decide"),
                             ("check", "Check"),
                             ("begin", "Begin"),
+                            ("stage", "Stage"),
                             ("write", "Write"),
+                            ("delete", "Delete"),
+                            ("catch_up", "Catch Up"),
+                            ("compare", "Compare"),
+                            ("process", "Process"),
                             ("finish", "Finish"),
                             ("verify", "Verify"),
                         ],
@@ -1556,6 +1939,47 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Token",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("value", models.TextField()),
+                ("position", models.BigIntegerField()),
+                ("previous", models.BigIntegerField(help_text="The position before.")),
+                (
+                    "reason",
+                    models.CharField(
+                        choices=[
+                            ("synced", "Synced"),
+                            ("adopted", "Adopted"),
+                            ("uploaded", "Uploaded"),
+                            ("rolled_back", "Rolled Back"),
+                            ("undone", "Undone"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("execution_id", models.BigIntegerField(null=True)),
+                ("username", models.TextField()),
+                ("recorded_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tokens",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Correction",
             fields=[
                 (
@@ -1587,6 +2011,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("edited_at", models.DateTimeField(null=True)),
+                (
+                    "changed_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="A sync then looks again."
+                    ),
+                ),
                 (
                     "catalog_item",
                     models.ForeignKey(
@@ -1661,6 +2091,24 @@ class Migration(migrations.Migration):
                     models.TextField(db_default="", help_text="Positions, separated by spaces."),
                 ),
                 (
+                    "removal",
+                    models.CharField(
+                        choices=[
+                            ("linked", "the item that it is linked to"),
+                            ("copy", "its copy at a place that it has left"),
+                            ("own", "the item itself, which is from the target's catalog"),
+                        ],
+                        db_default="",
+                        max_length=6,
+                    ),
+                ),
+                (
+                    "partner",
+                    models.BigIntegerField(
+                        help_text="The catalog item that it was, or is now.", null=True
+                    ),
+                ),
+                (
                     "route",
                     models.SmallIntegerField(
                         help_text="Of the first that matches, from 0.", null=True
@@ -1694,10 +2142,14 @@ class Migration(migrations.Migration):
                             ("conflict", "Conflict"),
                             ("failed", "Failed"),
                             ("failed_by_reference", "Failed By Reference"),
+                            ("deleted", "Deleted"),
                             ("not_present", "Not Present"),
+                            ("orphaned", "Orphaned"),
                             ("equal", "Equal"),
                             ("different", "Different"),
                             ("missing", "Missing"),
+                            ("extra", "Extra"),
+                            ("processed", "Processed"),
                         ],
                         db_default="computed",
                         max_length=24,
@@ -1706,7 +2158,7 @@ class Migration(migrations.Migration):
                 (
                     "action",
                     models.CharField(
-                        choices=[("create", "Create"), ("update", "Update")],
+                        choices=[("create", "Create"), ("update", "Update"), ("delete", "Delete")],
                         db_default="",
                         max_length=8,
                     ),
@@ -1754,6 +2206,14 @@ class Migration(migrations.Migration):
                 (
                     "target_attributes",
                     models.TextField(db_default="", help_text="Where the target chose some."),
+                ),
+                (
+                    "target_size",
+                    models.BigIntegerField(db_default=0, help_text="Of what a plan would replace."),
+                ),
+                (
+                    "differences",
+                    models.TextField(db_default="", help_text="Names and both values, as JSON."),
                 ),
                 (
                     "catalog_item",
@@ -1806,6 +2266,47 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.CreateModel(
+            name="Orphan",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source_id", models.TextField()),
+                ("target_id", models.TextField()),
+                ("place", models.CharField(max_length=200)),
+                (
+                    "referrers",
+                    models.JSONField(default=list, help_text="The target ids of the first few."),
+                ),
+                ("remark", models.TextField()),
+                (
+                    "update_number",
+                    models.BigIntegerField(help_text="Of the token when it was first found."),
+                ),
+                ("since", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="orphans",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("job"), models.F("place"), name="one_orphan_per_place"
+                    )
+                ],
+            },
+        ),
         migrations.AddConstraint(
             model_name="pair",
             constraint=models.UniqueConstraint(
@@ -1818,6 +2319,21 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="link",
             index=models.Index(fields=["pair", "place"], name="link_by_place"),
+        ),
+        migrations.AddConstraint(
+            model_name="remnant",
+            constraint=models.UniqueConstraint(
+                models.F("pair"), models.F("place"), name="one_remnant_per_place"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="resolution",
+            constraint=models.UniqueConstraint(
+                models.F("job"),
+                models.F("catalog_item"),
+                models.F("removal"),
+                name="one_resolution_per_item",
+            ),
         ),
         migrations.AddIndex(
             model_name="sidecreation",

@@ -1,10 +1,11 @@
 from jobs.models.cluster import Cluster
-from jobs.models.correction import Correction, Exclusion
+from jobs.models.correction import Correction, Exclusion, Resolution
 from jobs.models.execution import Execution, JobItem
 from jobs.models.job import Job
-from jobs.models.link import AwaitedReference, Hold, Link, Pair, SideCreation
+from jobs.models.link import AwaitedReference, Hold, Link, Pair, Remnant, SideCreation
 from jobs.models.rules import MappingList, ObjectType, RuleSet
 from jobs.models.script import Script
+from jobs.models.sync import Orphan, SyncState, Token
 from jobs.models.task import Phase, Runner, Task
 
 __all__ = [
@@ -19,11 +20,16 @@ __all__ = [
     "Link",
     "MappingList",
     "ObjectType",
+    "Orphan",
     "Pair",
     "Phase",
+    "Remnant",
+    "Resolution",
     "RuleSet",
     "Runner",
     "Script",
     "SideCreation",
+    "SyncState",
     "Task",
+    "Token",
 ]

@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from connectors import values
 from connectors.models import CatalogItem
@@ -32,6 +33,7 @@ class Correction(models.Model):
         max_length=32, blank=True, help_text="The edited body's fingerprint."
     )
     edited_at = models.DateTimeField(null=True)
+    changed_at = models.DateTimeField(default=timezone.now, help_text="A sync then looks again.")
 
     class Meta:
         constraints = [
@@ -58,3 +60,30 @@ class Exclusion(models.Model):
 
     def __str__(self) -> str:
         return f"{self.attribute} = {self.value}"
+
+
+class Resolution(models.Model):
+    """Which side wins for an item. It holds until the losing side changes again."""
+
+    class Side(models.TextChoices):
+        SOURCE = "source"
+        TARGET = "target"
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="resolutions", db_index=False)
+    catalog_item = models.ForeignKey(
+        CatalogItem, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
+    )
+    removal = models.CharField(max_length=6, blank=True, help_text="As its job item had it.")
+    keep = models.CharField(max_length=6, choices=Side)
+    leaves_out = models.BooleanField(default=False, help_text="Its fault was not a difference.")
+    overruled_stamp = models.TextField(help_text="The losing side's.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "job", "catalog_item", "removal", name="one_resolution_per_item"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Keep the {self.keep}"

@@ -29,6 +29,7 @@ class Execution(models.Model):
         TRANSFORMED = "transformed"
         VALIDATED = "validated"
         PLANNED = "planned"
+        HELD = "held"
         COMPLETED = "completed"
         COMPLETED_WITH_ERRORS = "completed_with_errors"
         ABORTED = "aborted"
@@ -36,11 +37,22 @@ class Execution(models.Model):
 
     class Type(models.TextChoices):
         MIGRATION = "migration"
+        SYNC = "sync"
         COMPUTATION = "computation"
+        COMPARISON = "comparison"
+        DELETION = "deletion"
+        SCRIPT = "script"
+        ADOPTION = "adoption"
         VERIFICATION = "verification"
+        RECONCILIATION = "reconciliation"
+        UNDO = "undo"
+
+    # These write source items to the target; these change a target by the job's own run.
+    MOVING = (Type.MIGRATION, Type.SYNC)
+    CHANGING = (*MOVING, Type.DELETION)
 
     ACTIVE = (Status.QUEUED, Status.RUNNING)
-    PAUSED = (Status.COMPUTED, Status.TRANSFORMED, Status.VALIDATED, Status.PLANNED)
+    PAUSED = (Status.COMPUTED, Status.TRANSFORMED, Status.VALIDATED, Status.PLANNED, Status.HELD)
     ENDED = (Status.COMPLETED, Status.COMPLETED_WITH_ERRORS)
 
     uid = models.UUIDField(default=uuid.uuid4, editable=False)
@@ -52,6 +64,8 @@ class Execution(models.Model):
     launched_by = models.CharField(max_length=200, help_text="Or who last resumed or retried it.")
     channel = models.CharField(max_length=8, choices=Channel)
     verifies = models.ForeignKey("self", models.CASCADE, null=True, related_name="verifications")
+    undoes = models.ForeignKey("self", models.SET_NULL, null=True, related_name="undos")
+    triggered_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="triggered")
 
     source = models.ForeignKey(Connector, models.PROTECT, related_name="source_executions")
     target = models.ForeignKey(
@@ -65,11 +79,16 @@ class Execution(models.Model):
     encoded_shape = models.TextField(blank=True, help_text="What its rules make of that.")
     update_number = models.BigIntegerField(null=True, help_text="The catalog's, when computed.")
 
+    selection = models.BinaryField(default=b"", help_text="A sync's Standings, packed.")
+
     background = models.BooleanField(default=False, help_text="Workers run it.")
     scans = models.BooleanField(default=True)
     until = models.CharField(max_length=12, blank=True, help_text="The phase to pause after.")
     until_before = models.CharField(max_length=12, blank=True, help_text="Before a checksum step.")
     reselect = models.BooleanField(default=False, help_text="Compute again if the source changed.")
+    from_plan = models.BooleanField(default=False, help_text="Do only what was decided before.")
+    allow_deletes = models.BigIntegerField(default=0, help_text="How many somebody has allowed.")
+    sample = models.PositiveIntegerField(null=True, help_text="Take only this many roots.")
 
     created_at = models.DateTimeField(default=timezone.now)
     requested_at = models.DateTimeField(default=timezone.now, help_text="Its place in the queue.")
@@ -91,7 +110,7 @@ class Execution(models.Model):
     history = HistoricalRecords(
         excluded_fields=[
             *("uid", "frozen", "catalog", "pair", "encoded_source", "encoded_shape"),
-            *("update_number", "dropped", "until_before"),
+            *("update_number", "dropped", "until_before", "selection", "from_plan"),
             *(
                 "reselect",
                 "created_at",
@@ -112,8 +131,14 @@ class Execution(models.Model):
 
     @cached_property
     def spec(self) -> Job:
-        """The job as it was at launch."""
-        return Job(**self.frozen["job"])
+        """The job as it was at launch, with the ends that this execution has."""
+        return Job(**self.frozen["job"] | self.frozen.get("ends", {}))
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether its items are the target's own, so that no link is involved."""
+        job, end = self.spec, self.source.tag_or_default
+        return job.source_id == job.target_id and end(job.source_tag) == end(job.target_tag)
 
     @property
     def name(self) -> str:
@@ -135,7 +160,7 @@ class Execution(models.Model):
     @property
     def needs_attention(self) -> bool:
         return bool(
-            self.status in (self.Status.ABORTED, self.Status.FAILED)
+            self.status in (self.Status.ABORTED, self.Status.FAILED, self.Status.HELD)
             or self.unseen
             or any(self.counts.get(status) for status in JobItem.ATTENTION)
         )
@@ -202,23 +227,40 @@ class JobItem(models.Model):
         CONFLICT = "conflict"
         FAILED = "failed"
         FAILED_BY_REFERENCE = "failed_by_reference"
+        DELETED = "deleted"
         NOT_PRESENT = "not_present"
+        ORPHANED = "orphaned"
         EQUAL = "equal"
         DIFFERENT = "different"
         MISSING = "missing"
+        EXTRA = "extra"
+        PROCESSED = "processed"
 
     class Action(models.TextChoices):
         CREATE = "create"
         UPDATE = "update"
+        DELETE = "delete"
+
+    class Removal(models.TextChoices):
+        """What is to leave the target."""
+
+        LINKED = "linked", "the item that it is linked to"
+        COPY = "copy", "its copy at a place that it has left"
+        OWN = "own", "the item itself, which is from the target's catalog"
 
     WAITING = (Status.COMPUTED, Status.TRANSFORMED, Status.VALIDATED)
     ARRIVED = (Status.IMPORTED, Status.PARTIALLY_IMPORTED, Status.UNCHANGED)
     UNSETTLED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
     UNWRITTEN = (*WAITING, *UNSETTLED, Status.NOT_MATCHED)
-    ATTENTION = (*UNSETTLED, Status.PARTIALLY_IMPORTED, Status.DIFFERENT, Status.MISSING)
+    ATTENTION = (
+        *UNSETTLED,
+        *(Status.PARTIALLY_IMPORTED, Status.ORPHANED),
+        *(Status.DIFFERENT, Status.MISSING, Status.EXTRA),
+    )
     # What an item that starts again leaves behind.
     CLEARED = {"step": "", "error": "", "cause": "", "note": "", "blocks": False}
     CLEARED |= {"place": "", "reshaped": "", "faults": "", "target_attributes": ""}
+    CLEARED |= {"differences": ""}
     NO_CONTENT = "-"
 
     id = models.BigIntegerField(primary_key=True)
@@ -262,6 +304,11 @@ class JobItem(models.Model):
     cycle = models.IntegerField(null=True, help_text="Shared by items that require each other.")
     requires = models.TextField(db_default="", help_text="Positions, separated by spaces.")
 
+    removal = models.CharField(max_length=6, choices=Removal, db_default="")
+    partner = models.BigIntegerField(
+        null=True, help_text="The catalog item that it was, or is now."
+    )
+
     route = models.SmallIntegerField(null=True, help_text="Of the first that matches, from 0.")
     reshaped = models.TextField(db_default="", help_text="What the rules made of it, encoded.")
     faults = models.TextField(db_default="", help_text="What is wrong by attribute, as JSON.")
@@ -280,6 +327,8 @@ class JobItem(models.Model):
     digest = models.TextField(db_default="", help_text="The target's content after the write.")
     checksums = models.TextField(db_default="", help_text="SHA-256 by attachment name, as JSON.")
     target_attributes = models.TextField(db_default="", help_text="Where the target chose some.")
+    target_size = models.BigIntegerField(db_default=0, help_text="Of what a plan would replace.")
+    differences = models.TextField(db_default="", help_text="Names and both values, as JSON.")
 
     objects = JobItemQuerySet.as_manager()
 

@@ -26,7 +26,18 @@ class Job(models.Model):
 
     class Type(models.TextChoices):
         MIGRATION = "migration"
+        SYNC = "sync"
         COMPUTATION = "computation"
+        COMPARISON = "comparison"
+        DELETION = "deletion"
+        SCRIPT = "script"
+
+    class Aspect(models.TextChoices):
+        EXISTENCE = "existence"
+        TIME = "time"
+        ATTRIBUTES = "attributes"
+        BODY = "body"
+        ATTACHMENTS = "attachments"
 
     class Conflict(models.TextChoices):
         PROTECT = "protect"
@@ -77,7 +88,7 @@ class Job(models.Model):
         blank=True,
         help_text="Reshapes and validates each item.",
     )
-    script = _script("jobs", "Edits each item just before it is written.")
+    script = _script("jobs", "Edits, compares or processes each item, by the job's type.")
     error_script = _script("handled_jobs", "Gets each item that fails, and may ask for a retry.")
     trace_script = _script("traced_jobs", "With `audit: trace`, picks the items to trace.")
 
@@ -97,6 +108,24 @@ class Job(models.Model):
         default=Permissions.SOURCE,
         help_text="Keep the source's permissions, or let the target give its own.",
     )
+    compare = models.JSONField(default=list, blank=True, help_text="What a comparison goes by.")
+    mirror = models.BooleanField(
+        default=False, help_text="Also repair edits made on the target, and remove extras there."
+    )
+    transactional = models.BooleanField(default=False, help_text="Sync all of it or nothing.")
+    batch_size = models.PositiveIntegerField(
+        default=50,
+        validators=[MinValueValidator(1), MaxValueValidator(2000)],
+        help_text="How many items a sync takes at a time.",
+    )
+    allow_deletes = models.PositiveBigIntegerField(
+        default=0, help_text="How many deletes never need a confirmation."
+    )
+    keep_originals = models.PositiveIntegerField(
+        default=30,
+        validators=[MaxValueValidator(36500)],
+        help_text="For how many days an undo can restore what is replaced. With 0, none is saved.",
+    )
     read_back = models.BooleanField(default=False, help_text="Check each item after its write.")
     retries = models.PositiveSmallIntegerField(
         default=3, validators=[MaxValueValidator(20)], help_text="After a passing fault."
@@ -109,6 +138,20 @@ class Job(models.Model):
     )
     audit = models.CharField(max_length=8, choices=Audit, default=Audit.AUDIT)
     log_level = models.CharField(max_length=8, choices=LogLevel, default=LogLevel.INFO)
+
+    schedule = models.JSONField(default=dict, blank=True, help_text="When it runs by itself.")
+    trigger_job = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        related_name="triggering_jobs",
+        null=True,
+        blank=True,
+        help_text="Starts after this one has succeeded.",
+    )
+    trigger_statuses = models.JSONField(
+        default=list, blank=True, help_text="Items with these are handed on as that job's roots."
+    )
+    report = models.JSONField(default=dict, blank=True, help_text="Who hears how it went.")
 
     history = HistoricalRecords()
 

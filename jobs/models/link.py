@@ -112,3 +112,23 @@ class SideCreation(models.Model):
 
     def __str__(self) -> str:
         return self.target_id
+
+
+class Remnant(models.Model):
+    """An item's copy at a place that it has left. A sync deletes it once the item has arrived."""
+
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="remnants", db_index=False)
+    catalog_item_id = models.BigIntegerField()
+    target_id = models.TextField()
+    place = models.CharField(max_length=200)
+    target_stamp = models.TextField()
+    digest = models.TextField()
+    in_the_way = models.BooleanField(help_text="The item cannot arrive until this has gone.")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="remnants")
+    execution_id = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("pair", "place", name="one_remnant_per_place")]
+
+    def __str__(self) -> str:
+        return self.target_id

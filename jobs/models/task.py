@@ -16,7 +16,12 @@ class Phase(models.TextChoices):
     DECIDE = "decide"
     CHECK = "check"
     BEGIN = "begin"
+    STAGE = "stage"
     WRITE = "write"
+    DELETE = "delete"
+    CATCH_UP = "catch_up"
+    COMPARE = "compare"
+    PROCESS = "process"
     FINISH = "finish"
     VERIFY = "verify"
 

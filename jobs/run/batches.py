@@ -11,14 +11,17 @@ from jobs.models.task import STEPS
 MOST_ITEMS = 2000
 _FIRST_ITEMS = 500
 MOST_BYTES = 64 * 1024 * 1024
+# The number of the first closing task. Those that delete are fitted in before it, once known.
+CLOSING = 2**30
+_UNSCANNED = (Execution.Type.VERIFICATION, Execution.Type.UNDO)
 
 
 class Batches:
     """Takes the items in order, and keeps where each batch starts and which ones it waits for."""
 
-    def __init__(self, rate_limit: float | None = None) -> None:
+    def __init__(self, rate_limit: float | None = None, most: int | None = None) -> None:
         # Under a rate limit a batch is one second's worth, so that there are no bursts.
-        self.most_items = min(MOST_ITEMS, math.ceil(rate_limit or MOST_ITEMS))
+        self.most_items = min(most or MOST_ITEMS, math.ceil(rate_limit or MOST_ITEMS))
         self.starts: list[int] = []
         # For each batch, the last position before it that one of its items requires.
         self.requires: list[int] = []
@@ -57,7 +60,7 @@ def cut_by_size(
 
 
 def opening_tasks(execution: Execution) -> list[Task]:
-    phases = [Phase.COMPUTE] if execution.verifies_id else [Phase.SCAN, Phase.COMPUTE]
+    phases = [Phase.COMPUTE] if execution.type in _UNSCANNED else [Phase.SCAN, Phase.COMPUTE]
     return [
         Task(execution=execution, number=number, phase=phase, after=number - 1)
         for number, phase in enumerate(phases)
@@ -84,18 +87,21 @@ class TaskList:
         for first, end in batches.ranges():
             self.add(phase, before, first, end)
 
-    def add_migration(
-        self, batches: Batches, until: str, *, decide_first: bool, parallel: bool
-    ) -> None:
+    def add_decisions(self, batches: Batches, until: str, *, needed: bool) -> None:
         """What is not needed now starts as done, since a correction or a pause may need it."""
         for phase in (*STEPS, Phase.DECIDE):
             self.add_independent(phase, batches)
         self.add(Phase.CHECK)
         for task in self.tasks:
-            task.done = task.phase != until if task.phase in STEPS else not decide_first
-        self.add(Phase.BEGIN)
-        begin = self.last
+            task.done = task.phase != until if task.phase in STEPS else not needed
+
+    def add_writes(self, batches: Batches, *, parallel: bool) -> None:
+        before = self.last
         for (first, end), required in zip(batches.ranges(), batches.requires, strict=True):
-            after = begin + bisect_right(batches.starts, required) if parallel else None
+            after = before + bisect_right(batches.starts, required) if parallel else None
             self.add(Phase.WRITE, after, first, end)
+
+    def add_closing(self) -> None:
+        self.last = CLOSING - 1
+        self.add(Phase.CATCH_UP)
         self.add(Phase.FINISH)

@@ -2,6 +2,8 @@
 
 import shlex
 
+from django.db.models import Exists, OuterRef
+
 from connectors.adapter import Target
 from connectors.description import Store
 from connectors.errors import Stop
@@ -32,6 +34,11 @@ def check(pair: Pair, job: Job, source: Store, target_store: Store, target: Targ
     executions = pair.executions.filter(pk__gt=pair.reset_after, actions__has_key="create")
     if latest := executions.order_by("-requested_at").first():
         created = latest.items.filter(status=JobItem.Status.IMPORTED, action=JobItem.Action.CREATE)
+        created = created.filter(
+            Exists(
+                links.filter(pk=OuterRef("catalog_item") + pair.link_offset, execution_id=latest.pk)
+            )
+        )
         newest = list(created.order_by("-pk").values_list("target_id", flat=True)[:_SAMPLE])
         if len(newest) >= _LEAST_FOR_A_RESTORE and not target.find([unescape(id) for id in newest]):
             raise _stop(

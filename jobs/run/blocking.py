@@ -23,26 +23,41 @@ class Blockers:
                     row.requires = ""
         required = {self.base + int(position) for row in rows for position in row.requires.split()}
         required.difference_update(row.pk for row in rows)
-        found = sql.fetch(JobItem, ("id", "source_id", "blocks"), "id", required)
-        self.ids = {str(pk - self.base): id for pk, id, blocks in found if blocks}
+        found = sql.fetch(JobItem, ("id", "source_id", "status", "blocks"), "id", required)
+        self.ids: dict[str, str] = {}
+        self.postponed: set[str] = set()
+        for pk, id, status, blocks in found:
+            if blocks:
+                self._add(pk, id, status)
 
     def add(self, rows: Sequence[Row]) -> None:
-        self.ids.update((str(row.pk - self.base), row.item.id) for row in rows if row.blocks)
+        for row in rows:
+            if row.blocks:
+                self._add(row.pk, row.item.id, row.status)
+
+    def _add(self, pk: int, id: str, status: str) -> None:
+        if status in JobItem.WAITING:
+            self.postponed.add(str(pk - self.base))
+        elif self.enabled:
+            self.ids[str(pk - self.base)] = id
 
     def hold_back(self, rows: Sequence[Row]) -> list[Row]:
-        """Fail those rows of one level that require a blocker. Returns the others."""
-        if not (self.enabled and self.ids):
+        """Fail or postpone those rows of one level that require a blocker. Returns the others."""
+        if not (self.ids or self.postponed):
             return list(rows)
         units = defaultdict(list)
         for row in rows:
             units[row.pk if row.cycle is None else row.cycle].append(row)
         for unit in units.values():
-            required = (position for row in unit for position in row.requires.split())
+            required = [position for row in unit for position in row.requires.split()]
             if blocker := next((self.ids[p] for p in required if p in self.ids), None):
                 error = f"It requires {blocker}, which did not arrive."
                 for row in unit:
                     row.end(JobItem.Status.FAILED_BY_REFERENCE, error=error, blocks=True)
-                self.add(unit)
+            elif not self.postponed.isdisjoint(required):
+                for row in unit:
+                    row.postpone()
+            self.add(unit)
         return [row for row in rows if not row.blocks]
 
 

@@ -30,7 +30,7 @@ def check(run: Run, lease: Lease) -> Work:
 
 
 def _report_collisions(run: Run, lease: Lease) -> int:
-    items = run.execution.items_between().exclude(place="").order_by()
+    items = run.execution.items_between().filter(removal="").exclude(place="").order_by()
     shared = items.values("place").annotate(number=Count("pk")).filter(number__gt=1)
     errors = 0
     for places in sql.chunked(list(shared.values_list("place", flat=True))):
@@ -48,7 +48,7 @@ def _report_collisions(run: Run, lease: Lease) -> int:
 
 
 def _fail_cycles(run: Run, lease: Lease) -> int:
-    members = run.execution.items_between().filter(cycle__isnull=False)
+    members = run.execution.items_between().filter(cycle__isnull=False, removal="")
     new = members.filter(status=Status.VALIDATED, action=JobItem.Action.CREATE).order_by()
     errors = 0
     for cycles in sql.chunked(list(new.values_list("cycle", flat=True).distinct())):

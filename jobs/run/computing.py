@@ -2,39 +2,32 @@
 
 import logging
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from connectors import scanning, sql
 from connectors.models import Catalog, CatalogItem, Scan
 from connectors.text import escape
 from jobs.graph.edges import numbers
-from jobs.models import Execution, JobItem, Pair, Task
+from jobs.models import Execution, JobItem, Pair, Phase, Task
 from jobs.run import exclusions, links, routing
 from jobs.run.batches import Batches, TaskList
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.preflight import Survey, survey
-from jobs.run.rows import Work
+from jobs.run.refreshing import refresh_waiting_items
+from jobs.run.rows import COPIED_FROM_CATALOG, Work
 from jobs.run.selecting import Selection, select
 
-COPIED_FROM_CATALOG = {
-    "catalog_item": "id",
-    "source_id": "systemid",
-    "name": "name",
-    "type": "objecttypename",
-    "size": "size",
-    "revision": "revision",
-}
 _MOST_REMARKS = 100
 _COMPUTED = ("id", "execution", "via", "via_item", "via_reference", "level", "cycle", "requires")
 
 
-def scan(run: Run, lease: Lease, progress: Callable[[int], None]) -> Work:
+def scan(run: Run, lease: Lease) -> Work:
     execution = run.execution
     found = survey(execution)
     if execution.scans:
-        record = scanning.scan(execution.catalog, run.source, progress=progress)
+        record = scanning.scan(execution.catalog, run.source, progress=run.scanned)
     else:
         record = execution.catalog.scans.exclude(
             status__in=[Scan.Status.QUEUED, Scan.Status.RUNNING, Scan.Status.FAILED]
@@ -59,7 +52,7 @@ def scan(run: Run, lease: Lease, progress: Callable[[int], None]) -> Work:
 
 
 def _pair(execution: Execution, found: Survey) -> Pair | None:
-    if found.target_store is None:
+    if found.target_store is None or execution.is_in_place:
         return None
     pair, _ = Pair.objects.get_or_create(
         catalog=execution.catalog, target=execution.target, target_tag=found.target_tag
@@ -70,46 +63,73 @@ def _pair(execution: Execution, found: Survey) -> Pair | None:
     return pair
 
 
-def compute(run: Run, lease: Lease) -> Work:
-    execution, catalog = run.execution, run.execution.catalog
-    with catalog.locked():
-        if execution.update_number == catalog.update_number:
-            _route(run, lease)
-            run.update(reselect=False)
-            return Work()
-        if execution.update_number is not None and not execution.reselect:
-            work = _refresh_waiting_items(run, lease)
-            _route(run, lease)
-            return work
-        start_over(run, lease)
-        batches = Batches(run.rate_limit)
-        selection = select(run.job, catalog, run.source)
-        for rows in sql.chunked(_job_items(execution, catalog, selection, batches), 20_000):
-            with lease.holding():
+class Computation:
+    """A migration's, or that of a job without a target. Other types override its steps."""
+
+    def __init__(self, run: Run, lease: Lease) -> None:
+        self.run, self.lease, self.execution = run, lease, run.execution
+        self.catalog = run.execution.catalog
+        self.batches = Batches(run.rate_limit)
+        self.has_cycles = False
+
+    @classmethod
+    def phase(cls, run: Run, lease: Lease) -> Work:
+        return cls(run, lease).compute()
+
+    def compute(self) -> Work:
+        run, lease, execution, catalog = self.run, self.lease, self.execution, self.catalog
+        with catalog.locked():
+            if execution.update_number == catalog.update_number:
+                self.route()
+                run.update(reselect=False)
+                return Work()
+            if execution.update_number is not None and not execution.reselect:
+                work = refresh_waiting_items(run, lease)
+                self.route()
+                return work
+            start_over(run, lease)
+            self.list_items()
+            self.route()
+
+        tasks = TaskList(lease.task)
+        self.lay_out(tasks)
+        with lease.holding():
+            Task.objects.bulk_create(tasks.tasks)
+            exclusions.apply(execution, execution.items_between())
+            execution.recount()
+            run.update(update_number=catalog.update_number, reselect=False, from_plan=False)
+        return Work(execution.total)
+
+    def list_items(self) -> None:
+        self.insert(select(self.run))
+
+    def insert(self, selection: Selection) -> None:
+        if not any(selection.expansion.selected):
+            return
+        self.has_cycles = bool(selection.ordering.cycles)
+        items = _job_items(self.execution, self.catalog, selection, self.batches)
+        for rows in sql.chunked(items, 20_000):
+            with self.lease.holding():
                 sql.insert_copies(JobItem, _COMPUTED, rows, CatalogItem, COPIED_FROM_CATALOG)
-        _route(run, lease)
 
-    tasks = TaskList(lease.task)
-    if execution.target:
-        # Each batch decides before it writes. Deciding about all items first takes a tenth longer,
-        # and is needed for a plan, and for faults that show only in the whole set.
+    def route(self, also: Iterable[routing.Taken] = ()) -> None:
+        if self.run.job.rules_id and self.execution.target:
+            routing.assign(self.run, self.lease, self.execution.items_between())
+            routing.announce_shape(self.run, self.lease, also)
+
+    def lay_out(self, tasks: TaskList) -> None:
+        if self.execution.target:
+            tasks.add_decisions(self.batches, self.execution.until, needed=self.decides_first())
+            tasks.add(Phase.BEGIN)
+            tasks.add_writes(self.batches, parallel=self.run.target.capabilities.parallel_writes)
+            tasks.add(Phase.FINISH)
+
+    def decides_first(self) -> bool:
+        """Each batch decides before it writes. Deciding about all items first takes a tenth longer,
+        and is needed for a plan, and for faults that show only in the whole set."""
+        run = self.run
         apart = run.target.keeps_items_apart() and not (run.book.moves_items or run.has_edits)
-        decide_first = bool(execution.until or selection.ordering.cycles or not apart)
-        parallel = run.target.capabilities.parallel_writes
-        tasks.add_migration(batches, execution.until, decide_first=decide_first, parallel=parallel)
-    with lease.holding():
-        Task.objects.bulk_create(tasks.tasks)
-        number, _ = exclusions.apply(execution, execution.items_between())
-        counts = {("computed", ""): batches.length - number, ("excluded", ""): number}
-        execution.tally(counts, afresh=True)
-        run.update(update_number=catalog.update_number, reselect=False)
-    return Work(batches.length)
-
-
-def _route(run: Run, lease: Lease) -> None:
-    if run.job.rules_id and run.execution.target:
-        routing.assign(run, lease, run.execution.items_between())
-        routing.announce_shape(run, lease)
+        return bool(self.execution.until or self.has_cycles or not apart)
 
 
 def start_over(run: Run, lease: Lease) -> None:
@@ -147,7 +167,7 @@ def _job_items(
         via, reference = selection.via(node)
         kept = via
         while kept is not None and not selection.expansion.selected[kept]:
-            kept, _ = selection.via(kept)
+            kept = None if selection.narrowed else selection.via(kept)[0]
         yield (
             first + position,
             execution.id,
@@ -159,30 +179,3 @@ def _job_items(
             " ".join(map(str, requires)),
             base + node,
         )
-
-
-def _refresh_waiting_items(run: Run, lease: Lease) -> Work:
-    """For a retry: give the items that failed what the source holds now."""
-    execution = run.execution
-    waiting = execution.items.filter(status=JobItem.Status.COMPUTED)
-    pairs = list(waiting.values_list("pk", "catalog_item__key"))
-    for chunk in sql.chunked(pairs):
-        found = sql.fetch(
-            CatalogItem,
-            ("key", "state", *COPIED_FROM_CATALOG.values()),
-            "key",
-            (key for _, key in chunk),
-            catalog=execution.catalog_id,
-        )
-        living = {
-            key: fields for key, state, *fields in found if state != CatalogItem.State.DELETED
-        }
-        with lease.holding():
-            rows = [(*living[key], None, "", pk) for pk, key in chunk if key in living]
-            sql.update(JobItem, [*COPIED_FROM_CATALOG, "newer_data", "content_hash"], rows)
-            JobItem.objects.filter(pk__in=[pk for pk, key in chunk if key not in living]).update(
-                status=JobItem.Status.NOT_PRESENT, note="It has been deleted at the source."
-            )
-    with lease.holding():
-        execution.recount()
-    return Work(len(pairs))

@@ -1,6 +1,6 @@
 """What the phases of an execution work with."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import cached_property
@@ -18,7 +18,7 @@ from connectors.models import Connector
 from connectors.sensitive import Sensitive
 from connectors.text import escape, index_key
 from connectors.writing import Transfer
-from jobs.models import Correction, Execution, Job, JobItem, Pair
+from jobs.models import Correction, Execution, Job, JobItem, Pair, Resolution
 from jobs.rules.definitions import Rulebook
 from jobs.run.log import Log
 
@@ -27,6 +27,10 @@ if TYPE_CHECKING:
     from jobs.scripts.host import Host
 
 _SELECTING = ("roots", "root_ids", "references", "expand_strong", "filter_while", "filter_after")
+
+
+class Held(Exception):
+    """The execution writes nothing until somebody allows its deletes."""
 
 
 def encode_source(description: Description, store: Store) -> str:
@@ -82,7 +86,10 @@ def require_writable(connector: Connector, tag: str) -> None:
 class Run:
     """One runner's view of an execution, with its adapters opened on first use."""
 
-    def __init__(self, execution_id: int) -> None:
+    def __init__(self, execution_id: int, scanned: Callable[[int], None] = lambda _: None) -> None:
+        self.scanned = scanned
+        # In a transactional sync, the catalog items whose writes the open transaction holds.
+        self.staged: set[int] | None = None
         executions = Execution.objects.select_related("source", "target", "catalog", "pair")
         self.execution = executions.get(pk=execution_id)
         self.job = self.execution.spec
@@ -151,6 +158,14 @@ class Run:
     @cached_property
     def has_edits(self) -> bool:
         return self.edits.exists()
+
+    @property
+    def resolutions(self) -> QuerySet[Resolution]:
+        return Resolution.objects.filter(job=self.execution.job_id)
+
+    @cached_property
+    def has_resolutions(self) -> bool:
+        return self.resolutions.exists()
 
     @cached_property
     def script(self) -> "Host | None":

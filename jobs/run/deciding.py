@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from connectors.errors import ItemError
 from connectors.item import Item
-from connectors.text import unescape
+from connectors.text import escape, unescape
 from connectors.writing import Change
 from jobs.models import Job, JobItem
 from jobs.rules.reshaped import mark_of
@@ -14,22 +14,30 @@ from jobs.run.completing import complete
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.links import Links, LinkState
+from jobs.run.resolutions import KEPT, keeps_source, keeps_target
 from jobs.run.rows import Row, Work
 from jobs.run.transforming import transform
 
 Status, Action, Policy = JobItem.Status, JobItem.Action, Job.Conflict
+# The step of a conflict in which the target holds something else.
+DIFFERS = "compare"
+_NOT_OURS = "-"
 
 
-def decide_batch(run: Run, lease: Lease) -> Work:
+def decide_batch(run: Run, lease: Lease, kind: "type[Decider] | None" = None) -> Work:
     batch = run.execution.items_between(lease.task.first, lease.task.end)
     rows = job_rows.load(batch.filter(status__in=JobItem.WAITING, action=""))
     valid = transform(run, rows)
-    decider = Decider(run, valid)
+    decider = (kind or Decider)(run, valid, Links(run.pair))
     decider.decide(valid)
     if run.script and run.execution.until:
         # A plan shows the script's faults too.
         complete(run, [row for row in valid if row.status == Status.VALIDATED and row.action])
         run.script.release()
+    if run.execution.until:
+        from jobs.comparing.planning import annotate
+
+        annotate(run, valid)
     with recording.recorded(run, lease, rows):
         decider.links.store()
     return Work.on(rows)
@@ -50,12 +58,12 @@ def report_link(run: Run, row: Row, link: LinkState) -> None:
 class Decider:
     """Leaves each row with a final status, or `validated`: with an action, or to be adopted."""
 
-    def __init__(self, run: Run, rows: Sequence[Row], *, late: bool = False) -> None:
+    def __init__(self, run: Run, rows: Sequence[Row], links: Links, *, late: bool = False) -> None:
         """`late` rows may be other jobs' items, which this job's policy does not cover."""
         self.run, self.late = run, late
         self.policy = Policy.PROTECT if late else run.job.conflict
         self.target = run.target
-        self.links = Links(run.pair)
+        self.links = links
         known = self.links.of(row.catalog_item for row in rows)
         for row in rows:
             row.link = known.get(row.catalog_item)
@@ -79,6 +87,8 @@ class Decider:
                 unlinked.append(row)
             elif existing is None:
                 row.status, row.action, row.target_stamp = Status.VALIDATED, Action.CREATE, ""
+            elif row.link and row.catalog_item in self.links.staged:
+                self._ours(row, row.link)
             elif row.link and existing.stamp == row.link.target_stamp and not self._shared(row):
                 if row.link.intended:
                     _intent_came_to_nothing(row.link)
@@ -108,16 +118,20 @@ class Decider:
                 return False
             row.place = self.run.place_of(change.target_id) if change.target_id else ""
             if link and row.place not in ("", link.place):
-                row.note = f"Its earlier copy, {unescape(link.target_id)}, is still on the target."
                 row.former_link, row.link = link, None
+                self._leaves(row, link)
         if row.link:
             change.target_id, row.place = unescape(row.link.target_id), row.link.place
         row.target_id = change.target_id or ""
         return True
 
+    def _leaves(self, row: Row, link: LinkState) -> None:
+        """It belongs at another place than its link's."""
+        row.note = f"Its earlier copy, {unescape(link.target_id)}, is still on the target."
+
     def _yields(self, row: Row, link: LinkState) -> bool:
         """End a row whose target item is as somebody else, or some later run, wanted it."""
-        rival = self.contested.get(row.pk)
+        rival = None if keeps_source(row) else self.contested.get(row.pk)
         if (link.revision, link.execution_id) > (row.revision, self.run.execution.pk):
             row.end(Status.SKIPPED, note="A later execution has moved a newer version of it.")
         elif self.late and mark_of(link.source_stamp) != mark_of(row.item.stamp):
@@ -136,7 +150,7 @@ class Decider:
         """Go by content where the stamp is not Motion's. Returns rows whose link proved void."""
         digests = self.target.digest([row.target_id for row in rows if row.link])
         places = [row.place for row in rows if not row.link]
-        claimants, made = self.links.claimants(places), self.links.side_creations(places)
+        claimants, made = self._claimants(places), self.links.side_creations(places)
         made |= self.made
         void, others = [], []
         for row in rows:
@@ -149,7 +163,8 @@ class Decider:
                     continue
             if link and link.digest == digest and not self._shared(row):
                 link.target_stamp, link.intended = _existing(row).stamp, False
-                self.links.settled.append(link)
+                if not row.borrowed:
+                    self.links.settled.append(link)
                 self._ours(row, link)
             elif not link and row.place in claimants:
                 error = f"Its place on the target belongs to {claimants[row.place]}."
@@ -164,6 +179,9 @@ class Decider:
         for row in complete(self.run, others):
             self._compare(row)
         return void
+
+    def _claimants(self, places: list[str]) -> dict[str, str]:
+        return self.links.claimants(places)
 
     def _shared(self, row: Row) -> bool:
         """An adopted container may hold others' items, so a change at the source is compared."""
@@ -211,28 +229,44 @@ class Decider:
             row.status, row.action = Status.VALIDATED, Action.UPDATE
 
     def _conflict(self, row: Row, differences: list[str]) -> None:
-        policy, existing = self.policy, _existing(row)
+        existing = _existing(row)
+        policy = Policy.OVERWRITE if keeps_source(row, existing) else self._conflict_policy()
         ours, theirs = row.item.modified, existing.modified
         row.target_stamp = existing.stamp
         edited = row.link and row.link.target_stamp != existing.stamp
         story = "It was changed on the target" if edited else "The target already has this item"
         story += f", with a different {', '.join(differences)}."
-        if policy == Policy.IGNORE:
+        if keeps_target(row):
+            self._keep_target(row)
+        elif policy == Policy.IGNORE:
             row.end(Status.SKIPPED, note=story)
         elif policy == Policy.OVERWRITE_IF_NEWER and ours and theirs and ours <= theirs:
             row.end(Status.SKIPPED, note=f"{story} The source's is not newer.")
         elif policy == Policy.OVERWRITE_IF_DIFFERS and ours and ours == theirs:
             row.end(Status.SKIPPED, note=f"{story} Their times are the same.")
         elif policy == Policy.PROTECT:
-            self._leave(
-                row, f"{story} Remove it there, or run the job again with another conflict policy."
-            )
+            self._leave(row, f"{story} Resolve it, or give the job another conflict policy.")
         elif policy == Policy.OVERWRITE_IF_NEWER and not (ours and theirs):
             self._leave(row, f"{story} Without times on both sides, neither is newer.")
         else:
+            row.overwrites = True
             self._update(row)
 
+    def _conflict_policy(self) -> str:
+        return self.policy
+
+    def _keep_target(self, row: Row) -> None:
+        """References reach it through a link that vouches for nothing that the target holds."""
+        row.end(Status.SKIPPED, note=KEPT)
+        self.links.arrived[row.item.id] = row.target_id
+        if row.borrowed or not row.link:
+            own = (row.catalog_item + self.links.offset, escape(row.target_id), row.place)
+            self.links.settled.append(
+                LinkState(*own, False, row.revision, "", _NOT_OURS, _NOT_OURS)
+            )
+
     def _leave(self, row: Row, error: str) -> None:
+        row.step = DIFFERS
         # What requires it would otherwise be attached to a stranger. A folder is only a place.
         row.end(Status.CONFLICT, error=error, blocks=not (row.link or self._is_container(row)))
 

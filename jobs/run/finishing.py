@@ -1,8 +1,9 @@
 """After the last batch: fill in late references, tidy the target and close the transfer."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from django.db.models import Exists, F, OuterRef, QuerySet, Value
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 
 from connectors import sql
 from connectors.item import Unseen
@@ -14,10 +15,10 @@ from jobs.models.execution import JobItemQuerySet
 from jobs.run import rivals, routing
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
-from jobs.run.computing import COPIED_FROM_CATALOG
 from jobs.run.context import Run
 from jobs.run.leases import Lease
-from jobs.run.rows import Work
+from jobs.run.rows import COPIED_FROM_CATALOG, Work
+from jobs.run.writer import MakeWriter, Writer
 from jobs.run.writing import require_same_target, write_rows
 
 Status = JobItem.Status
@@ -26,15 +27,23 @@ LATE = "(late reference)"
 
 def finish(run: Run, lease: Lease) -> Work:
     require_same_target(run)
-    work = _fill_in_references(run, lease) if run.target.capabilities.references else Work()
+    work = fill_in_references(run, lease, partial(Writer, late=True))
+    close(run, lease)
+    return work
+
+
+def close(run: Run, lease: Lease) -> None:
     sweep(run)
     _seal(run)
     remarks = run.target.end(_missing(run))
-    selected = _arrived(run).exclude(via_reference=LATE)
     with lease.holding():
-        sql.insert_from(Hold, _links_of(run, selected), link="pk", job=Value(run.execution.job_id))
+        hold_arrived(run)
         run.update(closing_notes=remarks)
-    return work
+
+
+def hold_arrived(run: Run) -> None:
+    selected = _links_of(run, _arrived(run).exclude(via_reference=LATE))
+    sql.insert_from(Hold, selected, link="pk", job=Value(run.execution.job_id))
 
 
 def sweep(run: Run) -> None:
@@ -53,10 +62,14 @@ def _links_of(run: Run, items: QuerySet[JobItem]) -> QuerySet[Link]:
     return Link.objects.filter(pk__in=ids)
 
 
-def _fill_in_references(run: Run, lease: Lease) -> Work:
+def fill_in_references(run: Run, lease: Lease, writer: MakeWriter) -> Work:
     """Write again, as ordinary updates, the items whose references can now be completed."""
+    if not run.target.capabilities.references:
+        return Work()
     execution, pair = run.execution, run.pair
-    linked = Link.objects.filter(pk=OuterRef("pk") + pair.link_offset, intended=False)
+    own_intent, staging = Q(intended=True, execution_id=execution.pk), run.staged is not None
+    there = Q(intended=False) | own_intent if staging else Q(intended=False)
+    linked = Link.objects.filter(there, pk=OuterRef("pk") + pair.link_offset)
     arrived = CatalogItem.objects.filter(
         Exists(linked), catalog=pair.catalog_id, key=OuterRef("to_key")
     ).exclude(state=CatalogItem.State.DELETED)
@@ -65,9 +78,7 @@ def _fill_in_references(run: Run, lease: Lease) -> Work:
         Link.objects.filter(pk__in=ready.values("link")).update(stale=True)
 
     # An intended link may be such an update that a crash cut short.
-    due = pair.all_links().filter(stale=True) | pair.all_links().filter(
-        intended=True, execution_id=execution.pk
-    )
+    due = pair.all_links().filter(Q(stale=True) if staging else Q(stale=True) | own_intent)
     referrers = due.values(item=F("pk") - pair.link_offset)
     strangers = execution.catalog.present_items().filter(pk__in=referrers)
     strangers = strangers.exclude(pk__in=execution.items_between().values("catalog_item"))
@@ -89,16 +100,18 @@ def _fill_in_references(run: Run, lease: Lease) -> Work:
             execution.tally({(Status.COMPUTED.value, ""): len(chunk)})
 
     items = execution.items_between()
-    late = items.filter(status=Status.COMPUTED)
+    late = items.filter(status=Status.COMPUTED, removal="")
     if run.job.rules_id and late.exists():
         with execution.catalog.locked():
             routing.assign(run, lease, late)
-    waiting = _arrived(run).filter(catalog_item__in=referrers) | late
+    staged = Q(status=Status.VALIDATED, removal="", blocks=False) if staging else Q()
+    written = items.filter(Q(status__in=JobItem.ARRIVED) | staged)
+    waiting = written.filter(catalog_item__in=referrers) | late
     total = Work()
     pks, batches = cut_by_size(waiting.values_list("pk", "size").iterator(), run.rate_limit)
     for first, end in batches.ranges():
         batch = JobItem.objects.filter(pk__in=pks[first:end])
-        total += write_rows(run, lease, job_rows.load(batch))
+        total += write_rows(run, lease, writer, job_rows.load(batch))
     return total
 
 

@@ -26,7 +26,7 @@ LEASE = timedelta(seconds=60)
 HEARTBEAT_SECONDS = 10
 # How long a queued execution keeps its place before foreground runs, if no worker looks at it.
 _WORKER_SILENCE = timedelta(seconds=150)
-WRITING = (Phase.WRITE, Phase.FINISH)
+WRITING = (Phase.STAGE, Phase.WRITE, Phase.DELETE, Phase.CATCH_UP, Phase.FINISH)
 
 
 class LeaseLost(Exception):

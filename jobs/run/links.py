@@ -1,7 +1,8 @@
 """The links of one batch: reading them, and recording a write before and after it happens."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import starmap
 from operator import attrgetter
 
 from django.db.models import F, QuerySet
@@ -45,19 +46,31 @@ def forget(links: QuerySet[Link]) -> None:
     sql.delete(links)
 
 
+def mark_leaving(ids: Iterable[int], *, leaving: bool = True) -> None:
+    """While a delete or a move is under way, a missing item is no sign of a wiped target."""
+    for chunk in sql.chunked(ids):
+        links = Link.objects.filter(pk__in=chunk, intended=not leaving)
+        links.update(intended=leaving, digest_before=F("digest") if leaving else "")
+
+
 class Links:
-    def __init__(self, pair: Pair) -> None:
-        self.pair = pair
+    def __init__(self, pair: Pair, staged: Container[int] = ()) -> None:
+        """`staged` has the catalog items whose writes the target's open transaction holds."""
+        self.pair, self.staged = pair, staged
         self.offset = pair.link_offset
         # Target ids by source id, for the items that the batch refers to.
         self.arrived: dict[str, str] = {}
         # Links that are right as they are and need no write. The next `store` takes them along.
         self.settled: list[LinkState] = []
+        # The ids of the stored links that it has read.
+        self.known: set[int] = set()
         self._looked_up: set[str] = set()
 
     def of(self, catalog_items: Iterable[int]) -> dict[int, LinkState]:
         rows = sql.fetch(Link, _FIELDS, "id", (pk + self.offset for pk in catalog_items))
-        return {row[0] - self.offset: LinkState(*row) for row in rows}
+        found = {row[0] - self.offset: LinkState(*row) for row in rows}
+        self.known.update(link.id for link in found.values())
+        return found
 
     def look_up_references(self, items: Iterable[Item]) -> None:
         wanted = {to for item in items for _, to in item.references} - self._looked_up
@@ -69,7 +82,7 @@ class Links:
         known = {pk: ids[key] for pk, key, state in found if state != CatalogItem.State.DELETED}
         for pk, link in self.of(known).items():
             # A link without a stamp is a creation that may never have happened.
-            if link.target_stamp:
+            if link.target_stamp or pk in self.staged:
                 self.arrived.setdefault(known[pk], unescape(link.target_id))
 
     def claimants(self, places: Iterable[str]) -> dict[str, str]:
@@ -79,6 +92,10 @@ class Links:
         items = sql.fetch(CatalogItem, ("id", "systemid", "state"), "id", held)
         return {held[pk]: id for pk, id, state in items if state != CatalogItem.State.DELETED}
 
+    def at(self, places: Iterable[str]) -> dict[str, LinkState]:
+        rows = sql.fetch(Link, _FIELDS, "place", places, pair=self.pair.pk)
+        return {link.place: link for link in starmap(LinkState, rows)}
+
     def side_creations(self, places: Iterable[str]) -> set[str]:
         rows = sql.fetch(SideCreation, ("place",), "place", places, pair=self.pair.pk)
         return {place for (place,) in rows}
@@ -87,13 +104,17 @@ class Links:
         """Store links. Each takes its place over from any link that held it before."""
         links, self.settled = [*self.settled, *links], []
         owners = {link.place: link.id for link in links}
-        holders = sql.fetch(Link, ("id", "place"), "place", owners, pair=self.pair.pk)
-        if ousted := [pk for pk, place in holders if pk != owners[place]]:
+        holders = list(sql.fetch(Link, ("id", "place"), "place", owners, pair=self.pair.pk))
+        self.storing(links, [pk for pk, _ in holders])
+        for ousted in sql.chunked(pk for pk, place in holders if pk != owners[place]):
             forget(Link.objects.filter(pk__in=ousted))
         pair = self.pair.pk
         sql.insert(
             Link, [*_FIELDS, "pair"], [(*_values(link), pair) for link in links], replace=True
         )
+
+    def storing(self, links: Sequence[LinkState], holders: Sequence[int]) -> None:
+        """Hears of links before they are stored, with the ids of those now at their places."""
 
     def confirm(self, links: Sequence[LinkState]) -> None:
         """The intended writes have happened."""

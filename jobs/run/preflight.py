@@ -7,12 +7,12 @@ from pathlib import Path
 
 from audit.errors import did_you_mean
 from connectors.adapter import Target
-from connectors.description import Description, Store
+from connectors.description import Capabilities, Description, Store
 from connectors.errors import Refused, Retry, Stop
 from connectors.models import Catalog
 from connectors.operations import require_tag
 from connectors.scanning import check_store
-from jobs.models import Execution, Pair
+from jobs.models import Execution, Job, Pair
 from jobs.run import binding
 from jobs.run.context import encode_source, open_target, require_writable, rulebook_of, transfer_for
 
@@ -77,12 +77,16 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
             from jobs.authoring.checking import require_sound
 
             require_sound(rulebook_of(execution), description, sensitive)
-        require_writable(execution.target, job.target_tag)
+        if execution.type in Execution.CHANGING:
+            require_writable(execution.target, job.target_tag)
         with about(f"Connector {execution.target.name!r}"), pinned_target(execution) as target:
             found.target_store = target.store()
-            _refuse_overlap(found.source_store, found.target_store)
+            if not execution.is_in_place:
+                _refuse_overlap(found.source_store, found.target_store)
+            check_capabilities(job, target.capabilities)
             # What rules make of the items is known only after the computation.
-            found.notes = [] if job.rules_id else target.review()
+            if not job.rules_id and job.type != Job.Type.DELETION:
+                found.notes = target.review()
             named = execution.target.tag_or_default(job.target_tag)
             found.target_tag = target.tag if target.capabilities.snapshots else named
             pairs = Pair.objects.filter(catalog=catalog, target=execution.target.pk)
@@ -103,6 +107,16 @@ def pinned_target(execution: Execution) -> Target:
         require_tag(target, writing=True)
         execution.target_pin = target.pin()
     return open_target(execution.target, execution.target_pin, job, transfer)
+
+
+def check_capabilities(job: Job, target: Capabilities) -> None:
+    if target.snapshots and job.type in (Job.Type.SYNC, Job.Type.DELETION):
+        raise Refused("It keeps snapshots, in which nothing is changed later. Use a migration.")
+    if job.transactional and not target.atomic:
+        raise Refused(
+            "It cannot take a whole sync in one transaction. Leave `transactional` out, or "
+            "choose a database."
+        )
 
 
 def check_references(names: list[str], description: Description) -> None:

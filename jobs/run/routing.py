@@ -1,5 +1,7 @@
 """Give each job item the first route that matches it, and tell the target what will arrive."""
 
+from collections.abc import Iterable
+
 from connectors import values
 from connectors.browsing import matching
 from jobs.models import JobItem
@@ -7,6 +9,9 @@ from jobs.models.execution import JobItemQuerySet
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.preflight import about
+
+# A route's number, and the source type of items that took it.
+Taken = tuple[int | None, str]
 
 
 def assign(run: Run, lease: Lease, items: JobItemQuerySet) -> None:
@@ -29,12 +34,18 @@ def assign(run: Run, lease: Lease, items: JobItemQuerySet) -> None:
             waiting.filter(catalog_item__in=matched).update(route=number)
 
 
-def announce_shape(run: Run, lease: Lease) -> None:
+def routes_taken(run: Run) -> list[Taken]:
+    items = run.execution.items_between().filter(removal="").order_by()
+    present = items.exclude(status=JobItem.Status.NOT_PRESENT)
+    return list(present.values_list("route", "type").distinct())
+
+
+def announce_shape(run: Run, lease: Lease, also: Iterable[Taken] = ()) -> None:
+    """`also` has those that items outside the execution took."""
     from jobs.rules import shapes
 
     execution, source = run.execution, run.description
-    items = execution.items_between().exclude(status=JobItem.Status.NOT_PRESENT).order_by()
-    taken = sorted(items.values_list("route", "type").distinct(), key=str)
+    taken = sorted({*routes_taken(run), *also}, key=str)
     shape = values.dumps(shapes.describe(run.book, source, taken).record())
     execution.encoded_shape = shape
     run.forget_target()

@@ -12,7 +12,7 @@ from connectors.errors import Conflict, ItemError, Unsupported
 from connectors.item import HIDDEN, Item
 from connectors.text import escape, unescape
 from connectors.writing import Change
-from jobs.models import Correction, JobItem
+from jobs.models import Correction, JobItem, Resolution
 from jobs.models.execution import JobItemQuerySet
 from jobs.rules.reshaped import Reshaped
 from jobs.run.context import Run
@@ -24,6 +24,14 @@ if TYPE_CHECKING:
 Status = JobItem.Status
 # Quoted values, ids, paths and numbers.
 _PARTICULAR = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\b\w+:[^\s.,;)]+|\S*/\S*\w|\b\d+\b""")
+COPIED_FROM_CATALOG = {
+    "catalog_item": "id",
+    "source_id": "systemid",
+    "name": "name",
+    "type": "objecttypename",
+    "size": "size",
+    "revision": "revision",
+}
 _LOADED = (
     "status",
     "action",
@@ -40,6 +48,8 @@ _LOADED = (
     "target_attributes",
     "route",
     "reshaped",
+    "removal",
+    "partner",
 )
 _PLAIN: tuple[str, ...] = (
     "step",
@@ -76,6 +86,8 @@ class Row:
     target_attributes: str
     route: int | None
     reshaped: str
+    removal: str
+    partner: int | None
     # What the stored counts have it under.
     counted: tuple[str, str] = field(kw_only=True)
     result: Reshaped | None = None
@@ -94,6 +106,14 @@ class Row:
     former_link: LinkState | None = None
     # What is at its place was made by Motion for another item's sake.
     side_created: bool = False
+    # Its link was another item's, and becomes its own only with a write.
+    borrowed: bool = False
+    # Its write goes over somebody else's work, as the job's policy or a resolution allows.
+    overwrites: bool = False
+    # In a plan: what it would replace on the target, and how that differs.
+    target_size: int = 0
+    differences: str = ""
+    resolution: Resolution | None = None
     correction: Correction | None = None
     repair: "Repair | None" = None
     change: Change = field(init=False)
@@ -118,6 +138,15 @@ class Row:
         """Give it a status that involves no write."""
         self.status, self.action, self.error, self.blocks = status, "", error, blocks
         self.note = note or self.note
+
+    def postpone(self) -> None:
+        """It waits, with all that requires it, until the execution's deletes have made way."""
+        self.status, self.blocks = Status.VALIDATED, True
+
+    def hold_back(self, side: str) -> None:
+        error = f"It has changed {side} since the plan, so is held back. Retry it, or plan again."
+        self.end(Status.CONFLICT, error=error, blocks=not (self.link or self.removal))
+        self.step = "plan"
 
     def fail(self, step: str, error: ItemError) -> None:
         if isinstance(error, Unsupported):
@@ -189,6 +218,8 @@ def save(run: Run, rows: Sequence[Row]) -> None:
     newer = [(run.sensitive.hide(row.source), row.pk) for row in rows if row.newer_than_scan]
     fields = [(values.dumps(item.record()), item.size, pk) for item, pk in newer]
     sql.update(JobItem, ("newer_data", "size"), fields)
+    found = [(r.target_size, r.differences, r.pk) for r in rows if r.target_size or r.differences]
+    sql.update(JobItem, ("target_size", "differences"), found)
 
     changes = Counter((row.status, row.action) for row in rows)
     changes.subtract(row.counted for row in rows)

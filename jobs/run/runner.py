@@ -6,9 +6,11 @@ import traceback
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime
+from importlib import import_module
 
 from django.db import transaction
 from django.db.models import F
+from django.dispatch import Signal
 from django.utils import timezone
 
 from connectors import sql
@@ -23,19 +25,21 @@ from jobs.run import (
     hashing,
     leases,
     transforming,
-    verifying,
     writing,
 )
-from jobs.run.context import Run
+from jobs.run.context import Held, Run
 from jobs.run.leases import Lease, LeaseLost
 from jobs.run.log import Log
 from jobs.run.reading import back_off
 from jobs.run.rows import Work
 
-Status = Execution.Status
+Status, Type = Execution.Status, Execution.Type
+# Sent with `execution`, in the transaction in which it ends, pauses, fails or is aborted.
+stopped = Signal()
 
 _PHASES: dict[str, Callable[[Run, Lease], Work]] = {
-    Phase.COMPUTE: computing.compute,
+    Phase.SCAN: computing.scan,
+    Phase.COMPUTE: computing.Computation.phase,
     Phase.CHECKSUM: hashing.hash_batch,
     Phase.TRANSFORM: transforming.transform_batch,
     Phase.VALIDATE: transforming.transform_batch,
@@ -44,7 +48,17 @@ _PHASES: dict[str, Callable[[Run, Lease], Work]] = {
     Phase.BEGIN: writing.begin,
     Phase.WRITE: writing.write_batch,
     Phase.FINISH: finishing.finish,
-    Phase.VERIFY: verifying.verify_batch,
+}
+# A module's PHASES take the place of a migration's. It is imported on first use.
+_KINDS: dict[str, str] = {
+    Type.SYNC: "jobs.sync.phases",
+    Type.ADOPTION: "jobs.sync.adopting",
+    Type.DELETION: "jobs.removing.phases",
+    Type.COMPARISON: "jobs.comparing.phases",
+    Type.SCRIPT: "jobs.run.processing",
+    Type.VERIFICATION: "jobs.run.verifying",
+    Type.RECONCILIATION: "jobs.proving.phases",
+    Type.UNDO: "jobs.undo.phases",
 }
 _PAUSED: dict[str, str] = {
     Phase.COMPUTE: Status.COMPUTED,
@@ -70,7 +84,7 @@ class Runner:
     def __init__(self, execution_id: int, observer: Observer | None = None) -> None:
         self.execution_id = execution_id
         self.observer = observer or Observer()
-        self.run = Run(execution_id)
+        self.run = Run(execution_id, self._scanned)
         self.phase = ""
         # Set it, even from a signal handler, to abort the execution between two tasks.
         self.aborting = False
@@ -141,6 +155,9 @@ class Runner:
             work = self._with_retries(lease)
         except LeaseLost:
             raise
+        except Held as hold:
+            self.run.log.flush()
+            set_status(self.execution_id, Status.HELD, error=str(hold))
         except Refused as refusal:
             self._fail(str(refusal), refused=phase in (Phase.SCAN, Phase.COMPUTE))
         except Exception as error:
@@ -154,7 +171,7 @@ class Runner:
     def _reload(self) -> None:
         self.run.close()
         self.run.log.flush()
-        self.run = Run(self.execution_id)
+        self.run = Run(self.execution_id, self._scanned)
         if self.run.execution.status == Status.QUEUED:
             set_status(self.execution_id, Status.RUNNING)
 
@@ -176,11 +193,9 @@ class Runner:
                 attempt += 1
 
     def _phase(self, lease: Lease) -> Work:
-        if lease.task.phase == Phase.SCAN:
-            return computing.scan(self.run, lease, self._scanned)
-        if lease.task.phase == Phase.COMPUTE and self.run.execution.verifies_id:
-            return verifying.list_written(self.run, lease)
-        return _PHASES[lease.task.phase](self.run, lease)
+        kind = _KINDS.get(self.run.execution.type)
+        phases = _PHASES | import_module(kind).PHASES if kind else _PHASES
+        return phases[lease.task.phase](self.run, lease)
 
     def _scanned(self, items: int) -> None:
         self.observer.scanned(items)
@@ -246,6 +261,8 @@ def set_status(execution_id: int, status: str, **fields: object) -> bool:
         if status not in Execution.ACTIVE:
             fields["finished_at"] = timezone.now()
         execution.change(**fields)
+        if status not in Execution.ACTIVE:
+            stopped.send(Execution, execution=execution)
     if status not in Execution.ACTIVE:
         counts = ", ".join(f"{number} {name}" for name, number in execution.counts.items())
         log = Log(execution)

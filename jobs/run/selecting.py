@@ -1,45 +1,77 @@
 """Feed the graph algorithms from a catalog: edges, roots and filters as arrays."""
 
 from array import array
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress, count
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from connectors import sql
 from connectors.adapter import Adapter
 from connectors.browsing import matching
+from connectors.description import ReferenceType
 from connectors.errors import Refused
-from connectors.models import Catalog, CatalogItem
+from connectors.models import Catalog, CatalogItem, CatalogReference
 from connectors.text import escape, index_key
-from jobs.graph.edges import Edges
+from jobs.graph.edges import Edges, numbers
 from jobs.graph.expansion import ROOT, Expansion, expand
 from jobs.graph.ordering import Ordering, order
 from jobs.models import Job
+from jobs.run.context import Run
 from jobs.run.preflight import about
 
 PRESENT = CatalogItem.State.PRESENT
+_NARROWING = ("roots", "root_ids", "filter_while", "filter_after")
 
 
 @dataclass
 class Selection:
     edges: Edges
-    type_names: list[str]
+    kinds: Sequence[ReferenceType]
     expansion: Expansion
-    ordering: Ordering
+    # It holds only some of what the job selects.
+    narrowed: bool = False
+
+    @cached_property
+    def ordering(self) -> Ordering:
+        yielding = {number for number, kind in enumerate(self.kinds) if kind.weak_on_cycle}
+        return order(self.edges, self.expansion.selected, _strong(self.kinds), yielding)
 
     def via(self, node: int) -> tuple[int | None, str]:
         """The node and reference type through which a node came in. A root has neither."""
         edge = self.expansion.reached_by[node]
         if edge == ROOT:
             return None, ""
-        return self.edges.sources[edge], self.type_names[self.edges.types[edge]]
+        return self.edges.sources[edge], escape(self.kinds[self.edges.types[edge]].name)
 
 
-def select(job: Job, catalog: Catalog, source: Adapter) -> Selection:
+def takes_everything(job: Job) -> bool:
+    return not any(getattr(job, name) for name in _NARROWING)
+
+
+def select(run: Run, narrow: Callable[[bytearray], bytearray] | None = None) -> Selection:
+    """Hold the catalog's lock. `narrow` gets what the job selects, and gives what is to be done."""
+    job, catalog = run.job, run.execution.catalog
+    if narrow is None:
+        return expand_job(job, catalog, run.source)
+    if not takes_everything(job):
+        selection = expand_job(job, catalog, run.source)
+        selection.expansion.selected = narrow(selection.expansion.selected)
+        return replace(selection, narrowed=True)
+    # Only the references of the few items that are due need be read.
+    due = narrow(flags_of(catalog, catalog.present_items()))
     kinds = catalog.description.reference_types
-    strong = {number for number, kind in enumerate(kinds) if kind.strong}
-    yielding = {number for number, kind in enumerate(kinds) if kind.weak_on_cycle}
+    forwards = {escape(kinds[number].name): number for number in _strong(kinds)}
+    chunks = sql.chunked(catalog.base + node for node in nodes_in(due))
+    edges = Edges(catalog.length, (e for pks in chunks for e in _edges(catalog, forwards, {}, pks)))
+    return Selection(edges, kinds, Expansion(due, numbers(catalog.length, ROOT)), narrowed=True)
+
+
+def expand_job(job: Job, catalog: Catalog, source: Adapter) -> Selection:
+    kinds = catalog.description.reference_types
+    strong = _strong(kinds)
     chosen = {number for number, kind in enumerate(kinds) if kind.name in job.references}
 
     # By stored type, the types that it stands for when read forwards and backwards.
@@ -63,16 +95,44 @@ def select(job: Job, catalog: Catalog, source: Adapter) -> Selection:
         passes("filter_while"),
         passes("filter_after"),
     )
-    ordering = order(edges, expansion.selected, strong, yielding)
-    return Selection(edges, [escape(kind.name) for kind in kinds], expansion, ordering)
+    return Selection(edges, kinds, expansion)
+
+
+def along_strong(catalog: Catalog, nodes: Iterable[int], *, backwards: bool = False) -> bytearray:
+    """The nodes with all that they require, or `backwards`, with all that requires them."""
+    kinds = catalog.description.reference_types
+    names = {escape(kinds[number].name): 0 for number in _strong(kinds)}
+    edges = _edges(catalog, {}, names) if backwards else _edges(catalog, names, {})
+    return expand(Edges(catalog.length, edges), nodes, {0}, ()).selected
+
+
+def flags_of(catalog: Catalog, items: QuerySet[CatalogItem]) -> bytearray:
+    flags, base = bytearray(catalog.length), catalog.base
+    for pk in items.values_list("pk", flat=True).iterator():
+        flags[pk - base] = True
+    return flags
+
+
+def nodes_in(flags: bytearray) -> Iterator[int]:
+    return compress(count(), flags)
+
+
+def _strong(kinds: Sequence[ReferenceType]) -> set[int]:
+    return {number for number, kind in enumerate(kinds) if kind.strong}
 
 
 def _edges(
-    catalog: Catalog, forwards: dict[str, int], backwards: dict[str, int]
+    catalog: Catalog,
+    forwards: dict[str, int],
+    backwards: dict[str, int],
+    among: Sequence[int] | None = None,
 ) -> Iterator[tuple[int, int, int]]:
     base = catalog.base
     far_end = CatalogItem.objects.filter(catalog=catalog, key=OuterRef("to_key"), state=PRESENT)
-    stored = catalog.present_references().filter(type__in=[*forwards, *backwards])
+    held = (
+        CatalogReference.objects.filter(item__in=among) if among else catalog.present_references()
+    )
+    stored = held.filter(type__in=[*forwards, *backwards])
     ends = stored.values_list("item", Subquery(far_end.values("pk")), "type")
     for near, far, name in ends.iterator():
         if far is not None:
@@ -88,17 +148,17 @@ def _roots(job: Job, catalog: Catalog, source: Adapter) -> "array[int]":
     if not job.root_ids:
         return _nodes(catalog, catalog.present_items())
     keys = {index_key(id): id for id in job.root_ids}
-    rows = sql.fetch(
-        CatalogItem, ("key", "id"), "key", keys, catalog=catalog.pk, state=PRESENT.value
-    )
-    found = dict(rows)
-    if unknown := [repr(id) for key, id in keys.items() if key not in found]:
+    rows = list(sql.fetch(CatalogItem, ("key", "id", "state"), "key", keys, catalog=catalog.pk))
+    found = {key: pk for key, pk, state in rows if state == PRESENT}
+    # That a root has gone is a change like any other to a sync.
+    known = {key for key, _, _ in rows} if job.type == Job.Type.SYNC else found
+    if unknown := [repr(id) for key, id in keys.items() if key not in known]:
         example = catalog.present_items().values_list("systemid", flat=True).last()
         raise Refused(
             f"root_ids: The source has no item {', '.join(unknown[:10])}."
             + (f" Its ids look like {example!r}." if example else "")
         )
-    return array("i", (found[key] - catalog.base for key in keys))
+    return array("i", (found[key] - catalog.base for key in keys if key in found))
 
 
 def _matching(job: Job, name: str, catalog: Catalog, source: Adapter) -> "array[int]":

@@ -15,6 +15,7 @@ from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.links import Links
 from jobs.run.reading import fetch
+from jobs.run.resolutions import KEPT, attach_resolutions, keeps_target
 from jobs.run.rows import Row, Work
 
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ def transform(run: Run, rows: Sequence[Row], *, validate: bool = True) -> list[R
     Returns all rows that can go on.
     """
     attach_corrections(run, rows)
+    attach_resolutions(run, rows)
+    for row in rows:
+        if keeps_target(row) and row.resolution and row.resolution.leaves_out:
+            row.end(Status.SKIPPED, note=KEPT)
     reached = Status.VALIDATED if validate else Status.TRANSFORMED
     due = []
     for row in rows:

@@ -8,11 +8,11 @@ from jobs.models import JobItem, Phase, Task
 from jobs.run import recording
 from jobs.run import rows as job_rows
 from jobs.run.batches import TaskList, cut_by_size
-from jobs.run.computing import COPIED_FROM_CATALOG, start_over
+from jobs.run.computing import start_over
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.links import Links
-from jobs.run.rows import Work
+from jobs.run.rows import COPIED_FROM_CATALOG, Work
 from jobs.run.writing import keep_to_rate
 
 Status = JobItem.Status
@@ -68,3 +68,6 @@ def verify_batch(run: Run, lease: Lease) -> Work:
     recording.record(run, lease, rows)
     keep_to_rate(run, len(rows), started)
     return Work.on(rows, bytes=sum(row.item.size for row in rows))
+
+
+PHASES = {Phase.COMPUTE: list_written, Phase.VERIFY: verify_batch}

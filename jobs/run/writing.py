@@ -1,49 +1,37 @@
-"""Write a batch exactly once: stage it, record the intent, commit it, record the result.
-
-A crash between the last two leaves an intended link. The next decision about that item finds the
-intended content on the target, or does not, and so knows whether the write happened.
-"""
+"""The phases that write: begin, and then batch after batch."""
 
 import time
 from collections.abc import Sequence
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 
-from django.utils import timezone
-
-from connectors import sql, values
-from connectors.errors import ItemError, Retry
 from connectors.models import Catalog
-from connectors.text import escape
-from connectors.writing import Written
-from jobs.models import JobItem, Phase
-from jobs.run import binding, recording
+from jobs.models import JobItem
+from jobs.models.execution import JobItemQuerySet
+from jobs.run import binding
 from jobs.run import rows as job_rows
-from jobs.run.blocking import Blockers
-from jobs.run.completing import complete
 from jobs.run.context import Run, require_writable
-from jobs.run.deciding import Decider, report_link
 from jobs.run.leases import Lease
-from jobs.run.links import LinkState
-from jobs.run.reading import back_off
 from jobs.run.rows import Row, Work
-from jobs.run.transforming import transform
+from jobs.run.writer import MakeWriter, Writer
 
-Status, Action = JobItem.Status, JobItem.Action
+Status = JobItem.Status
 
 
 def begin(run: Run, lease: Lease) -> Work:
-    pair, target = run.pair, run.target
     require_same_target(run)
-    target.begin()
-    store = target.store()
+    run.target.begin()
+    bind(run, lease)
+    return Work()
+
+
+def bind(run: Run, lease: Lease) -> None:
+    """From here on, links rely on both stores."""
+    pair, store = run.pair, run.target.store()
     with lease.holding():
         pair.target_instance = store.instance
         pair.save(update_fields=["target_instance"])
-        if not target.capabilities.snapshots:
+        if not run.target.capabilities.snapshots:
             Catalog.objects.filter(pk=pair.catalog_id).update(bound=True)
-    return Work()
 
 
 def require_same_target(run: Run) -> None:
@@ -51,26 +39,33 @@ def require_same_target(run: Run) -> None:
     assert run.execution.target is not None
     run.execution.target.refresh_from_db(fields=["read_only", "read_only_tags"])
     require_writable(run.execution.target, run.job.target_tag)
-    if not run.target.capabilities.snapshots:
+    if run.execution.pair and not run.target.capabilities.snapshots:
         binding.check_target(run.pair, run.job, run.target.store())
 
 
-def write_batch(run: Run, lease: Lease) -> Work:
+def write_batch(run: Run, lease: Lease, writer: MakeWriter = Writer) -> Work:
     batch = run.execution.items_between(lease.task.first, lease.task.end)
-    rows = job_rows.load(batch.filter(status__in=JobItem.WAITING))
-    work = write_rows(run, lease, rows) if rows else Work()
+    return write_items(run, lease, batch, batch.filter(status__in=JobItem.WAITING), writer)
+
+
+def write_items(
+    run: Run, lease: Lease, batch: JobItemQuerySet, due: JobItemQuerySet, writer: MakeWriter
+) -> Work:
+    """Write those of a batch that are due, and let the error handler see the batch's failures."""
+    rows = job_rows.load(due)
+    work = write_rows(run, lease, writer, rows) if rows else Work()
     if run.error_handler:
         from jobs.run.repairing import repair
 
-        work += repair(run, lease, batch, partial(write_rows, run, lease))
+        work += repair(run, lease, batch, partial(write_rows, run, lease, writer))
         work.errors = batch.filter(status__in=JobItem.ATTENTION).count()
     return work
 
 
-def write_rows(run: Run, lease: Lease, rows: Sequence[Row]) -> Work:
+def write_rows(run: Run, lease: Lease, writer: MakeWriter, rows: Sequence[Row]) -> Work:
     started = time.monotonic()
     require_same_target(run)
-    work = _Writer(run, lease, rows).write()
+    work = writer(run, lease, rows).write()
     if run.script:
         run.script.release()
     keep_to_rate(run, sum(row.status != Status.UNCHANGED for row in rows), started)
@@ -81,198 +76,3 @@ def keep_to_rate(run: Run, items: int, started: float) -> None:
     """The lease is still held, so no other runner can use the connector meanwhile."""
     if run.rate_limit:
         time.sleep(max(0, started + items / run.rate_limit - time.monotonic()))
-
-
-class _Writer:
-    def __init__(self, run: Run, lease: Lease, rows: Sequence[Row]) -> None:
-        self.run, self.lease, self.rows = run, lease, rows
-        self.target = run.target
-        self.valid = transform(run, rows)
-        self.decider = Decider(run, self.valid, late=lease.task.phase == Phase.FINISH)
-        # By place, the items that this batch creates.
-        self.claimed: dict[str, str] = {}
-        self.links = self.decider.links
-        self.staged: list[tuple[Row, Written, LinkState]] = []
-
-    def write(self) -> Work:
-        started, blockers = timezone.now(), Blockers(self.run, self.rows)
-        going = {row.pk for row in self.valid}
-        # An invalid item may be in a cycle, and so on the level of those that require it.
-        blockers.add(self.rows)
-        for _, group in groupby(self.rows, attrgetter("level")):
-            level = list(group)
-            valid = [row for row in level if row.pk in going]
-            self._write_level(blockers.hold_back(valid), blockers)
-            blockers.add(level)
-
-        if self.staged:
-            self._record_intent()
-        errors = self.target.commit()
-        done = []
-        for row, written, link in self.staged:
-            if written.id in errors:
-                row.fail("write", errors[written.id])
-            else:
-                link.target_stamp = written.stamp
-                report_link(self.run, row, link)
-                done.append((row, link))
-        if self.run.job.read_back:
-            self._read_back(done)
-
-        with recording.recorded(self.run, self.lease, self.rows, started):
-            self.links.store()
-            self.links.confirm([link for _, link in done])
-        return Work.on(self.rows, len(done), sum(row.item.size for row, _ in done))
-
-    def _write_level(self, rows: list[Row], blockers: Blockers) -> None:
-        # Decided again, since the target may have changed and what they require has now arrived.
-        self.decider.decide(rows)
-        if self.run.error_handler:
-            self._keep_apart(rows)
-        validated = Status.VALIDATED
-        self._adopt([row for row in rows if row.status == validated and not row.action])
-        due = complete(self.run, [row for row in rows if row.status == validated])
-        self._announce(due)
-        if self.run.reshapes:
-            # Rules may have put any item inside any container.
-            containers = self.run.containers
-            first = [row for row in due if row.source.type in containers and row.cycle is None]
-            others = [r for r in due if r.source.type not in containers or r.cycle is not None]
-            due = sorted(first, key=attrgetter("target_id")) + others
-
-        cycles = self.target.capabilities.cycles
-        self._stage([row for row in due if row.cycle is None or not cycles])
-        if cycles and (members := [row for row in due if row.cycle is not None]):
-            blockers.add(rows)
-            for _, cycle in groupby(blockers.hold_back(members), attrgetter("cycle")):
-                self._stage(list(cycle), as_cycle=True)
-
-    def _keep_apart(self, rows: list[Row]) -> None:
-        """A repair comes after the check for collisions."""
-        for row in rows:
-            if row.action and row.place:
-                first = self.claimed.setdefault(row.place, row.item.id)
-                if first != row.item.id:
-                    error = f"Its place on the target belongs to {first}."
-                    row.end(Status.CONFLICT, error=error, blocks=True)
-
-    def _adopt(self, rows: list[Row]) -> None:
-        digests = self.target.digest([row.target_id for row in rows]) if rows else {}
-        for row in rows:
-            digest = digests.get(row.target_id) or ItemError("It has just left the target.")
-            if isinstance(digest, ItemError):
-                row.fail("decide", digest)
-                continue
-            created = bool(row.link and row.link.created)
-            link = LinkState(
-                row.catalog_item + self.links.offset,
-                escape(row.target_id),
-                row.place,
-                created,
-                row.revision,
-                row.item.stamp,
-                row.target_stamp,
-                digest,
-            )
-            self.links.settled.append(link)
-            self.links.arrived[row.item.id] = row.target_id
-            report_link(self.run, row, link)
-            if not row.link:
-                row.note = recording.ADOPTED
-
-    def _announce(self, rows: list[Row]) -> None:
-        """Record the intent first for writes that will show at once, with no commit to wait for."""
-        staging, containers = self.target.capabilities.transactions, self.run.containers
-        visible = [r for r in rows if r.target_id and (not staging or r.source.type in containers)]
-        if visible:
-            with sql.flushing(always=True), self.lease.holding():
-                self.links.store([self._intent(row, "") for row in visible])
-
-    def _stage(self, rows: list[Row], *, as_cycle: bool = False) -> None:
-        retries = self.run.job.retries
-        write = self.target.write_cycle if as_cycle and len(rows) > 1 else self.target.write
-        for attempt in range(retries + 1):
-            if not rows:
-                return
-            if self.target.capabilities.references:
-                self.links.look_up_references(row.item for row in rows if row.newer_than_scan)
-            results = write([row.change for row in rows])
-            passing = [r for r in results if isinstance(r, Retry)] if attempt < retries else []
-            again = []
-            for row, result in zip(rows, results, strict=True):
-                if passing and (as_cycle or isinstance(result, Retry)):
-                    again.append(row)
-                elif isinstance(result, ItemError):
-                    row.fail("write", result)
-                else:
-                    self._staged(row, result)
-            if again:
-                back_off(attempt, passing)
-            rows = complete(self.run, again)
-
-    def _staged(self, row: Row, written: Written) -> None:
-        if written.id != row.target_id:
-            row.target_id, row.place = written.id, self.run.place_of(written.id)
-        link = self._intent(row, written.digest)
-        if row.item.attachments:
-            link.checksums = job_rows.checksums_of(row.item)
-        remarks = [row.note, written.note]
-        if written.unresolved or written.altered:
-            shortfall = list(written.altered)
-            for kind, to in written.unresolved:
-                sentence = f"Its reference {kind} to {to} is left out until that item arrives."
-                (shortfall if kind in self.run.strong_references else remarks).append(sentence)
-            link.incomplete = len(shortfall) > len(written.altered)
-            link.shortfall = escape(job_rows.scrubbed(self.run, row, " ".join(shortfall)))
-        row.note = " ".join(filter(None, remarks))
-        if written.attributes is not None:
-            row.target_attributes = values.dumps(written.attributes)
-        self.links.arrived[row.item.id] = written.id
-        self.decider.made.update(map(self.run.place_of, written.also_created))
-        self.staged.append((row, written, link))
-
-    def _intent(self, row: Row, digest: str) -> LinkState:
-        old, execution = row.link, self.run.execution.pk
-        creating = row.action == Action.CREATE
-        # To the user, completing what this execution created is still that creation.
-        completing = old and old.execution_id == execution and old.action
-        return LinkState(
-            row.catalog_item + self.links.offset,
-            escape(row.target_id),
-            row.place,
-            creating or row.side_created or bool(old and old.created),
-            row.revision,
-            row.item.stamp,
-            old.target_stamp if old else "",
-            digest,
-            execution_id=execution,
-            action=str(completing or row.action),
-            intended=True,
-            digest_before=old.digest if old else "",
-        )
-
-    def _record_intent(self) -> None:
-        staged, links, place_of = self.staged, self.links, self.run.place_of
-        made = {id: place_of(id) for _, written, _ in staged for id in written.also_created}
-        with sql.flushing(always=True), self.lease.holding():
-            links.store([link for _, _, link in staged])
-            links.record_side_creations(made, self.run.execution.pk)
-            if self.target.capabilities.references:
-                links.await_references(
-                    {link.id: [to for _, to in written.unresolved] for _, written, link in staged}
-                )
-                links.mark_referrers_stale(
-                    row.item.id
-                    for row, _, link in staged
-                    if row.former_link and row.former_link.target_id != link.target_id
-                )
-
-    def _read_back(self, done: list[tuple[Row, LinkState]]) -> None:
-        digests = self.target.digest([row.target_id for row, _ in done])
-        for row, link in done:
-            digest = digests.get(row.target_id)
-            if digest != link.digest:
-                # Still Motion's own, and due to be written again.
-                link.stale = True
-                fault = ItemError("What was read back differs from what was written.")
-                row.fail("verify", digest if isinstance(digest, ItemError) else fault)

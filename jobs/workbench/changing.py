@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 
 from audit import revisions
 from audit.models import Revision
@@ -16,7 +17,7 @@ Status = JobItem.Status
 
 def is_open(execution: Execution) -> bool:
     """Whether its items can be corrected."""
-    return execution.type == Execution.Type.MIGRATION and execution.status not in Execution.ACTIVE
+    return execution.type in Execution.MOVING and execution.status not in Execution.ACTIVE
 
 
 @contextmanager
@@ -24,8 +25,8 @@ def changing(execution: Execution, verb: str) -> Iterator[None]:
     """All or nothing. Afterwards the execution's counts and status say what is left to do."""
     with transaction.atomic():
         execution.refresh_from_db(from_queryset=Execution.objects.select_for_update())
-        if execution.type != Execution.Type.MIGRATION:
-            raise Refused(f"Only the items of a migration can be {verb}.")
+        if execution.type not in Execution.MOVING:
+            raise Refused(f"Only the items of a migration or a sync can be {verb}.")
         if not is_open(execution) or execution.runners.exists():
             raise Refused(f"Execution {execution.pk} is running. Wait for it, or abort it.")
         yield
@@ -65,7 +66,9 @@ def audit_execution(execution: Execution, changes: Mapping[str, Any]) -> None:
 
 def correct(item: JobItem, **fields: Any) -> Correction:
     return Correction.objects.update_or_create(
-        job_id=item.execution.job_id, catalog_item_id=item.catalog_item_id, defaults=fields
+        job_id=item.execution.job_id,
+        catalog_item_id=item.catalog_item_id,
+        defaults=fields | {"changed_at": timezone.now()},
     )[0]
 
 

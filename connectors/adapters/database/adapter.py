@@ -50,7 +50,7 @@ class DatabaseAdapter(Target):
     """Rows of a SQL database, or the items that queries on it return."""
 
     Settings = DatabaseSettings
-    capabilities = Capabilities(transactions=True, references=True, cycles=True)
+    capabilities = Capabilities(transactions=True, references=True, cycles=True, atomic=True)
 
     @classmethod
     def settings_for(cls, url: str, base: Path) -> dict[str, Any] | None:

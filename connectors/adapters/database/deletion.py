@@ -7,7 +7,7 @@ from connectors.adapters.database import ids
 from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.holdings import Holdings
 from connectors.adapters.database.schema import Table
-from connectors.errors import Conflict, ItemError
+from connectors.errors import Conflict, ItemError, Orphaned
 from connectors.item import Item
 
 if TYPE_CHECKING:
@@ -70,4 +70,4 @@ def _refuse_if_referred_to(
             parameters,
         )
         if count:
-            raise Conflict(f"{id} is still referred to by {count} of the rows of {referrer.table}.")
+            raise Orphaned(f"{id} is still referred to by {count} of the rows of {referrer.table}.")

@@ -105,6 +105,10 @@ class FilesystemLookout(FilesystemSource, Target):
                 digests[id] = error
         return digests
 
+    def can_update(self, change: Change) -> bool:
+        assert change.existing is not None
+        return (change.existing.type == FOLDER) == (self._kind(self._as_file(change)) == FOLDER)
+
     def _in_full(self, existing: Item) -> Item:
         full = self.read_one(existing)
         if isinstance(full, ItemError):

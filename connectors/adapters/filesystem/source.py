@@ -107,6 +107,11 @@ class FilesystemSource(Adapter):
     def scan(self) -> Iterator[Item | Unseen]:
         return self.metadata.scan(self._walk()) if self.metadata else self._walk()
 
+    def identity(self, item: Item) -> str | None:
+        """Inode, size and modification time. A folder's inode alone may well be a reused one."""
+        parts = item.stamp.split(":")
+        return ":".join(parts[:3]) if item.type != items.FOLDER and len(parts) > 3 else None
+
     def remarks(self) -> list[str]:
         return self.metadata.remarks if self.metadata else []
 

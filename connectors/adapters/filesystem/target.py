@@ -19,7 +19,7 @@ from connectors.adapters.filesystem.looking import (
 from connectors.adapters.filesystem.source import STAGED_NAME
 from connectors.adapters.filesystem.staging import Staged, Staging
 from connectors.description import Capabilities
-from connectors.errors import Conflict, ItemError, Stop
+from connectors.errors import Conflict, ItemError, Orphaned, Stop
 from connectors.item import Item
 from connectors.writing import Change, Written
 
@@ -189,7 +189,7 @@ class FilesystemAdapter(FilesystemLookout):
             if item.type != FOLDER:
                 os.unlink(name, dir_fd=folder.descriptor)
             elif os.listdir(self.folders.open(item.id).descriptor):
-                return Conflict(f"The folder /{item.id} is not empty.")
+                return Orphaned(f"The folder /{item.id} is not empty.")
             else:
                 os.rmdir(name, dir_fd=self.folders.open(parent).descriptor)
         except OSError as error:

@@ -1,0 +1,131 @@
+"""What a sync has to look at: changed and unsettled items, and those that have left."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import F, Q
+
+from connectors import sql, values
+from connectors.errors import ItemError
+from connectors.item import Item
+from connectors.models import CatalogItem
+from connectors.text import unescape
+from jobs.models import Correction, Exclusion, Hold, JobItem, Link, SyncState
+from jobs.run.context import Run
+from jobs.run.links import Links
+from jobs.run.selecting import nodes_in
+from jobs.sync.standings import ARRIVED, DUE, LEFT_OUT, OUT, Standings
+
+State = CatalogItem.State
+_DECISIVE = ("conflict", "mirror", "system_item_overwrite_allowed", "target_options")
+
+
+def fingerprint(run: Run) -> str:
+    frozen = run.execution.frozen
+    exclusions = Exclusion.objects.filter(job=run.execution.job_id)
+    return values.fingerprint(
+        [
+            [frozen["rules"], run.script_mark, frozen["source"]["settings"].get("timezone")],
+            [getattr(run.job, name) for name in _DECISIVE],
+            [list(pair) for pair in exclusions.values_list("attribute", "value")],
+        ]
+    )
+
+
+class Chooser:
+    def __init__(self, run: Run, state: SyncState) -> None:
+        self.run, self.state, self.catalog = run, state, run.execution.catalog
+        self.standings = Standings(bytearray(self.catalog.length), fingerprint(run), state.version)
+        self.held = bytearray(self.catalog.length)
+        first = run.pair.base
+        holds = Hold.objects.filter(link__range=(first, first + self.catalog.length))
+        for link in holds.filter(job=state.job_id).values_list("link", flat=True).iterator():
+            self.held[link - first] = True
+
+    def due(self, selected: bytearray) -> bytearray:
+        now, before = self.standings.of, Standings.unpack(self.state.standings, len(selected))
+        same_rules = before.fingerprint == self.standings.fingerprint
+        for node in nodes_in(selected):
+            was = before.of[node] if same_rules else OUT
+            now[node] = was if was == LEFT_OUT or (was == ARRIVED and self.held[node]) else DUE
+        if same_rules:
+            self._unsettle(self._changed())
+            self._unsettle(self._unfinished())
+            self._unsettle(self._corrected())
+            if self.run.job.mirror:
+                self._unsettle(self._edited_on_target())
+        return bytearray(standing == DUE for standing in now)
+
+    def _unsettle(self, catalog_items: Iterable[int]) -> None:
+        now, base = self.standings.of, self.catalog.base
+        for pk in catalog_items:
+            if 0 <= pk - base < len(now) and now[pk - base] != OUT:
+                now[pk - base] = DUE
+
+    def _changed(self) -> Iterator[int]:
+        """But for containers of which only the time has moved, with their contents."""
+        changed = self.catalog.items.filter(update_number__gt=self.state.position)
+        containers = () if self.run.job.rules_id else self.run.containers
+        for chunk in sql.chunked(changed.values_list("pk", "objecttypename", "stamp").iterator()):
+            links = Links(self.run.pair).of(pk for pk, kind, _ in chunk if kind in containers)
+            yield from (
+                pk for pk, _, stamp in chunk if pk not in links or links[pk].source_stamp != stamp
+            )
+
+    def _unfinished(self) -> Iterator[int]:
+        links = self.run.pair.all_links().filter(Q(stale=True) | Q(intended=True))
+        return links.values_list(F("pk") - self.run.pair.link_offset, flat=True).iterator()
+
+    def _corrected(self) -> Iterator[int]:
+        since = Q(changed_at__gte=self.state.computed_at) if self.state.computed_at else Q()
+        original_changed = Q(duplicate_of__update_number__gt=self.state.position)
+        corrections = Correction.objects.filter(since | original_changed, job=self.state.job_id)
+        return corrections.values_list("catalog_item", flat=True).iterator()
+
+    def _edited_on_target(self) -> Iterator[int]:
+        pair, now = self.run.pair, self.standings.of
+        settled = (pair.base + node for node in range(len(now)) if now[node] == ARRIVED)
+        for chunk in sql.chunked(settled):
+            links = list(sql.fetch(Link, ("id", "target_id", "target_stamp"), "id", chunk))
+            found = self.run.target.find([unescape(id) for _, id, _ in links])
+            for pk, id, stamp in links:
+                item = found.get(unescape(id))
+                if item is None or isinstance(item, ItemError) or item.stamp != stamp:
+                    yield pk - pair.link_offset
+
+    def departures(self) -> bytearray:
+        """What the job holds and no longer selects, unless a scan merely could not see it."""
+        base, now = self.catalog.base, self.standings.of
+        unselected = (base + node for node in nodes_in(self.held) if now[node] == OUT)
+        # An item that is there may be out of reach only because one before it was not seen.
+        gone = [State.DELETED] if self.run.execution.unseen else [State.DELETED, State.PRESENT]
+        leaving = bytearray(self.catalog.length)
+        for pk, state in sql.fetch(CatalogItem, ("id", "state"), "id", unselected):
+            leaving[pk - base] = state in gone
+        return leaving
+
+
+def pair_moves(run: Run) -> list[tuple[int, int]]:
+    """Find new items that are deleted ones under another id. Gives partners, and job item ids."""
+    items = run.execution.items_between()
+    theirs = Hold.objects.exclude(job=run.execution.job_id).filter(link__pair=run.pair)
+    gone = items.filter(removal=JobItem.Removal.LINKED, catalog_item__state=State.DELETED).exclude(
+        catalog_item__in=theirs.values(item=F("link") - run.pair.link_offset)
+    )
+    former = {identity: ids for identity, *ids in _identities(run, gone)}
+    new = items.filter(removal="") if former else items.none()
+    partners = []
+    for chunk in sql.chunked(_identities(run, new)):
+        links = Links(run.pair).of(item for _, _, item in chunk)
+        for identity, pk, item in chunk:
+            # One that is only meant to be there was cut short in this very move.
+            if identity in former and (item not in links or links[item].intended):
+                old_pk, old_item = former.pop(identity)
+                partners += [(old_item, pk), (item, old_pk)]
+    return partners
+
+
+def _identities(run: Run, items: Any) -> Iterator[tuple[str, int, int]]:
+    for pk, item, data in items.values_list("pk", "catalog_item", "catalog_item__data").iterator():
+        if identity := run.source.identity(Item.from_record(values.loads(data))):
+            yield identity, pk, item

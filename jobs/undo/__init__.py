@@ -1,0 +1,1 @@
+"""Taking an execution back, from what was saved before it changed anything."""
