@@ -16,7 +16,7 @@ from jobs.rules.casting import text_of
 from jobs.rules.context import Environment, Pointer, Rendition, Subject
 from jobs.rules.definitions import Route, Rulebook
 from jobs.rules.reshaped import Reshaped
-from jobs.rules.rule import Rule, RuleError
+from jobs.rules.rule import Rule, RuleError, with_body
 from jobs.rules.validation import PRESENT, Validator, read_moment
 
 # The name under which a fault of the type is reported.
@@ -153,7 +153,7 @@ class Reshaper:
         if route.content == "drop":
             result.renditions, result.bodiless = {}, True
         outcome = Outcome(result)
-        secret = self.sensitive.names(item.type) if self.sensitive else None
+        secret = with_body(self.sensitive.names(item.type), item) if self.sensitive else None
         if secret:
             outcome.hidden.update(name for name in attributes if name.casefold() in secret)
             outcome.hidden.update(name for name, rule, _ in way.steps if rule.reveals & secret)

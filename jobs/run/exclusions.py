@@ -35,8 +35,8 @@ def apply(execution: Execution, items: JobItemQuerySet) -> tuple[int, int]:
 
 
 def records(items: JobItemQuerySet) -> Iterator[tuple[int, dict[str, Any]]]:
-    stored: Any = items.with_data().values_list("pk", "data")
-    for chunk in sql.chunked(stored.iterator()):
+    stored: Any = items.with_data()
+    for chunk in sql.chunked(stored.values_list("pk", "data").iterator()):
         yield from zip((pk for pk, _ in chunk), values.load_all(d for _, d in chunk), strict=True)
 
 

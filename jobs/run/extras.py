@@ -26,7 +26,7 @@ class Places:
         places = (each.values_list("place", flat=True).iterator() for each in sources)
         self._hashes = array("q", sorted(map(hash, chain.from_iterable(places))))
 
-    def __contains__(self, place: str) -> bool:
+    def __contains__(self, place: object) -> bool:
         found = bisect_left(self._hashes, hash(place))
         return found < len(self._hashes) and self._hashes[found] == hash(place)
 

@@ -23,7 +23,8 @@ Status = JobItem.Status
 def repair(
     run: Run, lease: Lease, batch: JobItemQuerySet, write: Callable[[Sequence[Row]], Work]
 ) -> Work:
-    total, repairs = Work(), {}
+    total = Work()
+    repairs: dict[int, Repair] = {}
     failed = batch.filter(status__in=[Status.FAILED, Status.CONFLICT])
     for attempt in range(1, max(run.job.retries, 1) + 1):
         faults = {

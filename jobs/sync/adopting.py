@@ -35,7 +35,8 @@ def _uploaded(run: Run) -> StateFile | None:
 class _Computation(Computation):
     def list_items(self) -> None:
         run, uploaded = self.run, _uploaded(self.run)
-        selection = select(run, uploaded and (lambda _: uploaded.flags(self.catalog.length)))
+        narrow = (lambda _: uploaded.flags(self.catalog.length)) if uploaded else None
+        selection = select(run, narrow)
         self.insert(selection)
         standings = Standings(
             bytearray(DUE * bool(flag) for flag in selection.expansion.selected),

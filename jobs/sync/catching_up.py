@@ -54,7 +54,8 @@ def _list_copies(run: Run, lease: Lease) -> None:
         chunk = list(Remnant.objects.filter(pk__in=pks).order_by("-pk"))
         found = run.target.find([unescape(remnant.target_id) for remnant in chunk])
         claimed = Links(run.pair).at(remnant.place for remnant in chunk)
-        rows, void = [], []
+        rows: list[tuple[object, ...]] = []
+        void = []
         first = listing.next_id(run)
         for remnant in chunk:
             link, item = claimed.get(remnant.place), remnant.catalog_item_id

@@ -38,7 +38,7 @@ class Chooser:
         self.standings = Standings(bytearray(self.catalog.length), fingerprint(run), state.version)
         self.held = bytearray(self.catalog.length)
         first = run.pair.base
-        holds = Hold.objects.filter(link__range=(first, first + self.catalog.length))
+        holds = Hold.objects.filter(link__gte=first, link__lt=first + self.catalog.length)
         for link in holds.filter(job=state.job_id).values_list("link", flat=True).iterator():
             self.held[link - first] = True
 

@@ -79,7 +79,8 @@ class SyncDecider(Decider):
 
     def _meet_occupants(self, rows: list[Row]) -> None:
         occupants = self.links.at(row.place for row in rows)
-        remnants, held = {}, set[int]()
+        remnants: dict[str, LinkState] = {}
+        held: set[int] = set()
         for chunk in sql.chunked(rows):
             found = self.run.pair.remnants.filter(place__in=[row.place for row in chunk])
             remnants |= {remnant.place: as_link(remnant) for remnant in found}

@@ -124,8 +124,8 @@ def test_a_plan_shows_the_actions_and_makes_no_write_or_link(engine):
 def test_an_older_execution_does_not_write_over_what_a_later_one_moved(engine):
     engine.source.put("A", "old")
     engine.source.items["A"].whole = True
-    planned = engine.run(until=operations.PLAN_ONLY)
+    older = engine.run(until=operations.VALIDATE_ONLY)
     engine.source.put("A", "new")
     engine.run()
-    assert engine.then(operations.resume, planned).counts == {"skipped": 1}
+    assert engine.then(operations.resume, older).counts == {"skipped": 1}
     assert engine.target.values() == {"A": "new"}
