@@ -1,0 +1,1 @@
+"""Where schedules and reports stand."""

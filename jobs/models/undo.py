@@ -1,0 +1,1 @@
+"""What an undo needs: saved originals, and links as they were."""
