@@ -44,6 +44,237 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Job",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("migration", "Migration"),
+                            ("sync", "Sync"),
+                            ("computation", "Computation"),
+                            ("comparison", "Comparison"),
+                            ("deletion", "Deletion"),
+                            ("script", "Script"),
+                        ],
+                        default="migration",
+                        max_length=16,
+                    ),
+                ),
+                ("source_tag", models.CharField(blank=True, max_length=200)),
+                ("source_options", models.JSONField(blank=True, default=dict)),
+                ("target_tag", models.CharField(blank=True, max_length=200)),
+                ("target_options", models.JSONField(blank=True, default=dict)),
+                (
+                    "roots",
+                    models.TextField(
+                        blank=True, help_text="A clause. With no roots, all items are taken."
+                    ),
+                ),
+                (
+                    "root_ids",
+                    connectors.models.fields.AnyTextJSONField(
+                        blank=True, default=list, help_text="Ids, in place of a clause."
+                    ),
+                ),
+                (
+                    "references",
+                    models.JSONField(
+                        blank=True, default=list, help_text="Reference types to follow."
+                    ),
+                ),
+                (
+                    "expand_strong",
+                    models.BooleanField(default=True, help_text="Take what the items require."),
+                ),
+                (
+                    "filter_while",
+                    models.TextField(blank=True, help_text="Expand only through matching items."),
+                ),
+                (
+                    "filter_after",
+                    models.TextField(blank=True, help_text="Keep only matching items."),
+                ),
+                (
+                    "conflict",
+                    models.CharField(
+                        choices=[
+                            ("protect", "Protect"),
+                            ("ignore", "Ignore"),
+                            ("overwrite", "Overwrite"),
+                            ("overwrite_if_newer", "Overwrite If Newer"),
+                            ("overwrite_if_differs", "Overwrite If Differs"),
+                        ],
+                        default="protect",
+                        help_text="What to do with a target item that Motion did not write, or that has changed.",
+                        max_length=24,
+                    ),
+                ),
+                ("system_item_overwrite_allowed", models.BooleanField(default=False)),
+                (
+                    "mark_failed_by_reference",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Hold back an item when one that it requires has failed.",
+                    ),
+                ),
+                (
+                    "permissions",
+                    models.CharField(
+                        choices=[("source", "Source"), ("target", "Target")],
+                        default="source",
+                        help_text="Keep the source's permissions, or let the target give its own.",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "compare",
+                    models.JSONField(
+                        blank=True, default=list, help_text="What a comparison goes by."
+                    ),
+                ),
+                (
+                    "mirror",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Also repair edits made on the target, and remove extras there.",
+                    ),
+                ),
+                (
+                    "transactional",
+                    models.BooleanField(default=False, help_text="Sync all of it or nothing."),
+                ),
+                (
+                    "batch_size",
+                    models.PositiveIntegerField(
+                        default=50,
+                        help_text="How many items a sync takes at a time.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2000),
+                        ],
+                    ),
+                ),
+                (
+                    "allow_deletes",
+                    models.PositiveBigIntegerField(
+                        default=0, help_text="How many deletes never need a confirmation."
+                    ),
+                ),
+                (
+                    "keep_originals",
+                    models.PositiveIntegerField(
+                        default=30,
+                        help_text="For how many days an undo can restore what is replaced. With 0, none is saved.",
+                        validators=[django.core.validators.MaxValueValidator(36500)],
+                    ),
+                ),
+                (
+                    "read_back",
+                    models.BooleanField(
+                        default=False, help_text="Check each item after its write."
+                    ),
+                ),
+                (
+                    "retries",
+                    models.PositiveSmallIntegerField(
+                        default=3,
+                        help_text="After a passing fault.",
+                        validators=[django.core.validators.MaxValueValidator(20)],
+                    ),
+                ),
+                (
+                    "runners",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        help_text="Processes for a foreground run. By default one per core, up to four.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(64),
+                        ],
+                    ),
+                ),
+                (
+                    "audit",
+                    models.CharField(
+                        choices=[("none", "None"), ("audit", "Audit"), ("trace", "Trace")],
+                        default="audit",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "log_level",
+                    models.CharField(
+                        choices=[
+                            ("debug", "Debug"),
+                            ("info", "Info"),
+                            ("warning", "Warning"),
+                            ("error", "Error"),
+                        ],
+                        default="info",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "schedule",
+                    models.JSONField(blank=True, default=dict, help_text="When it runs by itself."),
+                ),
+                (
+                    "trigger_statuses",
+                    models.JSONField(
+                        blank=True,
+                        default=list,
+                        help_text="Items with these are handed on as that job's roots.",
+                    ),
+                ),
+                (
+                    "report",
+                    models.JSONField(blank=True, default=dict, help_text="Who hears how it went."),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="source_jobs",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="target_jobs",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "trigger_job",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Starts after this one has succeeded.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="triggering_jobs",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Link",
             fields=[
                 ("id", models.BigIntegerField(primary_key=True, serialize=False)),
@@ -414,6 +645,14 @@ class Migration(migrations.Migration):
                         to="jobs.execution",
                     ),
                 ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="executions",
+                        to="jobs.job",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["-pk"],
@@ -673,237 +912,6 @@ class Migration(migrations.Migration):
             bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.CreateModel(
-            name="Job",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=200, unique=True)),
-                ("description", models.TextField(blank=True)),
-                (
-                    "type",
-                    models.CharField(
-                        choices=[
-                            ("migration", "Migration"),
-                            ("sync", "Sync"),
-                            ("computation", "Computation"),
-                            ("comparison", "Comparison"),
-                            ("deletion", "Deletion"),
-                            ("script", "Script"),
-                        ],
-                        default="migration",
-                        max_length=16,
-                    ),
-                ),
-                ("source_tag", models.CharField(blank=True, max_length=200)),
-                ("source_options", models.JSONField(blank=True, default=dict)),
-                ("target_tag", models.CharField(blank=True, max_length=200)),
-                ("target_options", models.JSONField(blank=True, default=dict)),
-                (
-                    "roots",
-                    models.TextField(
-                        blank=True, help_text="A clause. With no roots, all items are taken."
-                    ),
-                ),
-                (
-                    "root_ids",
-                    connectors.models.fields.AnyTextJSONField(
-                        blank=True, default=list, help_text="Ids, in place of a clause."
-                    ),
-                ),
-                (
-                    "references",
-                    models.JSONField(
-                        blank=True, default=list, help_text="Reference types to follow."
-                    ),
-                ),
-                (
-                    "expand_strong",
-                    models.BooleanField(default=True, help_text="Take what the items require."),
-                ),
-                (
-                    "filter_while",
-                    models.TextField(blank=True, help_text="Expand only through matching items."),
-                ),
-                (
-                    "filter_after",
-                    models.TextField(blank=True, help_text="Keep only matching items."),
-                ),
-                (
-                    "conflict",
-                    models.CharField(
-                        choices=[
-                            ("protect", "Protect"),
-                            ("ignore", "Ignore"),
-                            ("overwrite", "Overwrite"),
-                            ("overwrite_if_newer", "Overwrite If Newer"),
-                            ("overwrite_if_differs", "Overwrite If Differs"),
-                        ],
-                        default="protect",
-                        help_text="What to do with a target item that Motion did not write, or that has changed.",
-                        max_length=24,
-                    ),
-                ),
-                ("system_item_overwrite_allowed", models.BooleanField(default=False)),
-                (
-                    "mark_failed_by_reference",
-                    models.BooleanField(
-                        default=True,
-                        help_text="Hold back an item when one that it requires has failed.",
-                    ),
-                ),
-                (
-                    "permissions",
-                    models.CharField(
-                        choices=[("source", "Source"), ("target", "Target")],
-                        default="source",
-                        help_text="Keep the source's permissions, or let the target give its own.",
-                        max_length=8,
-                    ),
-                ),
-                (
-                    "compare",
-                    models.JSONField(
-                        blank=True, default=list, help_text="What a comparison goes by."
-                    ),
-                ),
-                (
-                    "mirror",
-                    models.BooleanField(
-                        default=False,
-                        help_text="Also repair edits made on the target, and remove extras there.",
-                    ),
-                ),
-                (
-                    "transactional",
-                    models.BooleanField(default=False, help_text="Sync all of it or nothing."),
-                ),
-                (
-                    "batch_size",
-                    models.PositiveIntegerField(
-                        default=50,
-                        help_text="How many items a sync takes at a time.",
-                        validators=[
-                            django.core.validators.MinValueValidator(1),
-                            django.core.validators.MaxValueValidator(2000),
-                        ],
-                    ),
-                ),
-                (
-                    "allow_deletes",
-                    models.PositiveBigIntegerField(
-                        default=0, help_text="How many deletes never need a confirmation."
-                    ),
-                ),
-                (
-                    "keep_originals",
-                    models.PositiveIntegerField(
-                        default=30,
-                        help_text="For how many days an undo can restore what is replaced. With 0, none is saved.",
-                        validators=[django.core.validators.MaxValueValidator(36500)],
-                    ),
-                ),
-                (
-                    "read_back",
-                    models.BooleanField(
-                        default=False, help_text="Check each item after its write."
-                    ),
-                ),
-                (
-                    "retries",
-                    models.PositiveSmallIntegerField(
-                        default=3,
-                        help_text="After a passing fault.",
-                        validators=[django.core.validators.MaxValueValidator(20)],
-                    ),
-                ),
-                (
-                    "runners",
-                    models.PositiveSmallIntegerField(
-                        blank=True,
-                        help_text="Processes for a foreground run. By default one per core, up to four.",
-                        null=True,
-                        validators=[
-                            django.core.validators.MinValueValidator(1),
-                            django.core.validators.MaxValueValidator(64),
-                        ],
-                    ),
-                ),
-                (
-                    "audit",
-                    models.CharField(
-                        choices=[("none", "None"), ("audit", "Audit"), ("trace", "Trace")],
-                        default="audit",
-                        max_length=8,
-                    ),
-                ),
-                (
-                    "log_level",
-                    models.CharField(
-                        choices=[
-                            ("debug", "Debug"),
-                            ("info", "Info"),
-                            ("warning", "Warning"),
-                            ("error", "Error"),
-                        ],
-                        default="info",
-                        max_length=8,
-                    ),
-                ),
-                (
-                    "schedule",
-                    models.JSONField(blank=True, default=dict, help_text="When it runs by itself."),
-                ),
-                (
-                    "trigger_statuses",
-                    models.JSONField(
-                        blank=True,
-                        default=list,
-                        help_text="Items with these are handed on as that job's roots.",
-                    ),
-                ),
-                (
-                    "report",
-                    models.JSONField(blank=True, default=dict, help_text="Who hears how it went."),
-                ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="source_jobs",
-                        to="connectors.connector",
-                    ),
-                ),
-                (
-                    "target",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="target_jobs",
-                        to="connectors.connector",
-                    ),
-                ),
-                (
-                    "trigger_job",
-                    models.ForeignKey(
-                        blank=True,
-                        help_text="Starts after this one has succeeded.",
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="triggering_jobs",
-                        to="jobs.job",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["name"],
-            },
-        ),
-        migrations.CreateModel(
             name="HistoricalExecution",
             fields=[
                 (
@@ -1105,15 +1113,6 @@ class Migration(migrations.Migration):
             },
             bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
-        migrations.AddField(
-            model_name="execution",
-            name="job",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="executions",
-                to="jobs.job",
-            ),
-        ),
         migrations.CreateModel(
             name="Exclusion",
             fields=[
@@ -1141,6 +1140,64 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["attribute", "value"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uid",
+                    models.UUIDField(default=uuid.uuid4, help_text="The same in every attempt."),
+                ),
+                (
+                    "medium",
+                    models.CharField(
+                        choices=[("mail", "Mail"), ("webhook", "Webhook")], max_length=8
+                    ),
+                ),
+                ("receiver", models.TextField(help_text="An address, or a webhook's name.")),
+                (
+                    "summary",
+                    connectors.models.fields.AnyTextJSONField(
+                        help_text="How the run stood when it stopped."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="None if given up.", null=True
+                    ),
+                ),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="deliveries",
+                        to="jobs.execution",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "deliveries",
+                "ordering": ["pk"],
             },
         ),
         migrations.CreateModel(
@@ -1976,6 +2033,47 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["-pk"],
             },
+        ),
+        migrations.CreateModel(
+            name="ScheduleState",
+            fields=[
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="schedule_state",
+                        serialize=False,
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "schedule",
+                    models.JSONField(
+                        default=dict, help_text="The job's, when `due_at` was worked out."
+                    ),
+                ),
+                ("due_at", models.DateTimeField(null=True)),
+                ("tried_at", models.DateTimeField(help_text="When it last came due.", null=True)),
+                (
+                    "remark",
+                    models.TextField(blank=True, help_text="Why nothing was launched then."),
+                ),
+                ("refused", models.BooleanField(default=False)),
+                ("paused_at", models.DateTimeField(null=True)),
+                ("paused_by", models.TextField(blank=True)),
+                ("pause_reason", models.TextField(blank=True)),
+                (
+                    "suspended",
+                    models.ForeignKey(
+                        help_text="It outlasted the allowed hours, and waits for the next.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Correction",

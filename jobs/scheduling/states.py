@@ -1,0 +1,35 @@
+"""Keep a schedule's due time in step with its job."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from jobs.models import Job
+from jobs.models.schedule import ScheduleState
+from jobs.scheduling.timetable import Timetable
+
+
+def locked(job_id: int) -> ScheduleState:
+    """Needs a transaction. Its `job` is read under the lock."""
+    return ScheduleState.objects.select_for_update().get_or_create(job_id=job_id)[0]
+
+
+def is_on(state: ScheduleState) -> bool:
+    schedule = state.job.schedule
+    return bool(schedule) and schedule.get("enabled", True) and not state.paused_at
+
+
+def advance(state: ScheduleState, after: datetime) -> None:
+    """Whatever was due up to then is forgotten, so that nothing piles up."""
+    state.schedule, state.due_at = state.job.schedule, None
+    if is_on(state):
+        state.due_at = next(Timetable(state.schedule).runs(after), None)
+
+
+def take_in_changes(state: ScheduleState) -> bool:
+    """A new or changed schedule counts from when the job was saved. Returns whether it is one."""
+    if state.schedule == state.job.schedule:
+        return False
+    saved = Job.history.filter(id=state.job_id).values_list("history_date", flat=True).first()
+    advance(state, saved or timezone.now())
+    return True
