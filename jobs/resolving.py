@@ -1,14 +1,18 @@
 """Settle conflicts and failures by saying which side wins. The job remembers it."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
 from django.db.models import QuerySet
 
 from connectors import sql
 from connectors.errors import Refused
+from connectors.text import escape
 from jobs import operations
 from jobs.models import Execution, JobItem, Resolution
 from jobs.run import rows as job_rows
 from jobs.run.deciding import DIFFERS
+from jobs.sync import tokens
 from jobs.workbench.changing import audit_execution
 
 Status, Side = JobItem.Status, Resolution.Side
@@ -59,3 +63,22 @@ def resolve(execution: Execution, keep: str, items: QuerySet[JobItem] | None = N
             )
         audit_execution(execution, {f"items resolved for the {keep}": [None, len(steps)]})
     return len(steps)
+
+
+def named(execution: Execution, ids: Sequence[str]) -> QuerySet[JobItem]:
+    """Its items with these source ids. An id that has left and returned has two."""
+    items = execution.items.filter(source_id__in=list(map(escape, ids)))
+    known = set(items.values_list("source_id", flat=True))
+    if unknown := [id for id in ids if escape(id) not in known]:
+        raise Refused(
+            f"Execution {execution.pk} has no item {unknown[0]!r}. "
+            f"List its items with: motion items {execution.pk}"
+        )
+    unsettled = items.filter(status__in=RESOLVABLE)
+    return unsettled | items.exclude(source_id__in=unsettled.values("source_id"))
+
+
+def can_act_now(execution: Execution) -> bool:
+    """Whether a retry of it is open, and would write only what has been asked for."""
+    ended = execution.status in Execution.ENDED and not execution.predates_reset
+    return ended and tokens.is_current(execution)

@@ -17,7 +17,8 @@ from audit.errors import Refused, did_you_mean
 COMMANDS = (
     *("demo", "copy", "apply", "dump", "describe", "scan", "plan", "run", "resume", "retry"),
     *("eval", "rules", "lists", "types"),
-    *("abort", "reset", "verify", "items", "log"),
+    *("abort", "resolve", "undo", "reset", "verify", "items", "log"),
+    *("sync", "schedules"),
     *("errors", "correct", "values", "exclude", "include", "duplicates", "reset-items"),
     *("try", "serve", "worker", "token"),
 )

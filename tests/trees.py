@@ -45,3 +45,9 @@ def traces(root):
 
 def mode(path):
     return stat.S_IMODE(path.lstat().st_mode)
+
+
+def contents(root):
+    """Text by path, in order. A folder has None."""
+    found = {name: content for name, (_, _, content) in sorted(snapshot(root).items())}
+    return {name: None if data is None else data.decode() for name, data in found.items()}

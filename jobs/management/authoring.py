@@ -21,14 +21,17 @@ class CommandGroup(MotionCommand):
         self._actions = parser.add_subparsers(dest="action", required=True)
 
     def action(self, name: str, subject: str = "") -> ArgumentParser:
-        about = getattr(self, f"do_{name}").__doc__
+        about = self._method(name).__doc__
         parser = self._actions.add_parser(name, help=about, description=about)
         if subject:
             parser.add_argument("name", metavar=subject)
         return parser
 
     def handle(self, *, action: str, **options: Any) -> None:
-        getattr(self, f"do_{action}")(**options)
+        self._method(action)(**options)
+
+    def _method(self, action: str) -> Any:
+        return getattr(self, f"do_{action.replace('-', '_')}")
 
     def scan_new_sources(self, rule_set: RuleSet) -> None:
         for connector, tag, _ in sources_of(rule_set):

@@ -1,17 +1,18 @@
 """What the commands that make or continue an execution share."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
 from typing import IO, Any
 
 from django.core.management.base import CommandParser
 
-from audit.commands import ATTENTION, MotionCommand
+from audit.commands import ATTENTION, MotionCommand, printable
 from audit.errors import Refused, did_you_mean
 from audit.progress import Progress
 from connectors.text import unescape
 from jobs.models import Execution, JobItem, Phase
-from jobs.models.task import STEPS
+from jobs.models.task import BATCHED
 from jobs.progress import done_in
 from jobs.run import foreground
 from jobs.run.runner import Observer
@@ -24,6 +25,7 @@ _TO_RESUME = (
     *(Execution.Status.ABORTED, Execution.Status.FAILED),
     *(Execution.Status.TRANSFORMED, Execution.Status.VALIDATED),
 )
+_DECIDED = (Execution.Status.PLANNED, Execution.Status.HELD)
 _LABELS = {
     Phase.SCAN: "Scanning",
     Phase.COMPUTE: "Computing",
@@ -32,6 +34,10 @@ _LABELS = {
     Phase.VALIDATE: "Validating",
     Phase.DECIDE: "Looking at the target",
     Phase.WRITE: "Writing",
+    Phase.STAGE: "Writing in one transaction",
+    Phase.DELETE: "Deleting",
+    Phase.COMPARE: "Comparing",
+    Phase.PROCESS: "Processing",
     Phase.FINISH: "Finishing",
     Phase.VERIFY: "Verifying",
 }
@@ -76,6 +82,19 @@ def open_private(path: str, mode: str = "wb") -> IO[bytes]:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None
 
 
+def table_lines(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> Iterator[str]:
+    """Streams, so the first rows set the widths."""
+    texts = ([printable(_cell(cell)) for cell in row] for row in rows)
+    first = [[name.upper() for name in header], *islice(texts, 1000)]
+    widths = [min(max(map(len, column)), 60) for column in zip(*first, strict=True)]
+    for row in chain(first, texts):
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _cell(value: Any) -> str:
+    return ", ".join(value) if isinstance(value, list) else str("" if value is None else value)
+
+
 class _Display(Observer):
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
@@ -84,7 +103,7 @@ class _Display(Observer):
         self.progress.show(_LABELS[Phase.SCAN], items)
 
     def starting(self, execution: Execution, phase: str) -> None:
-        if phase in (*STEPS, Phase.DECIDE, Phase.WRITE, Phase.VERIFY):
+        if phase in BATCHED:
             self.progress.show(_LABELS[Phase(phase)], done_in(execution, phase), execution.total)
         elif phase in _LABELS:
             self.progress.show(_LABELS[Phase(phase)])
@@ -128,7 +147,7 @@ class ExecutionCommand(MotionCommand):
                 + f": {counts}" * bool(counts)
             )
             if data["actions"]:
-                verb = "To do" if execution.status == Execution.Status.PLANNED else "Done"
+                verb = "To do" if execution.status in _DECIDED else "Done"
                 self.say(f"{verb}: {_listed(data['actions'])}")
         for line in (*data["notes"][:_MOST_SHOWN], execution.error):
             if line:
@@ -141,6 +160,8 @@ class ExecutionCommand(MotionCommand):
             self.remark(
                 f"List them with: motion items {execution.pk} --status {','.join(statuses)}"
             )
+        if execution.counts.get(Status.CONFLICT) and execution.type in Execution.CHANGING:
+            self.remark(f"Settle them with: motion resolve {execution.pk} --keep source|target")
         if troubled.exclude(faults="").exists():
             self.remark(f"Correct them with: motion errors {execution.pk} --output errors.xlsx")
         if execution.status in _TO_RESUME:

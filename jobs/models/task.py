@@ -28,6 +28,8 @@ class Phase(models.TextChoices):
 
 # These have tasks to do only in an execution that pauses after them.
 STEPS = (Phase.CHECKSUM, Phase.TRANSFORM, Phase.VALIDATE)
+BATCHED: tuple[Phase, ...] = (*STEPS, Phase.DECIDE, Phase.WRITE, Phase.DELETE)
+BATCHED += (Phase.COMPARE, Phase.PROCESS, Phase.VERIFY)
 
 
 class TaskQuerySet(models.QuerySet["Task"]):

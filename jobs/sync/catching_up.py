@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from django.db.models import Max
+
 from connectors import sql
 from connectors.models import CatalogItem
 from connectors.text import unescape
@@ -40,7 +42,18 @@ def catch_up(run: Run, lease: Lease) -> Work:
                 total += write_items(run, lease, batch, batch, partial(SyncWriter, turn=turn))
     total += fill_in_references(run, lease, partial(SyncWriter, turn=Turn.LATE))
     _list_copies(run, lease)
-    return total + clearing.clear(run, lease, last=True)
+    total += clearing.clear(run, lease, last=True)
+    _take_up_the_rest(run, lease)
+    return total
+
+
+def _take_up_the_rest(run: Run, lease: Lease) -> None:
+    """The job items that it has added are a batch of their own in the history."""
+    batched = run.execution.tasks.filter(phase__in=[Phase.WRITE, Phase.DELETE])
+    first = batched.aggregate(end=Max("end"))["end"] or 0
+    if (end := listing.next_id(run) - run.execution.base) > first:
+        with lease.holding():
+            run.execution.tasks.filter(phase=Phase.CATCH_UP).update(first=first, end=end)
 
 
 def _list_copies(run: Run, lease: Lease) -> None:

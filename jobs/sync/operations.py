@@ -1,9 +1,11 @@
 """What can be asked of a sync job, besides running it. See also `tokens.roll_back`."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 
 from connectors import scanning
 from connectors.errors import Refused, Retry, refusing
+from connectors.operations import scan
 from jobs import operations
 from jobs.models import Execution, Job
 from jobs.run.selecting import expand_job
@@ -33,6 +35,17 @@ def adopt(job: Job, state: bytes | None = None, *, background: bool = False) -> 
         execution.frozen["state"] = asdict(StateFile.loads(state, catalog))
     operations.check(execution)
     return operations.start_drafted(execution)
+
+
+def scan_sources(jobs: Iterable[Job]) -> list[str]:
+    """Bring what their status rests on up to date. Returns why some could not be scanned."""
+    refusals = []
+    for connector, tag in {(job.source, job.source.tag_or_default(job.source_tag)) for job in jobs}:
+        try:
+            scan(connector, tag)
+        except Refused as refusal:
+            refusals.append(f"Connector {connector.name!r}: {refusal}")
+    return refusals
 
 
 def require_sync(job: Job) -> None:

@@ -29,12 +29,16 @@ def state_of(job_id: int, pair: Pair) -> SyncState:
     return fresh
 
 
-def require_current(execution: Execution) -> None:
+def is_current(execution: Execution) -> bool:
     """What a sync decided rests on the token and the holds as they were."""
     state = SyncState.objects.filter(job=execution.job_id).first() if execution.selection else None
     if state is None or state.writer == execution.pk:
-        return
-    if state.version != Standings.unpack(execution.selection).version:
+        return True
+    return state.version == Standings.unpack(execution.selection).version
+
+
+def require_current(execution: Execution) -> None:
+    if not is_current(execution):
         raise Refused(
             f"Job {execution.name!r} has synced since execution {execution.pk}, or its token was "
             "set back. Run the job again: it takes up whatever is still unsettled."

@@ -2,15 +2,14 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from itertools import chain, islice
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from audit import exports
-from audit.commands import MotionCommand, printable
+from audit.commands import MotionCommand
 from audit.errors import Refused
-from jobs.management.base import numbered, open_private, statuses_in
+from jobs.management.base import numbered, open_private, statuses_in, table_lines
 from jobs.serializers import JobItemSerializer
 
 FORMATS = ("table", "jsonl", "csv", "xlsx")
@@ -65,22 +64,6 @@ def _cells(records: Records) -> Iterator[list[Any]]:
 
 
 def _table(records: Records) -> Iterator[str]:
-    """Streams, so the first rows set the widths."""
-    rows = (
-        [
-            printable(str("" if cell is None else cell))
-            for cell in (
-                r["level"],
-                r["status"],
-                r["action"],
-                r["type"],
-                r["id"],
-                r["error"] or r["note"],
-            )
-        ]
-        for r in records
-    )
-    first = [["LEVEL", "STATUS", "ACTION", "TYPE", "ID", "REMARK"], *islice(rows, 1000)]
-    widths = [min(max(map(len, column)), 60) for column in zip(*first, strict=True)]
-    for row in chain(first, rows):
-        yield "  ".join(map(str.ljust, row, widths)).rstrip() + "\n"
+    names = ("level", "status", "action", "type", "id")
+    rows = ([*(r[name] for name in names), r["error"] or r["note"]] for r in records)
+    return (line + "\n" for line in table_lines([*names, "remark"], rows))
