@@ -8,6 +8,7 @@ trouble of one item by returning an ItemError in its place.
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -192,6 +193,17 @@ class Target(Adapter):
         assert self.transfer is not None
         return any(kind.name == item.type for kind in self.transfer.source.item_types)
 
+    def originals(self, items: Sequence[Item]) -> Iterable[Item | ItemError]:
+        """For items as `find` gave them, all that `restore` needs to put them back, in order.
+
+        Their attachments are readable until the item is overwritten or deleted.
+        """
+        return self.read(items)
+
+    def versions(self, id: str) -> Sequence[Item]:
+        """The item's versions in full, oldest first. Needs `versions`."""
+        raise NotImplementedError
+
     # Writing.
 
     def begin(self) -> None:
@@ -205,6 +217,16 @@ class Target(Adapter):
         """Write items that require each other: all of them or none. Needs `cycles`."""
         raise NotImplementedError
 
+    def restore(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
+        """Put back what `originals` gave, each under its own id and as it was. `commit` follows.
+
+        Neither the transfer's permissions nor new keys apply. What an item requires is on the
+        target, or earlier in the call, or in a cycle with it and in the same call.
+        """
+        return self.write(
+            [replace(each, links={to: to for _, to in each.item.references}) for each in changes]
+        )
+
     def commit(self) -> Mapping[str, ItemError]:
         """Make what was written or deleted visible and durable; give by id what could not be."""
         return {}
@@ -217,7 +239,8 @@ class Target(Adapter):
         """Delete items as `find` gave them, in order. `commit` follows.
 
         One that has changed since gives a Conflict. One that something outside `items` refers to,
-        or that would take something else along, gives Orphaned.
+        or that would take something else along, gives Orphaned. With `cycles`, items that refer
+        to each other go together.
         """
 
     def sweep(self) -> None:

@@ -117,3 +117,6 @@ class Capabilities:
     atomic: bool = False
     # `write` can move `Change.former` to the item's place.
     moves: bool = False
+    # An update or a restore adds a version and keeps the earlier ones. All share the item's id,
+    # `find` and `scan` give the newest, and `delete` takes them all.
+    versions: bool = False
