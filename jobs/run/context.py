@@ -139,7 +139,12 @@ class Run:
     @cached_property
     def reshapes(self) -> bool:
         """Whether rules or a script change its items."""
-        return bool(self.job.rules_id or self.job.script_id)
+        return bool(self.job.rules_id or self._script_migrates)
+
+    @property
+    def _script_migrates(self) -> bool:
+        others = (Job.Type.COMPARISON, Job.Type.SCRIPT)
+        return bool(self.job.script_id) and self.job.type not in others
 
     @cached_property
     def reshaper(self) -> "Reshaper":
@@ -169,7 +174,12 @@ class Run:
 
     @cached_property
     def script(self) -> "Host | None":
-        return self._host("script")
+        return self._host("script") if self._script_migrates else None
+
+    @cached_property
+    def own_script(self) -> "Host | None":
+        """A comparison's, or a script job's."""
+        return None if self._script_migrates else self._host("script")
 
     @cached_property
     def error_handler(self) -> "Host | None":
@@ -235,7 +245,7 @@ class Run:
             target.close()
 
     def close(self) -> None:
-        for name in ("reshaper", "script", "error_handler", "tracer"):
+        for name in ("reshaper", "script", "own_script", "error_handler", "tracer"):
             self.__dict__.pop(name, None)
         with self._opened:
             self.forget_target()

@@ -18,6 +18,8 @@ from jobs.models import Job, JobItem, Link, Pair, Remnant, SideCreation
 from jobs.run.context import Run
 from jobs.run.selecting import along_strong, expand_job, takes_everything
 
+_FOUND = (JobItem.Status.EQUAL, JobItem.Status.DIFFERENT)
+
 
 class Places:
     """A set of places in eight bytes each. It takes about one stranger in 10¹³ for a member."""
@@ -52,11 +54,18 @@ def scan_target(run: Run) -> None:
         run.note(*(f"On the target: {unescape(reason)}" for _, reason, _ in record.unseen[:10]))
 
 
-def strangers(run: Run, catalog: Catalog) -> Iterator[tuple[int, Item]]:
-    """The target's items that no link or job item claims, of the kinds that the job writes."""
+def claimed_places(run: Run) -> Places:
+    """Those of all links to the target, and of the execution's items."""
     pairs = pairs_on_target(run)
     own = (model.objects.filter(pair__in=pairs) for model in (Link, SideCreation, Remnant))
-    claimed = Places(*own, run.execution.items_between().exclude(place=""))
+    return Places(*own, run.execution.items_between().exclude(place=""))
+
+
+def strangers(
+    run: Run, catalog: Catalog, claimed: Places | None = None
+) -> Iterator[tuple[int, Item]]:
+    """The target's items that nothing claims, of the kinds that the job writes."""
+    claimed = claimed or claimed_places(run)
     listed = catalog.present_items().values_list("pk", "systemid").iterator()
     unclaimed = array("q", (pk for pk, id in listed if run.place_of(unescape(id)) not in claimed))
     for pk, data in sql.fetch(CatalogItem, ("id", "data"), "id", unclaimed):
@@ -65,13 +74,13 @@ def strangers(run: Run, catalog: Catalog) -> Iterator[tuple[int, Item]]:
             yield pk - catalog.base, item
 
 
-def extras(run: Run, catalog: Catalog) -> bytearray:
+def extras(run: Run, catalog: Catalog, claimed: Places | None = None) -> bytearray:
     """By node of the target's catalog, whose lock the caller holds. Job items have their places."""
     same_ids = _keeps_ids(run)
     scope = None if takes_everything(run.job) else _scope(run, catalog, same_ids)
     containers = {kind.name for kind in catalog.description.item_types if kind.container}
     flags, folders = bytearray(catalog.length), array("i")
-    for chunk in sql.chunked(strangers(run, catalog)):
+    for chunk in sql.chunked(strangers(run, catalog, claimed)):
         spared = _spared(run, [item.id for _, item in chunk]) if same_ids else ()
         for node, item in chunk:
             if (scope is None or scope[node]) and item.id not in spared:
@@ -88,7 +97,9 @@ def extras(run: Run, catalog: Catalog) -> bytearray:
 
 def _keeps_ids(run: Run) -> bool:
     """Whether an id, and so a clause, means on the target what it means at the source."""
-    placed = run.execution.items_between().filter(removal="", status__in=JobItem.WAITING)
+    placed = run.execution.items_between().filter(
+        removal="", status__in=[*JobItem.WAITING, *_FOUND]
+    )
     if run.job.rules_id or placed.exclude(target_id=F("source_id")).exists():
         return False
     linked = run.pair.all_links().values_list("pk", "target_id")
@@ -123,6 +134,7 @@ def _scope(run: Run, catalog: Catalog, same_ids: bool) -> bytearray:
     made = Places(
         run.pair.side_creations.all(),
         run.pair.all_links().filter(created=True, holds__job=run.execution.job_id),
+        run.execution.items.filter(status__in=_FOUND),
     )
     kinds = [kind.name for kind in catalog.description.item_types if kind.container]
     folders = catalog.present_items().filter(objecttypename__in=kinds).values_list("pk", "systemid")

@@ -103,7 +103,7 @@ def _audit(run: Run, rows: Sequence[Row], fetched_at: datetime | None, *, traced
             channel=Value(execution.channel),
             source=Value(str(execution.source)),
             source_tag=Value(execution.source_pin),
-            target=Value(str(execution.target)),
+            target=Value(str(execution.target or "")),
             target_tag=Value(execution.target_pin),
             traced=Value(traced),
             script_id=Value(run.job.script_id, BigIntegerField()),

@@ -55,7 +55,11 @@ def repair(
 def _ask(run: Run, lease: Lease, row: Row, step: str, error: str, attempt: int) -> Repair | None:
     execution, job = run.execution, run.job
     assert run.error_handler is not None
-    assert execution.target is not None
+    source = target = End.of(execution.source, execution.source_pin, job.source_options)
+    if execution.target:
+        target = End.of(execution.target, execution.target_pin, job.target_options, run.transfer)
+    if execution.type == execution.Type.COMPARISON:
+        source, target = source._replace(read_only=True), target._replace(read_only=True)
     if fetch(run, [row]) and row.result:
         row.item.body, row.item.attachments = row.source.body, row.source.attachments
     facts = {"id": job.pk, "name": job.name, "type": job.type}
@@ -69,10 +73,8 @@ def _ask(run: Run, lease: Lease, row: Row, step: str, error: str, attempt: int) 
                 step=step,
                 error=error,
                 attempt=attempt,
-                source=End.of(execution.source, execution.source_pin, job.source_options),
-                target=End.of(
-                    execution.target, execution.target_pin, job.target_options, run.transfer
-                ),
+                source=source,
+                target=target,
             )
     except ItemError as fault:
         both = run.sensitive.scrub(f"{error} The error handler failed too. {fault}", row.source)

@@ -12,6 +12,7 @@ from connectors.errors import Refused
 from connectors.models import CatalogItem, CatalogReference
 from connectors.text import unescape
 from connectors.writing import Change
+from jobs.comparing.hiding import unmarked_on_target
 from jobs.models import JobItem, Phase, Token
 from jobs.removing import clearing, listing
 from jobs.removing import phases as removing
@@ -38,6 +39,11 @@ _LEFT_OUT = (Status.NOT_MATCHED, Status.EXCLUDED, Status.SKIPPED)
 def _scan(run: Run, lease: Lease) -> Work:
     work = computing.scan(run, lease)
     if run.job.mirror:
+        if exposed := unmarked_on_target(run):
+            raise Refused(
+                f"A mirror scans its target, and would so store sensitive values. Add these to "
+                f"`sensitive` of connector {str(run.execution.target)!r}: {', '.join(exposed)}."
+            )
         extras.scan_target(run)
     return work
 
