@@ -44,6 +44,241 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Execution",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("uid", models.UUIDField(default=uuid.uuid4, editable=False)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("migration", "Migration"),
+                            ("sync", "Sync"),
+                            ("computation", "Computation"),
+                            ("comparison", "Comparison"),
+                            ("deletion", "Deletion"),
+                            ("script", "Script"),
+                            ("adoption", "Adoption"),
+                            ("verification", "Verification"),
+                            ("reconciliation", "Reconciliation"),
+                            ("undo", "Undo"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("computed", "Computed"),
+                            ("transformed", "Transformed"),
+                            ("validated", "Validated"),
+                            ("planned", "Planned"),
+                            ("held", "Held"),
+                            ("completed", "Completed"),
+                            ("completed_with_errors", "Completed With Errors"),
+                            ("aborted", "Aborted"),
+                            ("failed", "Failed"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "frozen",
+                    connectors.models.fields.AnyTextJSONField(
+                        help_text="Job, connectors, rules and scripts; no secrets."
+                    ),
+                ),
+                ("revision", models.IntegerField(default=0, help_text="The job's, at launch.")),
+                (
+                    "launched_by",
+                    models.CharField(
+                        help_text="Or who last resumed or retried it.", max_length=200
+                    ),
+                ),
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[
+                            ("console", "Console"),
+                            ("api", "API"),
+                            ("command", "Command"),
+                            ("worker", "Worker"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("source_pin", models.CharField(blank=True, max_length=200)),
+                ("target_pin", models.CharField(blank=True, max_length=200)),
+                (
+                    "encoded_source",
+                    models.TextField(blank=True, help_text="The source's description and store."),
+                ),
+                (
+                    "encoded_shape",
+                    models.TextField(blank=True, help_text="What its rules make of that."),
+                ),
+                (
+                    "update_number",
+                    models.BigIntegerField(help_text="The catalog's, when computed.", null=True),
+                ),
+                (
+                    "selection",
+                    models.BinaryField(default=b"", help_text="A sync's Standings, packed."),
+                ),
+                ("background", models.BooleanField(default=False, help_text="Workers run it.")),
+                ("scans", models.BooleanField(default=True)),
+                (
+                    "until",
+                    models.CharField(
+                        blank=True, help_text="The phase to pause after.", max_length=12
+                    ),
+                ),
+                (
+                    "until_before",
+                    models.CharField(
+                        blank=True, help_text="Before a checksum step.", max_length=12
+                    ),
+                ),
+                (
+                    "reselect",
+                    models.BooleanField(
+                        default=False, help_text="Compute again if the source changed."
+                    ),
+                ),
+                (
+                    "from_plan",
+                    models.BooleanField(
+                        default=False, help_text="Do only what was decided before."
+                    ),
+                ),
+                (
+                    "allow_deletes",
+                    models.BigIntegerField(default=0, help_text="How many somebody has allowed."),
+                ),
+                (
+                    "sample",
+                    models.PositiveIntegerField(help_text="Take only this many roots.", null=True),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "requested_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Its place in the queue."
+                    ),
+                ),
+                (
+                    "woken_at",
+                    models.DateTimeField(help_text="When a worker last took it up.", null=True),
+                ),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("total", models.BigIntegerField(default=0)),
+                ("counts", models.JSONField(default=dict, help_text="Job items by status.")),
+                (
+                    "actions",
+                    models.JSONField(default=dict, help_text="Writes that were made, by action."),
+                ),
+                (
+                    "due",
+                    models.JSONField(
+                        default=dict, help_text="Writes that are still to make, by action."
+                    ),
+                ),
+                (
+                    "phases",
+                    models.JSONField(
+                        default=dict, help_text="Times, items, errors and bytes by phase."
+                    ),
+                ),
+                (
+                    "unseen",
+                    models.JSONField(default=list, help_text="What its scan could not see."),
+                ),
+                (
+                    "dropped",
+                    connectors.models.fields.AnyTextJSONField(
+                        default=list, help_text="What its rules left out of the items."
+                    ),
+                ),
+                ("notes", models.JSONField(default=list)),
+                (
+                    "closing_notes",
+                    models.JSONField(default=list, help_text="The target's, when it last ended."),
+                ),
+                ("error", models.TextField(blank=True)),
+                (
+                    "refused",
+                    models.BooleanField(
+                        default=False, help_text="It failed on a fault in the request."
+                    ),
+                ),
+                (
+                    "catalog",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="executions",
+                        to="connectors.catalog",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="source_executions",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="target_executions",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "triggered_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="triggered",
+                        to="jobs.execution",
+                    ),
+                ),
+                (
+                    "undoes",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="undos",
+                        to="jobs.execution",
+                    ),
+                ),
+                (
+                    "verifies",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="verifications",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 (
@@ -416,247 +651,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Execution",
+            name="Journal",
             fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("uid", models.UUIDField(default=uuid.uuid4, editable=False)),
-                (
-                    "type",
-                    models.CharField(
-                        choices=[
-                            ("migration", "Migration"),
-                            ("sync", "Sync"),
-                            ("computation", "Computation"),
-                            ("comparison", "Comparison"),
-                            ("deletion", "Deletion"),
-                            ("script", "Script"),
-                            ("adoption", "Adoption"),
-                            ("verification", "Verification"),
-                            ("reconciliation", "Reconciliation"),
-                            ("undo", "Undo"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("queued", "Queued"),
-                            ("running", "Running"),
-                            ("computed", "Computed"),
-                            ("transformed", "Transformed"),
-                            ("validated", "Validated"),
-                            ("planned", "Planned"),
-                            ("held", "Held"),
-                            ("completed", "Completed"),
-                            ("completed_with_errors", "Completed With Errors"),
-                            ("aborted", "Aborted"),
-                            ("failed", "Failed"),
-                        ],
-                        db_index=True,
-                        default="queued",
-                        max_length=24,
-                    ),
-                ),
-                (
-                    "frozen",
-                    connectors.models.fields.AnyTextJSONField(
-                        help_text="Job, connectors, rules and scripts; no secrets."
-                    ),
-                ),
-                ("revision", models.IntegerField(default=0, help_text="The job's, at launch.")),
-                (
-                    "launched_by",
-                    models.CharField(
-                        help_text="Or who last resumed or retried it.", max_length=200
-                    ),
-                ),
-                (
-                    "channel",
-                    models.CharField(
-                        choices=[
-                            ("console", "Console"),
-                            ("api", "API"),
-                            ("command", "Command"),
-                            ("worker", "Worker"),
-                        ],
-                        max_length=8,
-                    ),
-                ),
-                ("source_pin", models.CharField(blank=True, max_length=200)),
-                ("target_pin", models.CharField(blank=True, max_length=200)),
-                (
-                    "encoded_source",
-                    models.TextField(blank=True, help_text="The source's description and store."),
-                ),
-                (
-                    "encoded_shape",
-                    models.TextField(blank=True, help_text="What its rules make of that."),
-                ),
-                (
-                    "update_number",
-                    models.BigIntegerField(help_text="The catalog's, when computed.", null=True),
-                ),
-                (
-                    "selection",
-                    models.BinaryField(default=b"", help_text="A sync's Standings, packed."),
-                ),
-                ("background", models.BooleanField(default=False, help_text="Workers run it.")),
-                ("scans", models.BooleanField(default=True)),
-                (
-                    "until",
-                    models.CharField(
-                        blank=True, help_text="The phase to pause after.", max_length=12
-                    ),
-                ),
-                (
-                    "until_before",
-                    models.CharField(
-                        blank=True, help_text="Before a checksum step.", max_length=12
-                    ),
-                ),
-                (
-                    "reselect",
-                    models.BooleanField(
-                        default=False, help_text="Compute again if the source changed."
-                    ),
-                ),
-                (
-                    "from_plan",
-                    models.BooleanField(
-                        default=False, help_text="Do only what was decided before."
-                    ),
-                ),
-                (
-                    "allow_deletes",
-                    models.BigIntegerField(default=0, help_text="How many somebody has allowed."),
-                ),
-                (
-                    "sample",
-                    models.PositiveIntegerField(help_text="Take only this many roots.", null=True),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "requested_at",
-                    models.DateTimeField(
-                        default=django.utils.timezone.now, help_text="Its place in the queue."
-                    ),
-                ),
-                (
-                    "woken_at",
-                    models.DateTimeField(help_text="When a worker last took it up.", null=True),
-                ),
-                ("finished_at", models.DateTimeField(null=True)),
-                ("total", models.BigIntegerField(default=0)),
-                ("counts", models.JSONField(default=dict, help_text="Job items by status.")),
-                (
-                    "actions",
-                    models.JSONField(default=dict, help_text="Writes that were made, by action."),
-                ),
-                (
-                    "due",
-                    models.JSONField(
-                        default=dict, help_text="Writes that are still to make, by action."
-                    ),
-                ),
-                (
-                    "phases",
-                    models.JSONField(
-                        default=dict, help_text="Times, items, errors and bytes by phase."
-                    ),
-                ),
-                (
-                    "unseen",
-                    models.JSONField(default=list, help_text="What its scan could not see."),
-                ),
-                (
-                    "dropped",
-                    connectors.models.fields.AnyTextJSONField(
-                        default=list, help_text="What its rules left out of the items."
-                    ),
-                ),
-                ("notes", models.JSONField(default=list)),
-                (
-                    "closing_notes",
-                    models.JSONField(default=list, help_text="The target's, when it last ended."),
-                ),
-                ("error", models.TextField(blank=True)),
-                (
-                    "refused",
-                    models.BooleanField(
-                        default=False, help_text="It failed on a fault in the request."
-                    ),
-                ),
-                (
-                    "catalog",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="executions",
-                        to="connectors.catalog",
-                    ),
-                ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="source_executions",
-                        to="connectors.connector",
-                    ),
-                ),
-                (
-                    "target",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="target_executions",
-                        to="connectors.connector",
-                    ),
-                ),
-                (
-                    "triggered_by",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="triggered",
-                        to="jobs.execution",
-                    ),
-                ),
-                (
-                    "undoes",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="undos",
-                        to="jobs.execution",
-                    ),
-                ),
-                (
-                    "verifies",
-                    models.ForeignKey(
-                        null=True,
+                    "execution",
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="verifications",
+                        primary_key=True,
+                        serialize=False,
                         to="jobs.execution",
                     ),
                 ),
                 (
-                    "job",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="executions",
-                        to="jobs.job",
-                    ),
+                    "kept_until",
+                    models.DateTimeField(db_index=True, help_text="None once purged.", null=True),
+                ),
+                (
+                    "undone",
+                    models.BooleanField(default=False, help_text="An undo has been launched."),
                 ),
             ],
-            options={
-                "ordering": ["-pk"],
-            },
         ),
         migrations.CreateModel(
             name="HistoricalMappingList",
@@ -1113,6 +1127,15 @@ class Migration(migrations.Migration):
             },
             bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
+        migrations.AddField(
+            model_name="execution",
+            name="job",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="executions",
+                to="jobs.job",
+            ),
+        ),
         migrations.CreateModel(
             name="Exclusion",
             fields=[
@@ -1392,6 +1415,49 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="resolutions",
                         to="jobs.job",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Reversal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("place", models.CharField(max_length=200)),
+                ("target_id", models.TextField()),
+                ("catalog_item_id", models.BigIntegerField(null=True)),
+                (
+                    "job_item_id",
+                    models.BigIntegerField(db_index=True, help_text="The undo's.", null=True),
+                ),
+                (
+                    "written",
+                    models.BooleanField(db_default=False, help_text="It wrote there, or meant to."),
+                ),
+                (
+                    "expected",
+                    models.BooleanField(
+                        db_default=False, help_text="If that is gone, others took it."
+                    ),
+                ),
+                ("stamp", models.TextField(db_default="")),
+                ("digest", models.TextField(db_default="", help_text="A container may have none.")),
+                (
+                    "other_digest",
+                    models.TextField(db_default="", help_text="Where a write was cut short."),
+                ),
+                (
+                    "undo",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="reversals",
+                        to="jobs.execution",
                     ),
                 ),
             ],
@@ -2035,6 +2101,45 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="FormerLink",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("link_id", models.BigIntegerField()),
+                ("place", models.CharField(max_length=200)),
+                ("target_id", models.TextField()),
+                (
+                    "state",
+                    models.TextField(
+                        help_text="Its fields, holds and awaited references, as JSON."
+                    ),
+                ),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="former_links",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("execution"),
+                        models.F("place"),
+                        models.F("link_id"),
+                        name="one_former_link",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="ScheduleState",
             fields=[
                 (
@@ -2363,6 +2468,64 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Original",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("place", models.CharField(max_length=200)),
+                ("target_id", models.TextField()),
+                (
+                    "catalog_item_id",
+                    models.BigIntegerField(help_text="A side creation has none.", null=True),
+                ),
+                ("type", models.TextField()),
+                ("size", models.BigIntegerField()),
+                ("stamp", models.TextField()),
+                ("digest", models.TextField()),
+                ("references", models.TextField(help_text="Their types and places, as JSON.")),
+                (
+                    "claims",
+                    models.TextField(
+                        help_text="The remnant or side creation that it was, as JSON."
+                    ),
+                ),
+                (
+                    "heir",
+                    models.CharField(help_text="The place that the item went to.", max_length=200),
+                ),
+                (
+                    "moved",
+                    models.BooleanField(help_text="Its attachments are there, and were not saved."),
+                ),
+                (
+                    "pack",
+                    models.TextField(help_text="The file in the storage. Empty if it is not kept."),
+                ),
+                ("start", models.BigIntegerField(help_text="Of its record in that file.")),
+                ("length", models.BigIntegerField()),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="originals",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["execution", "heir"], name="original_by_heir")],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("place"), models.F("execution"), name="one_original_per_place"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Orphan",
             fields=[
                 (
@@ -2429,6 +2592,12 @@ class Migration(migrations.Migration):
                 models.F("catalog_item"),
                 models.F("removal"),
                 name="one_resolution_per_item",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="reversal",
+            constraint=models.UniqueConstraint(
+                models.F("undo"), models.F("place"), name="one_reversal_per_place"
             ),
         ),
         migrations.AddIndex(
