@@ -13,7 +13,7 @@ class SyncStatusSerializer(serializers.Serializer):
     scanned_at = serializers.DateTimeField(allow_null=True)
     source_changed_at = serializers.DateTimeField(allow_null=True)
     synchronised_to = serializers.DateTimeField(allow_null=True)
-    lag_seconds = serializers.IntegerField(source="lag.total_seconds", allow_null=True)
+    lag_seconds = serializers.IntegerField(allow_null=True)
     changes = serializers.IntegerField(help_text="At the source, since the token.")
     unsettled = serializers.IntegerField(help_text="Items that come up again in the next run.")
     orphans = serializers.IntegerField()

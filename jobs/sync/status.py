@@ -27,6 +27,10 @@ class SyncStatus:
     unsettled: int = 0
     orphans: int = 0
 
+    @property
+    def lag_seconds(self) -> int | None:
+        return None if self.lag is None else round(self.lag.total_seconds())
+
 
 def statuses() -> list[SyncStatus]:
     jobs = Job.objects.filter(type=Job.Type.SYNC).select_related("source", "target")

@@ -6,19 +6,20 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
-from statistics import median
 
 import psutil
 
-from tests.benchmarks.measuring import measure
+from tests.benchmarks import syncing
+from tests.benchmarks.measuring import measure, report
 from tests.benchmarks.workloads import WORKLOADS, require_same
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", choices=WORKLOADS)
+    parser.add_argument("--only", choices=BENCHMARKS)
     parser.add_argument("--folder", help="where to work; by default the temporary folder")
     arguments = parser.parse_args()
     if not shutil.which("rclone"):
@@ -29,9 +30,9 @@ def main():
         f"Python {platform.python_version()}, {rclone}"
     )
     print(f"Medians of {arguments.rounds} rounds. The range is that of the rounds' own ratios.")
-    for name in [arguments.only] if arguments.only else WORKLOADS:
+    for name in [arguments.only] if arguments.only else BENCHMARKS:
         with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-            compare(WORKLOADS[name], Path(folder), arguments.rounds)
+            BENCHMARKS[name](Path(folder), arguments.rounds)
 
 
 def compare(workload, folder, rounds):
@@ -53,15 +54,9 @@ def compare(workload, folder, rounds):
             results[side.name].append(measure(side.command, own))
             require_same(source, side.result)
 
-    times = {name: median(run.seconds for run in runs) for name, runs in results.items()}
-    ratios = [a.seconds / b.seconds for a, b in zip(*results.values(), strict=True)]
-    memory = {name: max(run.megabytes for run in runs) for name, runs in results.items()}
-    first, second = times.values()
-    print(f"\n{workload.title}")
-    print("  time   ", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items()))
-    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    print(f"  ratio   {first / second:.2f} ({spread}); goal {workload.highest_ratio}")
-    print("  memory ", ", ".join(f"{name} {size:.0f} MB" for name, size in memory.items()))
+    report(workload.title, results, workload.highest_ratio)
 
 
+BENCHMARKS = {name: partial(compare, workload) for name, workload in WORKLOADS.items()}
+BENCHMARKS["sync"] = syncing.compare
 main()

@@ -4,6 +4,7 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from statistics import median
 from typing import NamedTuple
 
 import psutil
@@ -41,3 +42,16 @@ def measure(command, environment):
             output.seek(0)
             raise SystemExit(f"{command} failed:\n{output.read()}")
     return Measurement(seconds, peak / 1e6)
+
+
+def report(title, results, goal):
+    """`results` has the measurements of two sides, by name."""
+    times = {name: median(run.seconds for run in runs) for name, runs in results.items()}
+    ratios = [a.seconds / b.seconds for a, b in zip(*results.values(), strict=True)]
+    memory = {name: max(run.megabytes for run in runs) for name, runs in results.items()}
+    first, second = times.values()
+    print(f"\n{title}")
+    print("  time   ", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items()))
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"  ratio   {first / second:.2f} ({spread})" + f"; goal {goal}" * bool(goal))
+    print("  memory ", ", ".join(f"{name} {size:.0f} MB" for name, size in memory.items()))

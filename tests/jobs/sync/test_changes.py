@@ -129,7 +129,7 @@ def test_a_token_has_a_history_and_rolls_back_to_any_update(engine, sync):
 
 
 @pytest.mark.parametrize(
-    "token, message",
+    ("token", "message"),
     [("9", "only go back"), ("c1:other:1", "another source"), ("²", "not a token")],
 )
 def test_a_token_that_cannot_be_is_refused(engine, sync, token, message):

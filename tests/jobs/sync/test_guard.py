@@ -14,7 +14,7 @@ def lose(engine, sync, linked, lost):
 
 
 @pytest.mark.parametrize(
-    "linked, lost, held", [(1, 1, True), (11, 10, False), (43, 11, True), (44, 11, False)]
+    ("linked", "lost", "held"), [(1, 1, True), (11, 10, False), (43, 11, True), (44, 11, False)]
 )
 def test_deleting_all_or_over_a_quarter_and_over_ten_is_held(engine, sync, linked, lost, held):
     lose(engine, sync, linked, lost)
@@ -22,7 +22,7 @@ def test_deleting_all_or_over_a_quarter_and_over_ten_is_held(engine, sync, linke
     assert len(engine.target.items) == linked - lost * (not held)
 
 
-@pytest.mark.parametrize("lost, status", [(3, "completed"), (4, "held")])
+@pytest.mark.parametrize(("lost", "status"), [(3, "completed"), (4, "held")])
 def test_a_large_number_is_held_whatever_its_share(engine, sync, monkeypatch, lost, status):
     monkeypatch.setattr(guard, "MOST_UNASKED", 3)
     lose(engine, sync, 20, lost)

@@ -173,7 +173,7 @@ def test_a_failed_item_comes_up_in_every_run_until_it_arrives(engine, sync):
     assert sync().counts == {}
 
 
-@pytest.mark.parametrize("keep, value", [("source", "ours"), ("target", "theirs")])
+@pytest.mark.parametrize(("keep", "value"), [("source", "ours"), ("target", "theirs")])
 def test_a_conflict_comes_up_until_it_is_resolved_and_that_is_remembered(engine, sync, keep, value):
     sync()
     engine.target.put("stays", "theirs")
