@@ -1,5 +1,6 @@
 """Django settings. docs/operations.md lists the environment variables that they read."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 
@@ -175,6 +176,24 @@ STORAGES = {
 }
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+
+# No default host, since Motion contacts only those that its settings name.
+EMAIL_HOST = env.str("EMAIL_HOST", "")
+EMAIL_HOST_USER = env.str("EMAIL_HOST_USER", "")
+# Past django-environ, which would take a leading `$` for the name of another variable.
+EMAIL_HOST_PASSWORD = env.ENVIRON.get("EMAIL_HOST_PASSWORD", "")
+EMAIL_USE_TLS = env.bool("EMAIL_USE_TLS", False)
+EMAIL_USE_SSL = env.bool("EMAIL_USE_SSL", False)
+EMAIL_PORT = env.str("EMAIL_PORT", "") or (465 if EMAIL_USE_SSL else 587 if EMAIL_USE_TLS else 25)
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", "") or "Motion <motion@localhost>"
+MOTION_SITE_URL = env.str("MOTION_SITE_URL", "").rstrip("/")
+# A job only names a webhook, so whoever edits jobs can neither choose a host nor read a secret.
+MOTION_WEBHOOKS = {
+    match[1].lower(): {"url": url, "secret": env.str(f"MOTION_WEBHOOK_{match[1]}_SECRET", "")}
+    for variable, url in env.ENVIRON.items()
+    if (match := re.fullmatch(r"MOTION_WEBHOOK_(\w+)_URL", variable))
+}
 
 TIME_ZONE = "UTC"
 USE_I18N = False

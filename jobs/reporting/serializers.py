@@ -8,9 +8,10 @@ from rest_framework import serializers
 from audit.errors import did_you_mean
 from audit.serializers import TextListField
 from jobs.models.schedule import Delivery
+from jobs.reporting.summaries import FAILURE, SUCCESS
 from jobs.scheduling.keys import KeysSerializer
 
-OUTCOMES = SUCCESS, FAILURE = ("success", "failure")
+OUTCOMES = (SUCCESS, FAILURE)
 
 
 class ReportSerializer(KeysSerializer):

@@ -15,6 +15,7 @@ from django_q.models import OrmQ, Schedule
 from connectors.locks import exclusive
 from connectors.operations import inspect
 from jobs.models import Execution
+from jobs.reporting import outbox
 from jobs.run import leases
 from jobs.run.runner import Runner
 
@@ -28,6 +29,9 @@ def enqueue(execution_id: int) -> None:
 
 def wake(execution_id: int, woken_at: datetime | None) -> None:
     """Work for one turn, then go to the back of the queue, so that other executions get theirs."""
+    # Imported here, since schedules use the operations, which use this module.
+    from jobs.scheduling.suspending import admit
+
     leases.reap()
     this = _waiting().filter(pk=execution_id)
     with transaction.atomic():
@@ -36,6 +40,8 @@ def wake(execution_id: int, woken_at: datetime | None) -> None:
         if not execution or execution.woken_at != woken_at or execution.runners.exists():
             return
         this.update(woken_at=Now())
+    if not admit(execution):
+        return
     if Runner(execution_id).work(seconds=1 if leases.ahead_of(execution) else TURN_SECONDS):
         this.update(woken_at=Now())
         enqueue(execution_id)
@@ -45,11 +51,17 @@ def wake(execution_id: int, woken_at: datetime | None) -> None:
 
 
 def tick() -> None:
-    """Wake the executions whose worker or wake-up call may have been lost."""
+    """Launch what is due, wake what has no worker, and try again with reports that failed."""
+    from jobs.scheduling.firing import fire_all
+
     leases.reap()
+    fire_all()
+    outbox.enqueue()
     # A call that a cluster has taken may have died with it, so only the others count.
     queued = {row.task.get("args") for row in OrmQ.objects.filter(lock__lte=timezone.now())}
-    unattended = _waiting().filter(runners=None).order_by("requested_at")
+    # One whose place in the queue lies ahead is waiting for its schedule's allowed hours.
+    due = _waiting().filter(requested_at__lte=timezone.now())
+    unattended = due.filter(runners=None).order_by("requested_at")
     for call in unattended.values_list("pk", "woken_at"):
         if call not in queued:
             enqueue(call[0])
@@ -57,10 +69,12 @@ def tick() -> None:
 
 def schedule_routines() -> None:
     """Have each routine run once in its minutes, however many clusters ask for that."""
+    # On the full minute, as cron lines are.
+    start = {"next_run": timezone.now().replace(second=0, microsecond=0), "repeats": -1}
     with exclusive("schedule"):
         for name, (function, minutes) in _ROUTINES.items():
             fields = {"func": function, "schedule_type": Schedule.MINUTES, "minutes": minutes}
-            Schedule.objects.update_or_create(name=name, defaults=fields | {"repeats": -1})
+            Schedule.objects.update_or_create(name=name, defaults=fields | start)
 
 
 def _waiting() -> QuerySet[Execution]:

@@ -47,10 +47,8 @@ def _since_midnight(clock: str | None) -> timedelta:
 
 
 def _days(text: str) -> frozenset[int]:
-    ranges = ((_DAYS.index(part[:3]), _DAYS.index(part[-3:])) for part in text.split(","))
-    return frozenset(
-        (first + n) % 7 for first, last in ranges for n in range((last - first) % 7 + 1)
-    )
+    spans = ((_DAYS.index(part[:3]), _DAYS.index(part[-3:])) for part in text.split(","))
+    return frozenset((start + n) % 7 for start, end in spans for n in range((end - start) % 7 + 1))
 
 
 def first_allowed(windows: Iterable[Window], clock: datetime) -> datetime:

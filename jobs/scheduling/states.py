@@ -2,11 +2,20 @@
 
 from datetime import datetime
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobs.models import Job
+from audit.actors import Actor, Channel
+from jobs.models import Execution, Job
 from jobs.models.schedule import ScheduleState
 from jobs.scheduling.timetable import Timetable
+
+SCHEDULE = Actor("schedule", Channel.WORKER.value)
+
+
+def runs_of(job_id: int) -> QuerySet[Execution]:
+    """Newest first, and without plans, verifications and the like."""
+    return Execution.objects.filter(job=job_id, type__in=Job.Type.values, until="")
 
 
 def locked(job_id: int) -> ScheduleState:

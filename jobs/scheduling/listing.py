@@ -1,0 +1,88 @@
+"""How the schedules stand. Reading this changes nothing."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from audit.errors import Refused
+from connectors.text import unescape
+from jobs.models import Execution, Job
+from jobs.models.schedule import ScheduleState
+from jobs.scheduling import states
+from jobs.scheduling.serializers import ScheduleSerializer
+from jobs.scheduling.timetable import Timetable, next_runs
+
+STATES = ON, OFF, PAUSED = ("on", "off", "paused")
+
+
+@dataclass
+class Standing:
+    job: Job
+    state: str
+    stored: ScheduleState
+    last_execution: Execution | None
+    # The first has passed if no worker has got to it yet.
+    next_runs: list[datetime] = field(default_factory=list)
+    # Sentences on whatever keeps it from running.
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def needs_attention(self) -> bool:
+        last = self.last_execution
+        troubled = last and last.status not in Execution.ACTIVE and last.needs_attention
+        return bool(self.stored.refused or troubled)
+
+
+def standings(count: int = 5) -> list[Standing]:
+    return [standing(job, count) for job in Job.objects.exclude(schedule={})]
+
+
+def standing(job: Job, count: int = 5) -> Standing:
+    stored = ScheduleState.objects.filter(job=job).first() or ScheduleState()
+    stored.job = job
+    state = PAUSED if stored.paused_at else ON if states.is_on(stored) else OFF
+    last = states.runs_of(job.pk).defer("selection").first()
+    found = Standing(job, state, stored, last, remarks=_remarks(stored))
+    # The tick's remark says what is wrong with it.
+    with suppress(Refused):
+        states.take_in_changes(stored)
+        if stored.due_at:
+            first = stored.due_at.astimezone(Timetable(job.schedule).zone)
+            later = next_runs(job.schedule, count - 1, after=max(stored.due_at, timezone.now()))
+            found.next_runs = [first, *later]
+    return found
+
+
+def _remarks(stored: ScheduleState) -> list[str]:
+    remarks = []
+    if stored.paused_at:
+        remarks.append(f"Paused by {stored.paused_by}. {stored.pause_reason}".strip())
+    waiting = stored.suspended
+    if waiting and waiting.status in Execution.ACTIVE and waiting.requested_at > timezone.now():
+        remarks.append(f"Execution {waiting.pk} ({waiting.name}) waits for the allowed hours.")
+    if stored.remark:
+        remarks.append(f"{stored.tried_at:%Y-%m-%d %H:%M %Z}: {stored.remark}")
+    return list(map(unescape, remarks))
+
+
+class _ZonedField(serializers.DateTimeField):
+    """Keeps the schedule's own offset."""
+
+    def to_representation(self, value: Any) -> str:
+        return value.isoformat()
+
+
+class StandingSerializer(serializers.Serializer):
+    job = serializers.CharField(source="job.name")
+    schedule = ScheduleSerializer(source="job.schedule")
+    state = serializers.ChoiceField(STATES)
+    next_runs = serializers.ListField(child=_ZonedField())
+    paused_at = serializers.DateTimeField(source="stored.paused_at", allow_null=True)
+    last_execution = serializers.IntegerField(source="last_execution.pk", allow_null=True)
+    last_status = serializers.CharField(source="last_execution.status", allow_null=True)
+    needs_attention = serializers.BooleanField()
+    remarks = serializers.ListField(child=serializers.CharField())
