@@ -20,7 +20,11 @@ from jobs.run import leases
 from jobs.run.runner import Runner
 
 TURN_SECONDS = 20
-_ROUTINES = {"tick": (f"{__name__}.tick", 1), "health": ("connectors.operations.refresh_all", 10)}
+_ROUTINES = {
+    "tick": (f"{__name__}.tick", 1),
+    "health": ("connectors.operations.refresh_all", 10),
+    "retention": ("jobs.undo.retention.purge_expired", 60),
+}
 
 
 def enqueue(execution_id: int) -> None:
@@ -52,6 +56,7 @@ def wake(execution_id: int, woken_at: datetime | None) -> None:
 
 def tick() -> None:
     """Launch what is due, wake what has no worker, and try again with reports that failed."""
+    # Imported here for the same reason as in `wake`.
     from jobs.scheduling.firing import fire_all
 
     leases.reap()

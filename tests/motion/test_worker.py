@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 from django.db import connection, transaction
+from django.utils.module_loading import import_string
 from django_q.models import OrmQ, Schedule
 
 from connectors.models import Connector
@@ -253,7 +254,6 @@ def test_an_aborted_execution_is_not_woken(queued):
 def test_clusters_share_one_schedule(db):
     background.schedule_routines()
     background.schedule_routines()
-    assert list(Schedule.objects.values_list("schedule_type", "minutes")) == [
-        (Schedule.MINUTES, 1),
-        (Schedule.MINUTES, 10),
-    ]
+    routines = Schedule.objects.filter(schedule_type=Schedule.MINUTES)
+    assert sorted(routines.values_list("minutes", flat=True)) == [1, 10, 60]
+    assert all(callable(import_string(routine.func)) for routine in routines)

@@ -156,12 +156,13 @@ def test_one_jobs_fault_holds_up_no_other_and_is_reported(
         "KeyError": engine.job("c", schedule=NIGHTLY, report=report),
     }
     engine.job("z", schedule=NIGHTLY, report=report)
-    launch = operations.launch
-    monkeypatch.setattr(
-        operations,
-        "launch",
-        lambda job, **how: {}["bug"] if job.name == "c" else launch(job, **how),
-    )
+
+    def launch_with_a_bug(job, launch=operations.launch, **options):
+        if job.name == "c":
+            raise KeyError("bug")
+        return launch(job, **options)
+
+    monkeypatch.setattr(operations, "launch", launch_with_a_bug)
     workers.at("02:00")
     workers.at("02:01")
     assert runs() == runs(job__name="z") == ["completed"]
