@@ -44,9 +44,11 @@ class Conflict(ItemError):
 class Orphaned(Conflict):
     """The item is not deleted, since others refer to it. `referrers` has the first few ids."""
 
+    MOST = 10
+
     def __init__(self, message: str, referrers: Sequence[str] = ()) -> None:
         super().__init__(message)
-        self.referrers = referrers
+        self.referrers = list(referrers[: self.MOST])
 
 
 class Unsupported(ItemError):

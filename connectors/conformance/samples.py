@@ -38,6 +38,8 @@ class Samples:
     late: tuple[Item, Item] | None = None
     # The fields of an item that must read back as written. The target may add attributes.
     kept: Sequence[str] = ("type", "attributes", "body", "attachments")
+    # For `moves`: the item of which `edited` is a version, under another id and at another place.
+    moved: Item | None = None
 
     @property
     def original(self) -> Item:
@@ -80,6 +82,7 @@ def file_samples(names: Sequence[str] = _AWKWARD_NAMES) -> Samples:
         ],
         late=(_file("early", b"early", Reference("mentions", "late")), _file("late", b"late")),
         kept=("type", "path", "modified", "attachments"),
+        moved=_file("a/deep/moved.txt", b"first"),
     )
 
 

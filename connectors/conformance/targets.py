@@ -1,11 +1,11 @@
 """What a target must do besides."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from connectors.adapter import Target
 from connectors.conformance.checks import Checklist
-from connectors.conformance.trial import Failure, Trial, expect, scanned, succeeded
+from connectors.conformance.trial import Failure, Trial, expect, scanned
 from connectors.errors import Conflict, ItemError, Retry, Stop
 from connectors.item import Attachment, Item, Unseen
 from connectors.writing import Change, Written
@@ -73,7 +73,7 @@ def write_find_digest_and_scan_agree(trial: Trial) -> None:
     written = trial.write(target, trial.samples.items)
     trial.commit(target)
     with trial.target(target.transfer) as other:
-        _expect_committed(other, written)
+        trial.expect_committed(other, written)
     trial.finish(target)
     stamps, verifier = trial.stamps(), trial.target(target.transfer)
     digests = verifier.digest(list(trial.links.values()))
@@ -81,18 +81,6 @@ def write_find_digest_and_scan_agree(trial: Trial) -> None:
         found = trial.find(verifier, item)
         expect(found.stamp == stamps.get(found.id), f"`find` and `scan` differ on {found.id!r}.")
         expect(digests.get(found.id) == written[item.id].digest, f"`end` altered {found.id!r}.")
-
-
-def _expect_committed(target: Target, written: Mapping[str, Written]) -> None:
-    ids = [result.id for result in written.values()]
-    found, digests = target.find(ids), target.digest(ids)
-    for result in written.values():
-        item = succeeded(found.get(result.id), f"Finding {result.id!r} after its commit")
-        expect(item.stamp == result.stamp, f"`write` and `find` stamp {item.id!r} differently.")
-        expect(
-            digests.get(result.id) == result.digest,
-            f"`write` and `digest` fingerprint {result.id!r} differently.",
-        )
 
 
 @checks.add()
@@ -149,10 +137,10 @@ def writers_see_each_others_commits(trial: Trial) -> None:
     trial.change(second, trial.samples.original)
     written = trial.write(first, trial.samples.others)
     trial.commit(first)
-    _expect_committed(second, written)
+    trial.expect_committed(second, written)
     last = trial.write(second, [trial.samples.original])
     trial.commit(second)
-    _expect_committed(first, last)
+    trial.expect_committed(first, last)
     trial.finish(first)
     trial.expect_holds(trial.samples.items, written | last)
 
@@ -337,7 +325,7 @@ def a_cycle_is_written_as_one(trial: Trial) -> None:
     changes = [trial.change(target, item) for item in samples.cycle]
     cycle = trial.link(changes, target.write_cycle(changes))
     trial.commit(target)
-    _expect_committed(target, cycle)
+    trial.expect_committed(target, cycle)
     if target.capabilities.references:
         for item in samples.cycle:
             _expect_references(trial, target, item)

@@ -152,6 +152,17 @@ class Trial(ExitStack):
         with self.source() as source:
             return {item.id: item.stamp for item in scanned(source)}
 
+    def expect_committed(self, target: Target, written: Mapping[str, Written]) -> None:
+        ids = [result.id for result in written.values()]
+        found, digests = target.find(ids), target.digest(ids)
+        for result in written.values():
+            item = succeeded(found.get(result.id), f"Finding {result.id!r} after its commit")
+            expect(item.stamp == result.stamp, f"`write` and `find` stamp {item.id!r} differently.")
+            expect(
+                digests.get(result.id) == result.digest,
+                f"`write` and `digest` fingerprint {result.id!r} differently.",
+            )
+
     def expect_holds(self, items: Iterable[Item], written: Mapping[str, Written]) -> None:
         """The store, read as a source, gives `items` back and nothing else but containers."""
         with self.source() as source:
@@ -162,11 +173,11 @@ class Trial(ExitStack):
                 expect(result.id in held, f"{item.id!r} was written, but a scan does not give it.")
                 if result.attributes is not None:
                     item = replace(item, attributes=result.attributes)
-                self._expect_kept(item, held.pop(result.id))
+                self.expect_kept(item, held.pop(result.id))
             strays = [id for id, item in held.items() if item.type not in containers]
             expect(not strays, f"A scan gives items that should not be there: {strays}.")
 
-    def _expect_kept(self, item: Item, held: Item) -> None:
+    def expect_kept(self, item: Item, held: Item) -> None:
         for name in self.samples.kept:
             given, got = getattr(item, name), getattr(held, name)
             if name == "attachments":

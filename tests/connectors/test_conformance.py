@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import count
@@ -14,13 +15,14 @@ from connectors import values
 from connectors.adapter import Adapter, Target
 from connectors.conformance import CHECKS, Status, Subject, file_samples, run
 from connectors.description import Capabilities, Description, Store
-from connectors.errors import Conflict, ItemError
+from connectors.errors import Conflict, ItemError, Orphaned
 from connectors.item import Attachment, Item, Reference
 from connectors.settings import SecretField, SettingsForm
 from connectors.writing import Written
 
 SAMPLES = file_samples()
 STORES = {}
+HISTORIES = defaultdict(list)
 
 
 class Memory(Target):
@@ -29,7 +31,13 @@ class Memory(Target):
         password = SecretField()
 
     capabilities = Capabilities(
-        transactions=True, parallel_writes=True, references=True, cycles=True
+        transactions=True,
+        parallel_writes=True,
+        references=True,
+        cycles=True,
+        atomic=True,
+        moves=True,
+        versions=True,
     )
 
     def __init__(self, *args):
@@ -56,7 +64,11 @@ class Memory(Target):
         return f"#{change.item.id}"
 
     def find(self, ids):
-        return {id: self.items[id] for id in ids if id in self.items}
+        held = self.items | self.staged
+        return {id: held[id] for id in ids if held.get(id)}
+
+    def versions(self, id):
+        return HISTORIES[self.settings["name"], id]
 
     def compare(self, change):
         return [] if self.convert(change).stamp == change.existing.stamp else ["content"]
@@ -77,15 +89,19 @@ class Memory(Target):
         )
 
     def guard(self, id, expected):
-        if getattr(self.items.get(id), "stamp", None) != getattr(expected, "stamp", None):
+        if getattr(self.find([id]).get(id), "stamp", None) != getattr(expected, "stamp", None):
             raise Conflict("It changed.")
 
     def write_one(self, change):
         try:
             self.guard(change.target_id, change.existing)
+            if change.former:
+                self.guard(change.former.id, change.former)
             item = self.staged[change.target_id] = self.convert(change)
         except ItemError as error:
             return error
+        if change.former:
+            self.staged[change.former.id] = None
         unresolved = [r for r in change.item.references if r.to not in change.links]
         return Written(item.id, item.stamp, item.stamp, unresolved)
 
@@ -101,17 +117,23 @@ class Memory(Target):
         return results
 
     def delete(self, items):
-        [item] = items
+        staying = self.find(self.items.keys() - {item.id for item in items}).values()
+        return [self.delete_one(item, staying) for item in items]
+
+    def delete_one(self, item, staying):
         try:
             self.guard(item.id, item)
         except Conflict as conflict:
-            return [conflict]
+            return conflict
+        if referrers := [o.id for o in staying if item.id in dict(map(reversed, o.references))]:
+            return Orphaned("Others refer to it.", referrers)
         self.staged[item.id] = None
-        return [None]
+        return None
 
     def commit(self):
         for id, item in self.staged.items():
             self.items[id] = item
+            self.versions(id).append(item)
             if item is None:
                 del self.items[id]
         self.staged = {}
@@ -261,6 +283,8 @@ class CachesListing(Memory):
     "creating_over_an_item_is_a_conflict",
     "updating_a_changed_item_is_a_conflict",
     "deleting_a_changed_item_is_a_conflict",
+    "restoring_over_another_item_is_a_conflict",
+    "a_changed_item_is_not_moved",
 )
 class Unguarded(Memory):
     def guard(self, id, expected):
@@ -301,6 +325,44 @@ class CommitsOnClose(Memory):
 class PretendsToDelete(Memory):
     def delete(self, items):
         return [None]
+
+
+@caught_by("items_go_together_with_their_referrers")
+class DeletesOneByOne(Memory):
+    def delete(self, items):
+        return [Memory.delete(self, [item])[0] for item in items]
+
+
+@caught_by("an_item_that_others_need_is_orphaned")
+class NamesNoReferrers(Memory):
+    def delete_one(self, item, staying):
+        return super().delete_one(item, staying) and Orphaned("Others refer to it.")
+
+
+@caught_by("a_move_leaves_nothing_at_the_old_place")
+class OnlyCopies(Memory):
+    def write_one(self, change):
+        return super().write_one(replace(change, former=None))
+
+
+@caught_by("one_transaction_shows_only_to_its_writer")
+class CommitsDeletesAtOnce(Memory):
+    def delete(self, items):
+        errors = super().delete(items)
+        self.commit()
+        return errors
+
+
+@caught_by("deleted_items_come_back_as_they_were", "an_overwritten_item_comes_back_as_it_was")
+class SavesNoReferences(Memory):
+    def originals(self, items):
+        return [replace(item, references=[]) for item in self.read(items)]
+
+
+@caught_by("an_update_adds_a_version")
+class KeepsOneVersion(Memory):
+    def versions(self, id):
+        return super().versions(id)[-1:]
 
 
 @caught_by("delete_takes_nothing_else_along")

@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -50,7 +50,15 @@ class DatabaseAdapter(Target):
     """Rows of a SQL database, or the items that queries on it return."""
 
     Settings = DatabaseSettings
-    capabilities = Capabilities(transactions=True, references=True, cycles=True, atomic=True)
+    capabilities = Capabilities(
+        transactions=True, references=True, cycles=True, atomic=True, moves=True
+    )
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # Elsewhere, a table may have no transactions at all.
+        if urls.backend(self.settings["url"]) not in ("sqlite", "postgresql", "postgres"):
+            self.capabilities = replace(self.capabilities, atomic=False)
 
     @classmethod
     def settings_for(cls, url: str, base: Path) -> dict[str, Any] | None:
@@ -103,6 +111,14 @@ class DatabaseAdapter(Target):
                     Queries(self._database).check()
                 else:
                     self._tables(self._database)
+        elif (
+            self.settings["items"]
+            and self.transfer.source_store.location == self._database.store().location
+        ):
+            raise Stop(
+                "The items of a query are no rows, so they cannot be changed in place. Use a "
+                "connector without `items`."
+            )
         return health
 
     @_stopping()
@@ -119,7 +135,10 @@ class DatabaseAdapter(Target):
     def describe(self) -> Description:
         if self.transfer and not self._database.exists():
             return Description()
-        with self._snapshot() as database:
+        # On SQLite, a large open transaction locks every other connection out.
+        with (
+            nullcontext(self._database) if self._database.writing else self._snapshot() as database
+        ):
             if self.settings["items"]:
                 description = Queries(database).describe()
             else:
@@ -156,6 +175,16 @@ class DatabaseAdapter(Target):
             for table, wanted in rows.by_table(item.id for item in items).items():
                 found |= rows[table].by_id(wanted, full=True)
         return [found.get(item.id) or ItemError("The row is no longer there.") for item in items]
+
+    @_stopping()
+    def identity(self, item: Item) -> str | None:
+        """All of a row's values but its key, where a unique one shows that it is the same row."""
+        table = None if self.settings["items"] else self._database.tables.get(item.type)
+        if not table or not table.key or item.deferred:
+            return None
+        rest = {n: v for n, v in item.attributes.items() if n not in table.key and v is not None}
+        is_singled_out = any(rest.keys() >= set(columns) for columns in table.unique)
+        return fingerprint([table.name, rest]) if is_singled_out else None
 
     def select(self, sql: str) -> Iterator[Value]:
         from connectors.adapters.database.subselect import SubSelect
@@ -222,6 +251,15 @@ class DatabaseAdapter(Target):
         return self._destination.compare(change)
 
     @_stopping()
+    def could_write(self, item: Item) -> bool:
+        in_table = ids.table_name(item.id) == item.type
+        return in_table and item.type in self._destination.layout.written_tables
+
+    @_stopping()
+    def originals(self, items: Sequence[Item]) -> Iterable[Item | ItemError]:
+        return self._destination.originals(items)
+
+    @_stopping()
     def begin(self) -> None:
         self._destination.begin()
 
@@ -232,6 +270,10 @@ class DatabaseAdapter(Target):
     @_stopping()
     def write_cycle(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
         return self._destination.write_cycle(changes)
+
+    @_stopping()
+    def restore(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
+        return self._destination.restore(changes)
 
     @_stopping()
     def delete(self, items: Sequence[Item]) -> Sequence[ItemError | None]:

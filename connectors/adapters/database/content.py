@@ -159,7 +159,7 @@ class SideTables:
         found: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
         for id, *reference in self._select(REFERENCES, ["type", "systemid", "target"], items):
             found[id][REFERENCES].append(reference)
-        for id, name, data in self._select(ATTACHMENTS, ["name", "content"], items):
+        for id, name, data in self.attachments(items):
             found[id][ATTACHMENTS].append([name, summary(data)])
         for id, parts in found.items():
             item = items[id]
@@ -168,6 +168,10 @@ class SideTables:
             content = digest(item.stamp)
             shape = item.stamp.removeprefix(content)
             item.stamp = values.fingerprint([content, dict(parts)]) + shape
+
+    def attachments(self, items: Mapping[str, Item]) -> Iterator[Any]:
+        """Id, name and bytes."""
+        return self._select(ATTACHMENTS, ["name", "content"], items)
 
     def _select(self, name: str, columns: list[str], items: Mapping[str, Item]) -> Iterator[Any]:
         database = self.database

@@ -1,11 +1,14 @@
-"""Delete rows, and nothing with them."""
+"""Delete rows, and nothing with them: referrers first, and the rows of a cycle together."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from connectors.adapters.database import ids
 from connectors.adapters.database.dialects import Rejected
+from connectors.adapters.database.generations import generations
 from connectors.adapters.database.holdings import Holdings
+from connectors.adapters.database.referrers import Keys, Referrers
 from connectors.adapters.database.schema import Table
 from connectors.errors import Conflict, ItemError, Orphaned
 from connectors.item import Item
@@ -14,60 +17,114 @@ if TYPE_CHECKING:
     from connectors.adapters.database.dialects.generic import Database
 
 
-def delete(
-    database: "Database", holdings: Holdings, items: Sequence[Item]
-) -> list[ItemError | None]:
-    # All are looked up first, because deleting one of identical rows renumbers the others.
-    present: dict[str, Item] = {}
-    for table, wanted in holdings.rows.by_table(item.id for item in items).items():
-        present |= holdings.find(table, wanted, full=True)
-    outcomes: list[ItemError | None] = []
-    for item in items:
-        try:
-            if found := present.pop(item.id, None):
-                if found.stamp != item.stamp:
-                    raise Conflict(f"{item.id} was changed on the target meanwhile.")
-                with database.savepoint():
-                    _delete(database, holdings, database.tables[found.type], item.id)
-            outcomes.append(None)
-        except (Conflict, Rejected) as error:
-            outcomes.append(error)
-    return outcomes
+class Deletion:
+    def __init__(self, database: "Database", holdings: Holdings) -> None:
+        self.database, self.holdings = database, holdings
+        self.errors: dict[str, ItemError] = {}
+        self.doomed: set[str] = set()
+        self.referrers = Referrers(database, holdings.rows, self.doomed)
 
+    def delete(self, items: Sequence[Item]) -> list[ItemError | None]:
+        # All are looked up first, because deleting one of identical rows renumbers the others.
+        self._look_up({item.id: item.stamp for item in items})
+        doomed = [item.id for item in items if item.id in self.doomed]
+        for units in generations({id: self.referrers.inside.get(id, ()) for id in doomed}):
+            free = [unit for unit in units if self._is_free(unit)]
+            self._isolating([unit[0] for unit in free if len(unit) == 1])
+            for cycle in (unit for unit in free if len(unit) > 1):
+                if error := self._attempt(cycle, together=True):
+                    self.errors |= dict.fromkeys(cycle, error)
+        return [self.errors.get(item.id) for item in items]
 
-def _delete(database: "Database", holdings: Holdings, table: Table, id: str) -> None:
-    with database.checking_constraints([table], updates=False):
-        if key := ids.key_of(table, id):
-            _refuse_if_referred_to(database, table, id, key)
-            database.delete(table, table.key, [key])
-            if holdings.rows[table].by_key([key]):
-                raise Rejected(f"A trigger or rule kept {id} from being deleted.")
+    def _look_up(self, stamps: dict[str, str]) -> None:
+        groups = self.holdings.rows.by_table(stamps)
+        for table, wanted in groups.items():
+            try:
+                with self.database.savepoint():
+                    found = self.holdings.find(table, wanted, full=True)
+            except Rejected as error:
+                self.errors |= dict.fromkeys(wanted, ItemError(f"Table {table.name}: {error}"))
+                continue
+            for id, item in found.items():
+                if item.stamp == stamps[id]:
+                    self.doomed.add(id)
+                else:
+                    self.errors[id] = Conflict(f"{id} was changed on the target meanwhile.")
+        for table, wanted in groups.items():
+            keys = _keys(table, [id for id in wanted if id in self.doomed])
+            try:
+                with self.database.savepoint():
+                    self.referrers.look_for(table, keys)
+            except Rejected as error:
+                unknown = ItemError(f"Motion cannot tell what refers to it: {error}")
+                self.errors |= dict.fromkeys(keys, unknown)
+        self.referrers.look_in_side_table(list(self.doomed))
+
+    def _is_free(self, unit: list[str]) -> bool:
+        """Whatever its ON DELETE says, a referrer would be deleted, altered or left dangling."""
+        referrers = self.referrers
+        if not any(
+            id in self.errors
+            or referrers.counts[id]
+            or not self.errors.keys().isdisjoint(referrers.inside[id])
+            for id in unit
+        ):
+            return True
+        staying = self.errors.keys() | unit
+        for id in set(unit) - self.errors.keys():
+            inside = sorted(referrers.inside[id] & staying)
+            counts = referrers.counts[id] + Counter(map(ids.table_name, inside))
+            told = " and ".join(f"{n} of the rows of {table}" for table, n in counts.items())
+            message = f"{id} is still referred to by {told}."
+            self.errors[id] = Orphaned(message, referrers.outside[id] + inside)
+        return False
+
+    def _isolating(self, rows: list[str]) -> None:
+        """Delete all at once. If that fails, halve until the rows at fault stand alone."""
+        if not rows or not (error := self._attempt(rows)):
+            return
+        if len(rows) == 1:
+            self.errors[rows[0]] = error
         else:
-            holdings.census(table).remove(id)
-    if table.name not in holdings.layout.row_tables:
-        holdings.sides.clear([id])
+            self._isolating(rows[: len(rows) // 2])
+            self._isolating(rows[len(rows) // 2 :])
+
+    def _attempt(self, rows: list[str], *, together: bool = False) -> ItemError | None:
+        try:
+            with self.database.savepoint():
+                self._delete(rows, together)
+        except (Rejected, Orphaned) as error:
+            return error
+        return None
+
+    def _delete(self, rows: list[str], together: bool) -> None:
+        database, holdings = self.database, self.holdings
+        groups = holdings.rows.by_table(rows)
+        keys = {table: _keys(table, wanted) for table, wanted in groups.items()}
+        keyed = {table: list(each.values()) for table, each in keys.items() if each}
+        with (
+            database.checking_constraints(list(groups), updates=False),
+            database.counting_altered(list(groups)) as altered,
+        ):
+            if together:
+                database.delete_together(keyed)
+            for table, wanted in groups.items():
+                if not together:
+                    database.delete(table, table.key, keyed.get(table, ()))
+                for id in (id for id in wanted if id not in keys[table]):
+                    holdings.census(table).remove(id)
+            for table, each in keyed.items():
+                for id in holdings.rows[table].by_key(each):
+                    raise Rejected(f"A trigger or rule kept {id} from being deleted.")
+            if altered() > len(rows):
+                raise Orphaned(
+                    f"Deleting {rows[0]} would delete or alter other rows too, through a trigger "
+                    "or a foreign key. To accept that, delete it in the database."
+                )
+        for table, wanted in groups.items():
+            if table.name not in holdings.layout.row_tables:
+                holdings.sides.clear(wanted)
 
 
-def _refuse_if_referred_to(
-    database: "Database", table: Table, id: str, key: tuple[Any, ...]
-) -> None:
-    """Whatever its ON DELETE says, such a row would be deleted, altered or left dangling."""
-    quote = database.quote
-    for referrer in database.referrers(table):
-        parameters: list[Any] = []
-        conditions = [
-            database.refers(f"t.{quote(referred)}", f"c.{quote(name)}")
-            for name, referred in zip(referrer.columns, referrer.referred, strict=True)
-        ]
-        conditions.append(database.equal([f"t.{quote(n)}" for n in table.key], key, parameters))
-        if (referrer.schema, referrer.table) == (database.schema, table.name):
-            itself = " AND ".join(f"c.{quote(name)} = t.{quote(name)}" for name in table.key)
-            conditions.append(f"CASE WHEN {itself} THEN 1 ELSE 0 END = 0")
-        child = database.qualify(referrer.table, referrer.schema)
-        [(count,)] = database.run(
-            f"SELECT count(*) FROM {database.relation(table)} t, {child} c "
-            f"WHERE {' AND '.join(conditions)}",
-            parameters,
-        )
-        if count:
-            raise Orphaned(f"{id} is still referred to by {count} of the rows of {referrer.table}.")
+def _keys(table: Table, wanted: Sequence[str]) -> Keys:
+    return {id: key for id in wanted if (key := ids.key_of(table, id))}

@@ -1,21 +1,24 @@
 """The target side of the adapter, for one transfer."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from connectors.adapters.database import content, deletion, ids
+from connectors.adapters.database import content, ids, restoring
+from connectors.adapters.database.deletion import Deletion
 from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.drafts import Draft, Drafter
+from connectors.adapters.database.generations import generations
 from connectors.adapters.database.holdings import Holdings
 from connectors.adapters.database.keys import references_of
 from connectors.adapters.database.layout import Layout
 from connectors.adapters.database.loading import summary
+from connectors.adapters.database.moving import movable
 from connectors.adapters.database.schema import Table
-from connectors.adapters.database.writer import Writer
+from connectors.adapters.database.writer import Outcomes, Writer
 from connectors.description import Description, Store
 from connectors.errors import Conflict, ItemError, Retry, Stop
 from connectors.item import Item
@@ -24,6 +27,8 @@ from connectors.writing import Change, Transfer, Written
 
 if TYPE_CHECKING:
     from connectors.adapters.database.dialects.generic import Database
+
+_Fetch = Callable[[Holdings, Table, Sequence[str]], Mapping[str, Item]]
 
 
 class Destination:
@@ -54,6 +59,13 @@ class Destination:
     # Looking.
 
     def find(self, wanted: Sequence[str]) -> dict[str, Item | ItemError]:
+        return self._fetch(wanted, Holdings.find)
+
+    def originals(self, items: Sequence[Item]) -> list[Item | ItemError]:
+        found = self._fetch([item.id for item in items], restoring.originals)
+        return [found.get(item.id) or ItemError("The row is no longer there.") for item in items]
+
+    def _fetch(self, wanted: Sequence[str], fetch: _Fetch) -> dict[str, Item | ItemError]:
         self._catch_up()
         found: dict[str, Item | ItemError] = {}
         if groups := self.holdings.rows.by_table(wanted):
@@ -61,7 +73,7 @@ class Destination:
                 for table, group in groups.items():
                     try:
                         with self.database.savepoint():
-                            found |= self.holdings.find(table, group)
+                            found |= fetch(self.holdings, table, group)
                     except Rejected as error:
                         found |= dict.fromkeys(group, ItemError(f"Table {table.name}: {error}"))
         return found
@@ -112,9 +124,37 @@ class Destination:
 
     def write(self, changes: Sequence[Change]) -> list[Written | ItemError]:
         drafts = self._drafts(changes, cycle=False)
-        outcomes = self.writer.write([draft for draft in drafts if isinstance(draft, Draft)])
-        self._stage(outcomes)
+        outcomes = self._write(self.writer, [d for d in drafts if isinstance(d, Draft)])
         return [outcomes[draft] if isinstance(draft, Draft) else draft for draft in drafts]
+
+    def _write(self, writer: Writer, drafts: Sequence[Draft]) -> Outcomes:
+        moves = {draft: writer.as_move(draft) for draft in movable(self.holdings.rows, drafts)}
+        tried = writer.write(list(moves.values()))
+        outcomes: Outcomes = {
+            d: tried[m] for d, m in moves.items() if isinstance(tried[m], Written)
+        }
+        outcomes |= writer.write([draft for draft in drafts if draft not in outcomes])
+        self._stage(outcomes)
+        return outcomes
+
+    def restore(self, changes: Sequence[Change]) -> list[Written | ItemError]:
+        self._catch_up()
+        self.database.start_writing()
+        restorer = restoring.Restorer(self.database, self.drafter, self.holdings)
+        results: dict[str, Written | ItemError] = {}
+        drafts = {}
+        for change in changes:
+            try:
+                drafts[change.item.id] = restorer.draft(change)
+            except ItemError as error:
+                results[change.item.id] = error
+        needs = {id: {to for _, to in d.change.item.references} for id, d in drafts.items()}
+        for units in generations(needs):
+            outcomes = self._write(restorer, [drafts[unit[0]] for unit in units if len(unit) == 1])
+            for cycle in ([drafts[id] for id in unit] for unit in units if len(unit) > 1):
+                outcomes |= self._write_cycle(restorer, cycle)
+            results |= {draft.change.item.id: outcome for draft, outcome in outcomes.items()}
+        return [results[change.item.id] for change in changes]
 
     def write_cycle(self, changes: Sequence[Change]) -> list[Written | ItemError]:
         attempts = self._drafts(changes, cycle=True)
@@ -124,20 +164,24 @@ class Destination:
                 kind = Retry if isinstance(attempt, Retry) else ItemError
                 shared = kind(f"Its cycle cannot be written. {change.item.id}: {attempt}")
                 return [shared if isinstance(other, Draft) else other for other in attempts]
+        outcomes = self._write_cycle(self.writer, drafts)
+        return [outcomes[draft] for draft in drafts]
+
+    def _write_cycle(self, writer: Writer, drafts: Sequence[Draft]) -> Outcomes:
         try:
-            outcomes = self.writer.write_cycle(drafts)
+            outcomes = writer.write_cycle(drafts)
         except Rejected as error:
             verdict = Conflict if isinstance(error.__cause__, Conflict) else ItemError
-            return [verdict(f"Its cycle cannot be written. {error}") for _ in changes]
+            return {draft: verdict(f"Its cycle cannot be written. {error}") for draft in drafts}
         self._stage(outcomes)
-        return [outcomes[draft] for draft in drafts]
+        return outcomes
 
     def delete(self, items: Sequence[Item]) -> list[ItemError | None]:
         self._catch_up()
         if not self.layout.existing:
             return [None] * len(items)
         self.database.start_writing()
-        outcomes = deletion.delete(self.database, self.holdings, items)
+        outcomes = Deletion(self.database, self.holdings).delete(items)
         self.staged += [item.id for item, error in zip(items, outcomes, strict=True) if not error]
         return outcomes
 

@@ -45,10 +45,13 @@ class Holdings:
         if table.name not in self.layout.row_tables:
             self.sides.attach(items)
 
+    def own_columns(self, table: Table) -> frozenset[str] | None:
+        """Those that Motion may write, where the table has others."""
+        return self.layout.named(table) if self.layout.ruled and not self.scripted else None
+
     def digest(self, table: Table, item: Item) -> str:
         """Under rules, an edit of a column that they leave alone is no edit of Motion's row."""
-        named = self.layout.named(table) if self.layout.ruled and not self.scripted else None
-        if named is None:
+        if (named := self.own_columns(table)) is None:
             return loading.digest(item.stamp)
         if named.intersection(item.deferred or ()):
             item = self.rows[table].by_id([item.id], full=True).get(item.id, item)

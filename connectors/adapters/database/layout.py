@@ -125,6 +125,11 @@ class Layout:
         return {table.name for name in self._row_types if (table := self.match(name))}
 
     @cached_property
+    def written_tables(self) -> set[str]:
+        """The tables that the transfer's items go to, as far as their types are described."""
+        return {table.name for name in self.types if (table := self.match(name))}
+
+    @cached_property
     def _row_types(self) -> set[str]:
         return {name for name in self.types if self.takes_rows(name, self.is_reshaped(name))}
 

@@ -44,6 +44,11 @@ class Writer:
                     raise Rejected(f"{draft.change.item.id}: {outcome}") from outcome
             return outcomes
 
+    def as_move(self, draft: Draft) -> Draft:
+        """An update of the former row. The draft itself stays as it is, in case that fails."""
+        change = replace(draft.change, existing=draft.change.former)
+        return replace(draft, change=change, values=dict(draft.values), unresolved=[])
+
     def _isolating(self, drafts: Sequence[Draft]) -> Outcomes:
         """Write all at once. If that is rejected, halve until the rows at fault stand alone."""
         try:
@@ -85,7 +90,7 @@ class Writer:
                 stored |= self._append(table, [draft for draft in group if not draft.key], before)
         for table, group in groups.items():
             stored |= self._read_back(table, [draft for draft in group if draft.key])
-        self._write_sides({d: item for d, item in stored.items() if not d.is_row}, before)
+        self._write_sides(stored, before)
         for table, group in groups.items():
             self.holdings.complete(table, {stored[draft].id: stored[draft] for draft in group})
         return outcomes | {draft: self._written(draft, item) for draft, item in stored.items()}
@@ -180,7 +185,7 @@ class Writer:
             raise _not_kept() from None
 
     def _write_sides(self, stored: Mapping[Draft, Item], before: Mapping[Draft, Item]) -> None:
-        if not stored:
+        if not (stored := {draft: item for draft, item in stored.items() if not draft.is_row}):
             return
         sides = self.holdings.sides
         # Also for new rows: someone may have deleted a row and left its side rows.

@@ -7,6 +7,7 @@ than the system's limit for one call.
 import os
 import stat
 from collections.abc import Callable
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,11 @@ def split(id: str) -> tuple[str, str]:
     """The parent's id, which is empty for the root, and the name."""
     parent, _, name = id.rpartition("/")
     return parent, name
+
+
+def lineage(id: str) -> list[str]:
+    """The ids of the folders above an item, from the top, and its own."""
+    return list(accumulate(id.split("/"), "{}/{}".format))
 
 
 def check_id(id: str) -> str:

@@ -6,13 +6,14 @@ import stat
 import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from connectors import values
 from connectors.adapter import Target
 from connectors.adapters.filesystem import items, permissions, reshaped
-from connectors.adapters.filesystem.folders import check_id, split
+from connectors.adapters.filesystem.folders import check_id, lineage, split
 from connectors.adapters.filesystem.items import FILE, FOLDER, SPECIAL, SYMLINK
 from connectors.adapters.filesystem.source import FilesystemSource
 from connectors.errors import ItemError, Unsupported
@@ -109,6 +110,24 @@ class FilesystemLookout(FilesystemSource, Target):
         assert change.existing is not None
         return (change.existing.type == FOLDER) == (self._kind(self._as_file(change)) == FOLDER)
 
+    def could_write(self, item: Item) -> bool:
+        """Nothing on a disk that is mounted inside the root, nor what a file system keeps there."""
+        steps = lineage(item.id)
+        if self.mounts.intersection(steps) or (
+            steps[0] == "lost+found" and os.path.ismount(self.root)
+        ):
+            return False
+        return item.type in (FILE, FOLDER) or (item.type == SYMLINK and self.from_files)
+
+    def originals(self, items: Sequence[Item]) -> list[Item | ItemError]:
+        self.folders.close()
+        return [
+            ItemError("A socket, pipe or device cannot be saved.")
+            if item.type == SPECIAL
+            else self.read_one(replace(item, attributes=dict(item.attributes)))
+            for item in items
+        ]
+
     def _in_full(self, existing: Item) -> Item:
         full = self.read_one(existing)
         if isinstance(full, ItemError):
@@ -123,16 +142,14 @@ class FilesystemLookout(FilesystemSource, Target):
         if kind != existing.type:
             return [f"type (it is a {existing.type})"]
         as_read = change.unshaped is None or item.attachments == change.unshaped.attachments
-        if kind == FILE and self.from_files and as_read and item.size != existing.size:
-            return ["content"]
+        resized = kind == FILE and self.from_files and as_read and item.size != existing.size
         held = self._in_full(existing)
-        if checksum_of(held) != (
+        same = not resized and checksum_of(held) == (
             content_of(item).checksum() if kind == FILE else checksum_of(item)
-        ):
-            return ["content"]
-        if self._keeps_permissions and kind != SYMLINK:
-            return list(filter(None, [permissions.excess(item.attributes, held.attributes)]))
-        return []
+        )
+        guarded = self._keeps_permissions and kind != SYMLINK
+        excess = permissions.excess(item.attributes, held.attributes) if guarded else None
+        return [name for name in (None if same else "content", excess) if name]
 
     @cached_property
     def _keeps_permissions(self) -> bool:

@@ -17,7 +17,7 @@ from pathspec import GitIgnoreSpec
 from connectors import values
 from connectors.adapter import Adapter
 from connectors.adapters.filesystem import items, permissions
-from connectors.adapters.filesystem.folders import Folders, split
+from connectors.adapters.filesystem.folders import Folders, check_id, lineage, split
 from connectors.adapters.filesystem.settings import FilesystemSettings
 from connectors.description import Description, Store
 from connectors.errors import ItemError, Retry, Stop
@@ -90,19 +90,37 @@ class FilesystemSource(Adapter):
         return Description(types, items.REFERENCE_TYPES, metadata)
 
     def store(self) -> Store:
-        below = os.path.join(self.root, "")
-        mounts = {disk.mountpoint for disk in psutil.disk_partitions(all=True)}
         scope = [
             self.settings["include"],
             self.settings["exclude"],
             os.geteuid(),
-            sorted(mount for mount in mounts if mount.startswith(below)),
+            self._mount_points(),
         ]
         instance = ""
         if os.path.isdir(self.root):
             # The roots of two disks have the same inode. Device numbers change with each mount.
             instance = f"{os.statvfs(self.root).f_fsid:x}:{self.root.stat().st_ino}"
         return Store(str(self.root), instance, values.fingerprint(scope), str(self.root))
+
+    def _mount_points(self) -> list[str]:
+        below = os.path.join(self.root, "")
+        mounts = {disk.mountpoint for disk in psutil.disk_partitions(all=True)}
+        return sorted(mount for mount in mounts if mount.startswith(below))
+
+    @cached_property
+    def mounts(self) -> set[str]:
+        """The ids of the folders that other file systems are mounted at."""
+        return {os.path.relpath(path, self.root) for path in self._mount_points()}
+
+    @cached_property
+    def _patterns(self) -> tuple[GitIgnoreSpec, GitIgnoreSpec]:
+        lines = self.settings["include"], self.settings["exclude"]
+        return GitIgnoreSpec.from_lines(lines[0]), GitIgnoreSpec.from_lines(lines[1])
+
+    @cached_property
+    def _home(self) -> str:
+        """Opening Motion's own database from here would drop SQLite's locks on it."""
+        return os.path.relpath(os.path.realpath(site_settings.MOTION_HOME), self.root)
 
     def scan(self) -> Iterator[Item | Unseen]:
         return self.metadata.scan(self._walk()) if self.metadata else self._walk()
@@ -112,17 +130,37 @@ class FilesystemSource(Adapter):
         parts = item.stamp.split(":")
         return ":".join(parts[:3]) if item.type != items.FOLDER and len(parts) > 3 else None
 
+    def could_see(self, id: str) -> bool:
+        """An id does not tell a file from a folder, so the patterns must let both through."""
+        try:
+            check_id(id)
+        except ItemError:
+            return False
+        include, exclude = self._patterns
+        if len(include) and not (include.match_file(id) and include.match_file(id + "/")):
+            return False
+        steps = lineage(id)
+        if self._home in steps or any(STAGED_NAME.fullmatch(split(step)[1]) for step in steps):
+            return False
+        if exclude.match_file(id) or any(exclude.match_file(step + "/") for step in steps):
+            return False
+        # A scan does not follow a link, or get into a folder that is shut.
+        for step in steps:
+            try:
+                status = self.folders.stat(step)[1]
+            except OSError as error:
+                return isinstance(error, FileNotFoundError | NotADirectoryError)
+            if stat.S_ISLNK(status.st_mode) and step != id:
+                return False
+        return True
+
     def remarks(self) -> list[str]:
         return self.metadata.remarks if self.metadata else []
 
     def _walk(self) -> Iterator[Item | Unseen]:
         self.folders.close()
-        include, exclude = (
-            GitIgnoreSpec.from_lines(self.settings[name]) for name in ("include", "exclude")
-        )
+        (include, exclude), home = self._patterns, self._home
         patterns = bool(len(include) or len(exclude))
-        # Opening Motion's own database from here would drop SQLite's locks on it.
-        home = os.path.relpath(site_settings.MOTION_HOME, self.root)
         # With `include`, a folder counts only once something in it does.
         waiting: list[tuple[str, list[Item]]] = [("", [])]
         given: set[str] = set()

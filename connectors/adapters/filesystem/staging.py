@@ -10,6 +10,7 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from connectors.adapters.filesystem import items
@@ -29,6 +30,8 @@ class Staged:
     existing: Item | None
     # The source's folder is read-only too, so the target's may be unlocked for this item.
     may_unlock: bool
+    # The target's own file, to be renamed in place of a staged one.
+    moved: Item | None = None
 
 
 class Staging:
@@ -42,6 +45,9 @@ class Staging:
 
     def new_name(self) -> str:
         return f"{self._prefix}-{next(self._numbers)}.part"
+
+    def is_own(self, name: str) -> bool:
+        return name.startswith(self._prefix)
 
     def touch(self, folder: Folder) -> None:
         """Note that this folder's file system has something to flush."""
@@ -82,11 +88,39 @@ class Staging:
     def _publish(self, staged: Staged) -> None:
         parent, name = split(staged.written.id)
         folder = self.folders.open(parent)
-        here = folder.descriptor
-        require_unchanged(folder, name, staged.existing)
-        rename = lambda: os.rename(staged.name, name, src_dir_fd=here, dst_dir_fd=here)  # noqa: E731
-        unlocking(folder, staged.may_unlock, rename)
-        staged.written.stamp = items.stamp_of(name, os.lstat(name, dir_fd=here), folder)
+        existing, moved = staged.existing, staged.moved
+        require_unchanged(folder, existing.name if existing else name, existing)
+        if moved and not existing:
+            require_unchanged(self.folders.open(split(moved.id)[0]), moved.name, moved)
+            self.move(split(moved.id), (parent, name), staged.may_unlock)
+            folder = self.folders.open(parent)
+        else:
+            # Where case is ignored, a rename may keep the old spelling, so that has to go first.
+            # After a kill in between, the next run writes the file again.
+            if moved:
+                rename(folder, moved.name, staged.name, staged.may_unlock)
+            elif existing and existing.name != name:
+                discard(folder, existing.name)
+            rename(folder, staged.name, name, staged.may_unlock)
+        status = os.lstat(name, dir_fd=folder.descriptor)
+        staged.written.stamp = items.stamp_of(name, status, folder)
+
+    def move(self, old: tuple[str, str], new: tuple[str, str], may_unlock: bool) -> None:
+        """Rename across folders. Each end is a folder's id and a name."""
+        if old[0] == new[0]:
+            return rename(self.folders.open(old[0]), old[1], new[1], may_unlock)
+        start = self.folders.open(old[0])
+        # Opening the other folder may close this one.
+        start = start._replace(descriptor=os.dup(start.descriptor))
+        try:
+            end = self.folders.open(new[0])
+            ends = {"src_dir_fd": start.descriptor, "dst_dir_fd": end.descriptor}
+            step = partial(os.rename, old[1], new[1], **ends)
+            # In one order, so that two runners never wait for each other's lock.
+            first, second = (start, end) if old < new else (end, start)
+            return unlocking(first, may_unlock, partial(unlocking, second, may_unlock, step))
+        finally:
+            os.close(start.descriptor)
 
     def _remove(self, staged: Staged) -> None:
         with suppress(OSError):
@@ -130,6 +164,11 @@ def unlocking(folder: Folder, allowed: bool, change: Callable[[], T]) -> T:
             os.fchmod(folder.descriptor, mode)
     finally:
         fcntl.flock(folder.descriptor, fcntl.LOCK_UN)
+
+
+def rename(folder: Folder, old: str, new: str, may_unlock: bool) -> None:
+    here = folder.descriptor
+    unlocking(folder, may_unlock, lambda: os.rename(old, new, src_dir_fd=here, dst_dir_fd=here))
 
 
 def discard(folder: Folder, name: str) -> None:

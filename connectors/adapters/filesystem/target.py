@@ -1,35 +1,30 @@
 """Writing to a folder."""
 
+import errno
+import heapq
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from connectors.adapters.filesystem import items, permissions, staging
-from connectors.adapters.filesystem.folders import Folder, check_id, split
-from connectors.adapters.filesystem.items import FILE, FOLDER, SYMLINK
-from connectors.adapters.filesystem.looking import (
-    FilesystemLookout,
-    checksum_of,
-    content_of,
-    digest_of,
-)
+from connectors.adapters.filesystem.folders import check_id, split
+from connectors.adapters.filesystem.items import FOLDER
+from connectors.adapters.filesystem.looking import FilesystemLookout
 from connectors.adapters.filesystem.source import STAGED_NAME
-from connectors.adapters.filesystem.staging import Staged, Staging
+from connectors.adapters.filesystem.staging import Staging
+from connectors.adapters.filesystem.writer import Restorer, Writer
 from connectors.description import Capabilities
-from connectors.errors import Conflict, ItemError, Orphaned, Stop
+from connectors.errors import ItemError, Orphaned, Stop
 from connectors.item import Item
 from connectors.writing import Change, Written
-
-_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
 class FilesystemAdapter(FilesystemLookout):
     """Files, folders and symbolic links on this machine."""
 
-    capabilities = Capabilities(transactions=True, parallel_writes=True)
+    capabilities = Capabilities(transactions=True, parallel_writes=True, moves=True)
 
     @cached_property
     def batch(self) -> Staging:
@@ -61,114 +56,40 @@ class FilesystemAdapter(FilesystemLookout):
             raise Stop(f"Cannot make the folder {self.root}: {error.strerror}.") from None
 
     def write(self, changes: Sequence[Change]) -> list[Written | ItemError]:
+        writer = Writer(self.batch, super().digest, keeps_permissions=self._keeps_permissions)
+
+        def write(change: Change) -> Written:
+            item, id = self._as_file(change), change.target_id or self.place(change)
+            if change.existing and self._folds_names:
+                id = self._respelt(id, change)
+            return writer.write(id, item, self._kind(item), change)
+
+        return self._each(changes, write)
+
+    def _respelt(self, id: str, change: Change) -> str:
+        """A rename that changes only case keeps the item's place, and so its link."""
+        wanted = self.place(change)
+        return wanted if self.fold(wanted) == self.fold(id) else id
+
+    def restore(self, changes: Sequence[Change]) -> list[Written | ItemError]:
+        restorer = Restorer(self.batch, super().digest, keeps_permissions=True)
+        return self._each(
+            changes, lambda c: restorer.write(check_id(c.item.id), c.item, c.item.type, c)
+        )
+
+    def _each(
+        self, changes: Sequence[Change], write: Callable[[Change], Written]
+    ) -> list[Written | ItemError]:
         self.folders.close()
         results: list[Written | ItemError] = []
         for change in changes:
             try:
-                results.append(self._write(change))
+                results.append(write(change))
             except OSError as error:
                 results.append(items.failure("write", change.target_id or "", error))
             except ItemError as error:
                 results.append(error)
         return results
-
-    def _write(self, change: Change) -> Written:
-        item, existing = self._as_file(change), change.existing
-        id = change.target_id or self.place(change)
-        kind = self._kind(item)
-        if existing and (existing.type == FOLDER) != (kind == FOLDER):
-            raise Conflict(f"/{id} is a {existing.type}. Motion does not replace it with a {kind}.")
-        made = self.batch.made_folders
-        before = len(made)
-        folder = self.folders.open(split(id)[0], self._make_missing)
-        self.batch.touch(folder)
-        written = Written(id, "", also_created=made[before:])
-        may_unlock = self._keeps_permissions and not item.attributes["folder_access"] & stat.S_IWUSR
-        if kind == FOLDER:
-            self._write_folder(replace(change, item=item), written, folder, may_unlock)
-            return written
-        staged = Staged(self.batch.new_name(), written, existing, may_unlock)
-        self.batch.files.append(staged)
-        try:
-            (self._stage_file if kind == FILE else self._stage_link)(item, staged, folder)
-        except (OSError, ItemError):
-            staging.discard(folder, self.batch.files.pop().name)
-            raise
-        return written
-
-    def _make_missing(self, parent: Folder, id: str) -> None:
-        with suppress(FileExistsError):
-            os.mkdir(split(id)[1], dir_fd=parent.descriptor)
-            self.batch.made_folders.append(id)
-
-    def _write_folder(self, change: Change, written: Written, parent: Folder, unlock: bool) -> None:
-        name, here = split(written.id)[1], parent.descriptor
-        staging.require_unchanged(parent, name, change.existing)
-        if not change.existing:
-            mode = 0o700 if self._keeps_permissions else 0o777
-            staging.unlocking(parent, unlock, lambda: os.mkdir(name, mode, dir_fd=here))
-            self.batch.made_folders.append(written.id)
-        descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=here)
-        try:
-            status = self._dress(descriptor, change.item, written, parent, FOLDER)
-        finally:
-            os.close(descriptor)
-        written.stamp = items.stamp_of(name, status, parent)
-
-    def _stage_file(self, item: Item, staged: Staged, folder: Folder) -> None:
-        content, here = content_of(item), folder.descriptor
-        mode = 0o600 if self._keeps_permissions else 0o666
-        if staged.existing and not self._keeps_permissions:
-            mode &= staged.existing.attributes["mode"]
-        descriptor = staging.unlocking(
-            folder, staged.may_unlock, lambda: os.open(staged.name, _CREATE, mode, dir_fd=here)
-        )
-        try:
-            staging.write_all(descriptor, content.chunks())
-            self._dress(descriptor, item, staged.written, folder, FILE, content.checksum())
-        finally:
-            os.close(descriptor)
-
-    def _stage_link(self, item: Item, staged: Staged, folder: Folder) -> None:
-        facts, name, here = item.attributes, staged.name, folder.descriptor
-        staging.unlocking(
-            folder, staged.may_unlock, lambda: os.symlink(facts["link_target"], name, dir_fd=here)
-        )
-        if self._keeps_permissions:
-            with suppress(OSError):
-                os.chown(name, facts["uid"], facts["gid"], dir_fd=here, follow_symlinks=False)
-        os.utime(name, ns=(facts["mtime_ns"],) * 2, dir_fd=here, follow_symlinks=False)
-        status = os.lstat(name, dir_fd=here)
-        owners = (0, status.st_uid, status.st_gid, None)
-        staged.written.digest = digest_of(SYMLINK, checksum_of(item), status.st_mtime_ns, *owners)
-
-    def _dress(
-        self,
-        descriptor: int,
-        item: Item,
-        written: Written,
-        folder: Folder,
-        kind: str,
-        checksum: str = "",
-    ) -> os.stat_result:
-        """Set permissions and time, and fill in the digest and what was not kept."""
-        if self._keeps_permissions:
-            written.note = " ".join(permissions.apply(descriptor, item.attributes, folder.reach))
-        if (modified := items.modified_ns(item)) is not None:
-            os.utime(descriptor, ns=(modified, modified))
-        status = os.fstat(descriptor)
-        if self._keeps_permissions and status.st_mode & ~item.attributes["mode"] & 0o077:
-            raise ItemError(
-                "The target's file system would leave it more open than at the source. "
-                "To accept that, give the job `permissions: target`."
-            )
-        if modified is not None and abs(status.st_mtime_ns - modified) > 2 * 10**9:
-            written.altered = ["The target's file system cannot hold its modification time."]
-        bare = self._keeps_permissions and "xattrs" not in item.attributes
-        xattrs = None if bare else permissions.read_xattrs(descriptor)
-        owners = (status.st_mode, status.st_uid, status.st_gid, xattrs)
-        written.digest = digest_of(kind, checksum, status.st_mtime_ns, *owners)
-        return status
 
     def commit(self) -> dict[str, ItemError]:
         return self.batch.commit()
@@ -181,22 +102,52 @@ class FilesystemAdapter(FilesystemLookout):
         return [self._delete(item) for item in items]
 
     def _delete(self, item: Item) -> ItemError | None:
-        parent, name = split(check_id(item.id))
         try:
+            parent, name = split(check_id(item.id))
+            staging.require_unchanged(self.folders.open(parent), name, item)
+            if item.type == FOLDER:
+                self._require_empty(item.id)
             folder = self.folders.open(parent)
-            staging.require_unchanged(folder, name, item)
             self.batch.touch(folder)
-            if item.type != FOLDER:
-                os.unlink(name, dir_fd=folder.descriptor)
-            elif os.listdir(self.folders.open(item.id).descriptor):
-                return Orphaned(f"The folder /{item.id} is not empty.")
-            else:
-                os.rmdir(name, dir_fd=self.folders.open(parent).descriptor)
+            remove = os.rmdir if item.type == FOLDER else os.unlink
+            staging.unlocking(
+                folder, self._copies_locks, partial(remove, name, dir_fd=folder.descriptor)
+            )
         except OSError as error:
+            if error.errno == errno.ENOTEMPTY:
+                return Orphaned(f"The folder /{item.id} is not empty.")
             return items.failure("delete", item.id, error)
-        except Conflict as conflict:
-            return conflict
+        except ItemError as error:
+            return error
         return None
+
+    @property
+    def _copies_locks(self) -> bool:
+        """Whether a folder may be read-only just because the source's is."""
+        return self._keeps_permissions and self.transfer.source_store.path != str(self.root)
+
+    def _require_empty(self, id: str) -> None:
+        """But for what this transfer's killed runners staged there, which goes."""
+        if id in self.mounts:
+            raise Orphaned(f"Another file system is mounted at /{id}.")
+        folder, leftovers = self.folders.open(id), []
+
+        def others(entries: Iterable[os.DirEntry[str]]) -> Iterator[str]:
+            for entry in entries:
+                if self._is_leftover(entry.name):
+                    leftovers.append(entry.name)
+                else:
+                    yield f"{id}/{entry.name}"
+
+        with os.scandir(folder.descriptor) as entries:
+            if held := heapq.nsmallest(Orphaned.MOST, others(entries)):
+                raise Orphaned(f"The folder /{id} is not empty: it holds /{held[0]}.", held)
+        for name in leftovers:
+            staging.discard(folder, name)
+
+    def _is_leftover(self, name: str) -> bool:
+        staged = STAGED_NAME.fullmatch(name)
+        return bool(staged and staged[1] == self.transfer.mark) and not self.batch.is_own(name)
 
     def sweep(self) -> None:
         self.folders.close()
@@ -207,10 +158,9 @@ class FilesystemAdapter(FilesystemLookout):
                 folder = self.folders.open(id)
                 with os.scandir(folder.descriptor) as entries:
                     for entry in entries:
-                        staged = STAGED_NAME.fullmatch(entry.name)
                         if entry.is_dir(follow_symlinks=False):
                             waiting.append(f"{id}/{entry.name}".removeprefix("/"))
-                        elif staged and staged[1] == self.transfer.mark:
+                        elif self._is_leftover(entry.name):
                             staging.discard(folder, entry.name)
 
     def seal(self, changes: Sequence[Change]) -> None:

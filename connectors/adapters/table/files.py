@@ -1,13 +1,14 @@
 """The files that a table's rows name."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings as site_settings
 
+from connectors import values
 from connectors.attaching import attach
 from connectors.errors import ItemError
 from connectors.item import Attachment
@@ -59,3 +60,17 @@ class Files:
             return self.attach(name)[0].checksum()
         except ItemError:
             return ""
+
+    def own(self, id: str, names: Sequence[str]) -> dict[str, Path]:
+        """Those of a row's files that Motion wrote for it, and that nobody has changed."""
+        return {
+            name: path
+            for number, name in enumerate(names)
+            if (path := self.root / self.path_of(name)).parent == self.folder
+            and path.name.startswith(key_of(id, number, self.checksum(name)))
+        }
+
+
+def key_of(id: str, number: int, checksum: str) -> str:
+    """The start of the name of a file that Motion writes."""
+    return values.fingerprint([id, number, checksum])[:16]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from connectors import values
@@ -9,7 +10,7 @@ from connectors.adapter import Target
 from connectors.adapters.table.contents import Contents
 from connectors.adapters.table.drafts import Drafter, put
 from connectors.adapters.table.editors import Editor, editor_for
-from connectors.adapters.table.layout import Cells, Layout, id_from
+from connectors.adapters.table.layout import ROW, Cells, Layout, id_from
 from connectors.adapters.table.source import TableSource
 from connectors.errors import ItemError, Stop
 from connectors.item import Item, Reference
@@ -91,10 +92,42 @@ class TableLookout(TableSource, Target):
             return ItemError(f"{contents.place(records)}: They have this item's id. Keep one.")
         item, _ = contents.item(id, records)
         item.attachments = []
-        for kind in bench.drafter.references:
-            if (column := spelt(kind, layout.header)) and column not in layout.references:
+        for column in self._reference_columns(bench):
+            if column not in layout.references:
                 item.references += layout.references_in(records[0].cells, column)
         return item
+
+    def _reference_columns(self, bench: Bench) -> list[str]:
+        layout = bench.contents.layout
+        kinds = [*layout.references, *bench.drafter.references]
+        return list(dict.fromkeys(filter(None, (spelt(kind, layout.header) for kind in kinds))))
+
+    def could_write(self, item: Item) -> bool:
+        """Not a row without an id, such as a total, nor one of a type that the source lacks."""
+        contents, _, drafter = self.bench()
+        layout, records = contents.layout, contents.rows.get(item.id)
+        if len(records) != 1 or not id_from(records[0].cells, layout.id):
+            return False
+        is_typed = "type" in drafter.fields and item.type != ROW
+        return not is_typed or super().could_write(item)
+
+    def originals(self, items: Sequence[Item]) -> list[Item | ItemError]:
+        bench = self.bench()
+        return [self._original(bench, item.id) for item in items]
+
+    def _original(self, bench: Bench, id: str) -> Item | ItemError:
+        """The cells as they are, with the files that a write or a delete would remove."""
+        item = self._find(bench, id) or ItemError("It has just left the target.")
+        if isinstance(item, ItemError):
+            return item
+        layout, cells = bench.contents.layout, bench.contents.rows.get(id)[0].cells
+        own = layout.files.own(id, layout.file_names(cells))
+        attachments = [replace(layout.files.attach(name)[0], name=name) for name in own]
+        return replace(item, attributes=cells, attachments=attachments)
+
+    def _is_ours(self, bench: Bench, column: str) -> bool:
+        """A script may write to any column."""
+        return self.transfer.scripted or bench.drafter.is_ours(column)
 
     def digest(self, ids: Sequence[str]) -> dict[str, str | ItemError]:
         bench = self.bench()
@@ -106,12 +139,8 @@ class TableLookout(TableSource, Target):
         }
 
     def _digest(self, bench: Bench, layout: Layout, cells: Cells, known: Mapping[str, str]) -> str:
-        """Of Motion's own cells, so that a note in another column is no conflict.
-
-        A script may write to any column, so with one all cells count.
-        """
-        names = cells if self.transfer.scripted else filter(bench.drafter.is_ours, cells)
-        texts = {fold(name): as_text(cells[name]) for name in names}
+        """Of Motion's own cells, so that a note in another column is no conflict."""
+        texts = {fold(n): as_text(cell) for n, cell in cells.items() if self._is_ours(bench, n)}
         files = [known.get(n) or layout.files.checksum(n) for n in layout.file_names(cells)]
         return values.fingerprint([texts, files])
 

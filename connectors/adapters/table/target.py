@@ -2,19 +2,20 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
-from connectors import values
 from connectors.adapters.table.batch import Batch, Staged
 from connectors.adapters.table.drafts import put
-from connectors.adapters.table.files import Files
+from connectors.adapters.table.files import Files, key_of
 from connectors.adapters.table.layout import Cells, id_from
 from connectors.adapters.table.looking import TableLookout
+from connectors.adapters.table.referrers import still_needed
 from connectors.adapters.table.staging import Staging, sync
 from connectors.description import Capabilities
-from connectors.errors import Conflict, ItemError, Retry, Stop
+from connectors.errors import Conflict, ItemError, Orphaned, Retry, Stop
 from connectors.item import Item
 from connectors.tables.cells import as_text, is_blank
 from connectors.tables.columns import join
@@ -66,13 +67,18 @@ class TableAdapter(TableLookout):
 
     def write(self, changes: Sequence[Change]) -> list[Written | ItemError]:
         batch = self.batch()
-        return [self._attempt(batch, change, change.links) for change in changes]
+        return [
+            self._attempt(partial(self._write, batch, change, change.links)) for change in changes
+        ]
 
     def write_cycle(self, changes: Sequence[Change]) -> list[Written | ItemError]:
         batch = self.batch()
         last_row = batch.last_row
         members = {change.item.id: change.target_id for change in changes if change.target_id}
-        results = [self._attempt(batch, each, {**each.links, **members}) for each in changes]
+        results = [
+            self._attempt(partial(self._write, batch, each, {**each.links, **members}))
+            for each in changes
+        ]
         if not (errors := [result for result in results if isinstance(result, ItemError)]):
             return results
         for result in results:
@@ -82,12 +88,10 @@ class TableAdapter(TableLookout):
         shared = ItemError(f"An item that it requires failed: {errors[0]}")
         return [result if isinstance(result, ItemError) else shared for result in results]
 
-    def _attempt(
-        self, batch: Batch, change: Change, links: Mapping[str, str]
-    ) -> Written | ItemError:
+    def _attempt(self, write: Callable[[dict[Path, Path]], Written]) -> Written | ItemError:
         files: dict[Path, Path] = {}
         try:
-            return self._write(batch, change, links, files)
+            return write(files)
         except ItemError as fault:
             error = fault
         except ValueError as fault:
@@ -118,7 +122,19 @@ class TableAdapter(TableLookout):
             put(cells, bench.drafter.file, self._held(bench, bench.drafter.file, names))
         elif item.attachments:
             notes.append("Its attachments are not written.")
+        written = Written(id, "", unresolved=unresolved, note=" ".join(notes))
+        return self._stage(batch, written, old, cells, checksums, files)
 
+    def _stage(
+        self,
+        batch: Batch,
+        written: Written,
+        old: Record,
+        cells: dict[str, Value],
+        checksums: Mapping[str, str],
+        files: dict[Path, Path],
+    ) -> Written:
+        bench, id = batch.bench, written.id
         cells = {batch.column(name, cells): value for name, value in cells.items()}
         columns = batch.with_columns(list(cells))
         changed = {n: v for n, v in cells.items() if as_text(v) != as_text(old.cells.get(n))}
@@ -130,9 +146,8 @@ class TableAdapter(TableLookout):
 
         batch.take_columns(columns)
         batch.last_row = max(batch.last_row, old.number)
-        digest = self._digest(bench, batch.layout, row, checksums)
-        note = " ".join(filter(None, [*notes, bench.editor.note(edits)]))
-        written = Written(id, digest, unresolved=unresolved, note=note)
+        written.digest = self._digest(bench, batch.layout, row, checksums)
+        written.note = " ".join(filter(None, [written.note, bench.editor.note(edits)]))
         obsolete = self._own_files(batch, id, old.cells, but=batch.layout.file_names(row))
         batch.rows[id] = Staged(Record(old.number, row), edits, written, files, obsolete)
         return written
@@ -170,33 +185,67 @@ class TableAdapter(TableLookout):
                 file.writelines(attachment.chunks())
             name = item.name if attachment.name == "content" else attachment.name
             name = _UNSAFE.sub("_", name)[-50:]
-            files[staged] = place.folder / f"{_key(id, number, attachment.checksum())}-{name}"
+            files[staged] = place.folder / f"{key_of(id, number, attachment.checksum())}-{name}"
             checksums[os.path.relpath(files[staged], place.root)] = attachment.checksum()
         return checksums
 
     def _own_files(
         self, batch: Batch, id: str, cells: Cells, but: Sequence[str] = ()
     ) -> list[Path]:
-        """Those of a row's files that Motion wrote for it, and that nobody has changed."""
-        files = batch.layout.files
-        return [
-            path
-            for number, name in enumerate(batch.layout.file_names(cells))
-            if name not in but
-            and (path := files.root / files.path_of(name)).parent == files.folder
-            and path.name.startswith(_key(id, number, files.checksum(name)))
-        ]
+        own = batch.layout.files.own(id, batch.layout.file_names(cells))
+        return [path for name, path in own.items() if name not in but]
+
+    def restore(self, changes: Sequence[Change]) -> list[Written | ItemError]:
+        batch = self.batch()
+        return [self._attempt(partial(self._restore, batch, change)) for change in changes]
+
+    def _restore(self, batch: Batch, change: Change, files: dict[Path, Path]) -> Written:
+        bench, item, place = batch.bench, change.item, batch.layout.files
+        old = self._expect(batch, item.id, change.existing) or Record(batch.last_row + 1, {})
+        # What has since been put into a column that is not Motion's stays.
+        cells = {
+            name: self._held(bench, name, value)
+            for name, value in (dict.fromkeys(old.cells) | item.attributes).items()
+            if not change.existing or self._is_ours(bench, name)
+        }
+        checksums = {}
+        for attachment in item.attachments:
+            path = place.root / place.path_of(attachment.name)
+            if path.parent != place.folder:
+                raise ItemError(f"Its file {attachment.name} is not in {place.folder}.")
+            if not os.path.lexists(path):
+                with self.staging.new_file(place.folder) as (staged, file):
+                    file.writelines(attachment.chunks())
+                files[staged], checksums[attachment.name] = path, attachment.checksum()
+        return self._stage(batch, Written(item.id, ""), old, cells, checksums, files)
 
     def delete(self, items: Sequence[Item]) -> list[ItemError | None]:
         batch = self.batch()
-        return [self._delete(batch, item) for item in items]
+        errors = {item.id: self._delete(batch, item) for item in items}
+        going = {id for id, error in errors.items() if error is None}
+        gone = {id for id, row in batch.rows.items() if not row.written} - going
+        references = (each for each in self._references(batch) if each[0] not in gone)
+        for id, referrers in still_needed(going, references).items():
+            del batch.rows[id]
+            errors[id] = Orphaned(f"The row {referrers[0]!r} still refers to it.", referrers)
+        return [errors[item.id] for item in items]
+
+    def _references(self, batch: Batch) -> Iterator[tuple[str, str]]:
+        """Each row's id with each id that it refers to, as the batch leaves the rows."""
+        if not (columns := self._reference_columns(batch.bench)):
+            return
+        rows = ((id, record) for id, records in batch.bench.contents.rows for record in records)
+        written = {id: row.record for id, row in batch.rows.items() if row.written}
+        for id, record in chain((row for row in rows if row[0] not in written), written.items()):
+            for column in columns:
+                yield from ((id, to) for _, to in batch.layout.references_in(record.cells, column))
 
     def _delete(self, batch: Batch, item: Item) -> ItemError | None:
         try:
             record = self._expect(batch, item.id, item)
             assert record is not None
-            if foreign := [name for name in record.cells if not batch.bench.drafter.is_ours(name)]:
-                return Conflict(f"Its row has cells that are not Motion's: {', '.join(foreign)}.")
+            if foreign := [name for name in record.cells if not self._is_ours(batch.bench, name)]:
+                return Orphaned(f"Its row has cells that are not Motion's: {', '.join(foreign)}.")
             batch.bench.editor.check(record.number, {}, list(batch.columns.values()))
         except ValueError as fault:
             return Conflict(str(fault))
@@ -232,7 +281,3 @@ class TableAdapter(TableLookout):
     def close(self) -> None:
         self.rollback()
         super().close()
-
-
-def _key(id: str, number: int, checksum: str) -> str:
-    return values.fingerprint([id, number, checksum])[:16]

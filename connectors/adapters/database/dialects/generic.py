@@ -4,7 +4,7 @@ Row statements carry the driver's own values: SQLAlchemy's column types would ro
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -255,6 +255,22 @@ class Database(Session):
             shapes[self.equal([*map(self.quote, columns)], key, parameters)].append(parameters)
         for condition, batch in shapes.items():
             self.run_many(f"DELETE FROM {self.relation(table)} WHERE {condition}", batch)
+
+    def delete_together(self, keys: Mapping[Table, Sequence[Row]]) -> None:
+        """Delete rows that require each other. Here that needs deferred constraints."""
+        for table, each in keys.items():
+            self.delete(table, table.key, each)
+
+    def lock_against_referrers(self, table: Table, keys: Sequence[Row]) -> None:
+        """Keep others from referring to these rows until the transaction ends, if it can."""
+
+    @contextmanager
+    def counting_altered(self, tables: Sequence[Table]) -> Iterator[Callable[[], int]]:
+        """While deleting from `tables`, count the rows of any table that are deleted or updated.
+
+        Gives 0 where that cannot be told, or where only known foreign keys could reach others.
+        """
+        yield int
 
     @contextmanager
     def checking_constraints(self, tables: Sequence[Table], updates: bool) -> Iterator[None]:

@@ -1,6 +1,7 @@
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,10 @@ _PASSING = ("08", "40", "55P03", "53300", "57")
 _FATAL = ("25006", "53", "58", "XX")
 _TYPES = {"integer": "bigint", "decimal": "numeric", "float": "double precision", "date": "date"}
 _TYPES |= {"boolean": "boolean", "bytes": "bytea"}
+_ALTERED = """
+SELECT coalesce(sum(pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid)), 0)
+FROM pg_class WHERE relkind = 'r' AND relnamespace <> 'pg_catalog'::regnamespace
+"""
 
 
 class PostgreSQL(Database):
@@ -165,6 +170,33 @@ class PostgreSQL(Database):
         if inserts:
             steps = ", ".join(f"step{n} AS ({sql})" for n, sql in enumerate(inserts))
             self.run(f"WITH {steps} SELECT 1", parameters)
+
+    def delete_together(self, keys: Mapping[Table, Sequence[Row]]) -> None:
+        parameters: list[Any] = []
+        deletes = []
+        for table, each in keys.items():
+            for where, more in self.matching(table.key, each):
+                deletes.append(f"DELETE FROM {self.relation(table)} t WHERE {where}")
+                parameters += more
+        if deletes:
+            steps = ", ".join(f"step{n} AS ({sql})" for n, sql in enumerate(deletes))
+            self.run(f"WITH {steps} SELECT 1", parameters)
+
+    def lock_against_referrers(self, table: Table, keys: Sequence[Row]) -> None:
+        for where, parameters in self.matching(table.key, keys):
+            self.run(f"SELECT FROM {self.relation(table)} t WHERE {where} FOR UPDATE", parameters)
+
+    @contextmanager
+    def counting_altered(self, tables: Sequence[Table]) -> Iterator[Callable[[], int]]:
+        """Always, since a cascade also reaches rows that row-level security hides."""
+        [(before,)] = self.run(_ALTERED)
+        yield lambda: self.run(_ALTERED)[0][0] - before
+
+    def commit(self) -> None:
+        # The server answers the commit of a failed transaction with a silent rollback.
+        if self.writing and not self._spoiled:
+            self._spoiled = self._driver.info.transaction_status.name != "INTRANS"
+        super().commit()
 
     def new_keys(self, table: Table, count: int) -> Sequence[Any]:
         column = table.columns[table.key[0]]

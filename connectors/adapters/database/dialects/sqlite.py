@@ -3,7 +3,7 @@ import re
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from connectors.adapters.database import constraints, schema, urls
 from connectors.adapters.database.dialects import Rejected, ddl
 from connectors.adapters.database.dialects.generic import Database, Values
+from connectors.adapters.database.dialects.session import Row
 from connectors.adapters.database.schema import Column, ForeignKey, Names, Table
 from connectors.description import Kind, Store
 from connectors.errors import Retry, Stop
@@ -241,12 +242,49 @@ class SQLite(Database):
         return f"{verb} OR ABORT" if overridden else verb
 
     def insert_together(self, rows: Sequence[tuple[Table, Values]]) -> None:
-        # Switching this off forgets violations, but the writer has looked for every parent.
+        with self._deferring():
+            super().insert_together(rows)
+
+    def delete_together(self, keys: Mapping[Table, Sequence[Row]]) -> None:
+        with self._deferring():
+            super().delete_together(keys)
+
+    @contextmanager
+    def _deferring(self) -> Iterator[None]:
+        # Switching this off forgets violations, but Motion has looked for parents and referrers.
         self.run("PRAGMA defer_foreign_keys = ON")
         try:
-            super().insert_together(rows)
+            yield
         finally:
             self.run("PRAGMA defer_foreign_keys = OFF")
+
+    @contextmanager
+    def counting_altered(self, tables: Sequence[Table]) -> Iterator[Callable[[], int]]:
+        """By triggers that only this connection has, and that a rollback drops too.
+
+        SQLite's own count would take in a trigger's inserts, and the upkeep of a full-text index.
+        """
+        # A row whose key is NULL can still be referred to by another of its columns.
+        hidden = (key.referred != table.key for table in tables for key in self.referrers(table))
+        if not (any(table.triggers for table in tables) or any(hidden)):
+            yield int
+            return
+        altered: set[tuple[Any, ...]] = set()
+        self._driver.create_function("motion_altered", -1, lambda *row: altered.add(row))
+        names = []
+        for number, (name, sql) in enumerate(self._definitions.items()):
+            keyed = re.search(r"\)[^)]*WITHOUT\s+ROWID[^)]*$", sql, re.I)
+            address = self.tables[name].key if keyed else self.row_address
+            row = ", ".join(f"hex(OLD.{self.quote(column)})" for column in address)
+            for verb in () if sql.startswith("CREATE VIRTUAL") else ("UPDATE", "DELETE"):
+                names.append(f"motion_{verb}_{number}")
+                self.run(
+                    f"CREATE TEMP TRIGGER {names[-1]} AFTER {verb} ON main.{self.quote(name)} "
+                    f"BEGIN SELECT motion_altered({number}, {row}); END"
+                )
+        yield altered.__len__
+        for name in names:
+            self.run(f"DROP TRIGGER temp.{name}")
 
     @contextmanager
     def checking_constraints(self, tables: Sequence[Table], updates: bool) -> Iterator[None]:

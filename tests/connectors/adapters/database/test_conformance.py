@@ -7,6 +7,7 @@ from connectors.adapters.database import DatabaseAdapter
 from connectors.conformance import CHECKS, Samples, Status, Subject
 from tests.connectors.adapters.database.driving import Db, scan
 
+UNDECLARED = ("parallel_writes", "versions")
 SOURCE = """
 CREATE TABLE shelf (id INTEGER PRIMARY KEY, label TEXT NOT NULL, seen DATETIME);
 CREATE TABLE book (code TEXT PRIMARY KEY, shelf INTEGER REFERENCES shelf, price NUMERIC, scan BLOB);
@@ -32,6 +33,7 @@ def samples(tmp_path_factory):
         edited=replace(edited, attributes=edited.attributes | {"scan": None}),
         cycle=[apart["bird:1"], apart["bird:2"]],
         late=(apart["book:early"], apart["shelf:2"]),
+        moved=replace(edited, id="book:moved", attributes=edited.attributes | {"code": "moved"}),
     )
 
 
@@ -43,4 +45,4 @@ def test_the_adapter_conforms(check, database, samples):
 
     if result.error:
         raise result.error
-    assert result.status == (Status.SKIPPED if check.needs == "parallel_writes" else Status.PASSED)
+    assert result.status == (Status.SKIPPED if check.needs in UNDECLARED else Status.PASSED)
