@@ -18,7 +18,7 @@ COMMANDS = (
     *("demo", "copy", "apply", "dump", "describe", "scan", "plan", "run", "resume", "retry"),
     *("eval", "rules", "lists", "types"),
     *("abort", "resolve", "undo", "reset", "verify", "items", "log"),
-    *("sync", "schedules"),
+    *("sync", "schedules", "reports"),
     *("errors", "correct", "values", "exclude", "include", "duplicates", "reset-items"),
     *("try", "serve", "worker", "token"),
 )

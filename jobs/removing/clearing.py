@@ -10,6 +10,7 @@ from jobs.removing.deleting import delete_items
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.rows import Work
+from jobs.undo import journal
 
 Status, Removal = JobItem.Status, JobItem.Removal
 
@@ -49,8 +50,10 @@ def _prune_side_creations(run: Run, lease: Lease) -> int:
     for chunk in sql.chunked(list(made.order_by("-pk").values_list("pk", "target_id"))):
         found = run.target.find([unescape(id) for _, id in chunk])
         items = [i for i in found.values() if isinstance(i, Item) and i.type in containers]
+        keep = journal.before_pruning(run, lease, items)
         errors = run.target.delete(items) if items else []
         gone = {item.id for item, error in zip(items, errors, strict=True) if error is None}
+        keep(gone)
         if run.staged is None:
             gone -= run.target.commit().keys()
             pks = [pk for pk, id in chunk if unescape(id) in gone or unescape(id) not in found]
