@@ -1337,6 +1337,53 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Proof",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source_location", models.TextField()),
+                ("target_location", models.TextField()),
+                (
+                    "links_tag",
+                    models.CharField(help_text="The target tag of the links.", max_length=200),
+                ),
+                (
+                    "history_id",
+                    models.BigIntegerField(
+                        help_text="The executions' last history row, at the scan."
+                    ),
+                ),
+                ("scanned_at", models.DateTimeField()),
+                (
+                    "sealed_at",
+                    models.DateTimeField(help_text="When all was accounted for.", null=True),
+                ),
+                (
+                    "totals",
+                    models.JSONField(default=dict, help_text="Items and bytes by kind of finding."),
+                ),
+                (
+                    "digest",
+                    models.CharField(
+                        blank=True, help_text="Of the list of findings.", max_length=64
+                    ),
+                ),
+                ("version", models.CharField(blank=True, help_text="Motion's.", max_length=40)),
+                (
+                    "execution",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="proof",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Remnant",
             fields=[
                 (
@@ -2098,6 +2145,68 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Finding",
+            fields=[
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("verified", "Verified"),
+                            ("source_changed", "Changed at the source since"),
+                            ("target_changed", "Changed or corrupted on the target"),
+                            ("missing", "Missing from the target"),
+                            ("failed", "Failed"),
+                            ("conflict", "In conflict"),
+                            ("partially_imported", "Partially imported"),
+                            ("unseen", "Not seen by the scan"),
+                            ("excluded", "Excluded"),
+                            ("not_matched", "Matched by no route"),
+                            ("kept", "Kept by a resolution"),
+                            ("unsupported", "Has nothing that the target can hold"),
+                            ("outside", "Outside the job's selection"),
+                            ("out_of_scope", "No longer reached by the connector"),
+                            ("unscanned", "Part of the source that could not be listed"),
+                            ("left", "Left the source, still on the target"),
+                            ("orphaned", "Orphaned on the target"),
+                            ("extra", "Extra on a mirror"),
+                            ("target_only", "Only on the target"),
+                        ],
+                        help_text="Empty until it is read.",
+                        max_length=20,
+                    ),
+                ),
+                ("source_id", models.TextField(db_default="")),
+                ("target_id", models.TextField(db_default="")),
+                ("type", models.TextField(db_default="")),
+                ("size", models.BigIntegerField(db_default=0)),
+                ("source_checksum", models.CharField(db_default="", max_length=64)),
+                ("target_checksum", models.CharField(db_default="", max_length=64)),
+                (
+                    "last_execution",
+                    models.BigIntegerField(
+                        help_text="The one that it failed in, or else that wrote it.", null=True
+                    ),
+                ),
+                ("remark", models.TextField(db_default="")),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="findings",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "indexes": [
+                    models.Index(fields=["execution", "kind", "id"], name="finding_by_kind")
+                ],
             },
         ),
         migrations.CreateModel(

@@ -1,4 +1,4 @@
-from jobs.models import schedule, undo  # noqa: F401
+from jobs.models import proof, schedule, undo  # noqa: F401
 from jobs.models.cluster import Cluster
 from jobs.models.correction import Correction, Exclusion, Resolution
 from jobs.models.execution import Execution, JobItem
