@@ -136,6 +136,13 @@ class Item:
         item.references = list(map(Reference._make, item.references))
         return item
 
+    def copy(self) -> Self:
+        """Shallow, and four times as fast as `dataclasses.replace`."""
+        return type(self)(*_all_values(self))
+
+
+_all_values = attrgetter(*Item.__slots__)
+
 
 class Unseen(NamedTuple):
     """What a scan could not see: the item `id`, or with `prefix` all whose ids start with it."""

@@ -37,16 +37,12 @@ class Reshaped:
 
     def apply(self, source: Item) -> Item:
         """The item as the target gets it, without body and attachments."""
-        item = replace(
-            source,
-            type=self.type,
-            stamp=source.stamp + MARKED + self.mark,
-            attributes=self.attributes,
-            categories=self.categories or source.categories,
-            body=None,
-            attachments=[],
-            **self.columns,
-        )
+        item = source.copy()
+        item.type, item.stamp = self.type, source.stamp + MARKED + self.mark
+        item.attributes, item.body, item.attachments = self.attributes, None, []
+        item.categories = self.categories or source.categories
+        for name, value in self.columns.items():
+            setattr(item, name, value)
         if self.references is not None:
             item.references = list(map(Reference._make, self.references))
         return item
