@@ -10,15 +10,20 @@ from audit.errors import Refused
 from jobs.models import Execution, Job
 from jobs.run import leases, links
 from jobs.run.log import log_deleter
+from jobs.scheduling.operations import pause
+from jobs.undo import packs
 
 
+@transaction.atomic
 def clone(job: Job) -> Job:
-    return save_copy(job)
+    copy = save_copy(job)
+    pause(copy, f"It is a copy of {job.name}.")
+    return copy
 
 
 def has_run(job: Job) -> bool:
     """Whether the job, as it now stands, is the revision of an execution."""
-    latest = job.executions.filter(verifies=None).first()
+    latest = job.executions.filter(verifies=None).exclude(type=Execution.Type.UNDO).first()
     return latest is not None and latest.has_revision_of(job)
 
 
@@ -36,6 +41,7 @@ def consequences_of_deleting(executions: Iterable[int]) -> list[str]:
     numbers = ", ".join(map(str, sorted(executions)))
     return [
         f"These executions are deleted, with their items, logs and verifications: {numbers}.",
+        "The originals that they saved are deleted too, and they can no longer be undone.",
         "What they wrote stays on the target. Their links and the audit trail stay too.",
     ]
 
@@ -48,11 +54,12 @@ def delete_execution(execution: Execution) -> None:
             Execution.objects.select_for_update().get(pk=execution.pk),
             *execution.verifications.all(),
         ]
-        for member in family:
+        for member in (*family, *execution.undos.all()):
             if member.status in Execution.ACTIVE or member.runners.exists():
                 raise Refused(f"Execution {member.pk} has not stopped. Abort it first.")
         for member in reversed(family):
             transaction.on_commit(log_deleter(member))
+            transaction.on_commit(packs.deleter(member))
             member.delete()
         pair = execution.pair
         if pair and execution.verifies_id is None and execution.writes_snapshot:

@@ -156,14 +156,15 @@ class Saver:
 
     def _fill_in(self, original: Original, heir: Candidate) -> None:
         """The attachments of an item that this execution has moved are about to be replaced."""
-        if not self._is_own(heir):
-            return
         try:
-            item = with_attachments_of(self.run, original, heir.item)
+            item, there = packs.load(location_of(original)), in_full(self.run, heir.item)
+            if [a.sha256 for a in item.attachments] != [a.checksum() for a in there.attachments]:
+                # The move never happened, or somebody has edited it since.
+                return
         except ItemError as error:
             heir.error = error
             return
-        [outcome] = packs.save(self.execution, [Entry(item)])
+        [outcome] = packs.save(self.execution, [Entry(with_attachments(item, there))])
         if isinstance(outcome, ItemError):
             heir.error = outcome
             return
@@ -197,16 +198,23 @@ class Saver:
         return json.dumps([remnant, makers]) if remnant or makers else ""
 
 
-def with_attachments_of(run: Run, original: Original, heir: Item) -> Item:
-    """A moved original in full. Its attachments are checked as they stream. Raises ItemError."""
-    item = packs.load(Location(original.pack, original.start, original.length))
-    [full] = run.target.originals([heir])
+def location_of(original: Original) -> Location:
+    return Location(original.pack, original.start, original.length)
+
+
+def in_full(run: Run, found: Item) -> Item:
+    [full] = run.target.originals([found])
     if isinstance(full, ItemError):
         raise full
-    if len(full.attachments) != len(item.attachments):
+    return full
+
+
+def with_attachments(moved: Item, heir: Item) -> Item:
+    """They are checked against the saved checksums as they stream."""
+    if len(heir.attachments) != len(moved.attachments):
         raise ItemError(f"{heir.id} no longer has its content.")
-    pairs = zip(item.attachments, full.attachments, strict=True)
-    return replace(item, attachments=[replace(own, source=there.source) for own, there in pairs])
+    pairs = zip(moved.attachments, heir.attachments, strict=True)
+    return replace(moved, attachments=[replace(own, source=there.source) for own, there in pairs])
 
 
 def _only_moves(each: Candidate, full: Item) -> bool:
