@@ -7,7 +7,7 @@ from jobs.comparing.lines import Line
 
 
 class DifferencesField(serializers.JSONField):
-    """`fields` and the number of `more`. Values are in the tagged form of `connectors.values`."""
+    """`aspects`, `fields` and how many `more`. Values are in the form of `connectors.values`."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options | {"read_only": True, "allow_null": True})

@@ -46,14 +46,16 @@ class Differences(NamedTuple):
 
 def dumps(found: Iterable[Difference]) -> str:
     """Empty if there are none. Sensitive values have to be hidden already."""
-    fields, more, length = [], 0, 0
+    fields, more, length, aspects = [], 0, 0, set()
     for difference in found:
+        aspects.add(str(difference.aspect))
         if len(fields) == MOST_FIELDS or length > _MOST_CHARACTERS:
             more += 1
         else:
             fields.append(asdict(_bounded(difference)))
             length += len(values.dumps(fields[-1]))
-    return values.dumps({"fields": fields, "more": more}) if fields else ""
+    record = {"aspects": sorted(aspects), "fields": fields, "more": more}
+    return values.dumps(record) if fields else ""
 
 
 def loads(text: str) -> Differences:
@@ -66,8 +68,8 @@ def loads(text: str) -> Differences:
 
 
 def having(aspect: str) -> Q:
-    """Job items with such a difference. No text can pass for one, since its quotes are escaped."""
-    return Q(differences__contains=f'{{"aspect":"{aspect}","name":')
+    """Job items with such a difference, whether or not it is within the bound."""
+    return ~Q(differences="") & Q(differences__regex=rf'^\{{"aspects":\[[a-z",]*"{aspect}"')
 
 
 def as_text(value: Value) -> str:
@@ -92,7 +94,7 @@ def _bounded(difference: Difference) -> Difference:
         difference = replace(difference, lines=lines, more_lines=more)
     if max(map(len, texts)) <= LONGEST_VALUE:
         return difference
-    start = max(len(commonprefix(texts)) - _BEFORE_DIFFERENCE, 0)
+    start = max(len(commonprefix(texts)) - _BEFORE_DIFFERENCE, 0)  # noqa: RUF071 (no paths)
     source, target = (None if side is None else _part(as_text(side), start) for side in sides)
     return replace(difference, source=source, target=target, cut=True)
 

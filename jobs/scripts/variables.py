@@ -4,7 +4,7 @@ PURPOSES = {
     "migration": "Edits each item just before it is written.",
     "comparison": "Says whether an item and its copy are equal.",
     "error_handling": "Gets each item that fails. It can repair, and ask for a retry.",
-    "job": "Works on a connector, once or for each item.",
+    "job": "Works on a connector, for each item.",
     "trace": "Picks the items to trace.",
 }
 
@@ -51,7 +51,7 @@ VARIABLES = {
         **_LOGGER,
     },
     "job": {
-        "item": f"{_PROPERTIES} None where the script runs once.",
+        "item": f"{_PROPERTIES} None in a try-out without an item.",
         "data": _DATA,
         "attachments": _ATTACHMENTS,
         "connector": _CONNECTOR,

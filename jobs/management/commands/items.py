@@ -9,6 +9,7 @@ from django.core.management.base import CommandParser
 from audit import exports
 from audit.commands import MotionCommand
 from audit.errors import Refused
+from jobs.comparing import planning
 from jobs.management.base import numbered, open_private, statuses_in, table_lines
 from jobs.serializers import JobItemSerializer
 
@@ -24,15 +25,16 @@ class Command(MotionCommand):
         parser.add_argument(
             "--status", action="append", default=[], help="only these, separated by commas"
         )
+        parser.add_argument("--plan", choices=planning.CATEGORIES, help="only this part of a plan")
         parser.add_argument("--format", choices=FORMATS, help="by default as the file's name ends")
         parser.add_argument("--output", metavar="FILE", help="in place of standard output")
 
     def handle(
         self, *, execution: str, status: list[str], output: str | None, **options: Any
     ) -> None:
-        items = (
-            numbered(execution).items_between().with_data().select_related("via").defer("via__data")
-        )
+        found, category = numbered(execution), options["plan"]
+        items = planning.items_in(found, category) if category else found.items_between()
+        items = items.with_data().select_related("via").defer("via__data")
         if statuses := statuses_in(status):
             items = items.filter(status__in=statuses)
         ending = (output or "").rpartition(".")[2].lower()

@@ -4,11 +4,11 @@ from django.core.management.base import CommandParser
 
 from audit.commands import named
 from jobs import operations
-from jobs.management.base import ExecutionCommand
+from jobs.management.plans import PlanningCommand
 from jobs.models import Job
 
 
-class Command(ExecutionCommand):
+class Command(PlanningCommand):
     help = "Show what a job would do, and write nothing to its target."
 
     def add_arguments(self, parser: CommandParser) -> None:
