@@ -17,6 +17,7 @@ from django.utils import timezone
 from audit.commands import printable
 from audit.errors import Refused
 from connectors.text import escape
+from jobs.chains import outcomes
 from jobs.models import Execution, Job
 from jobs.models.schedule import Delivery
 from jobs.reporting import summaries
@@ -31,8 +32,8 @@ _KEPT = timedelta(days=30)
 
 def report_stop(execution: Execution, **signal: Any) -> None:
     """A job's report covers the jobs that it triggers, and so waits for the last of them."""
-    is_run = execution.type in Job.Type.values and not execution.until
-    if not is_run or execution.triggered.filter(status__in=Execution.ACTIVE).exists():
+    goes_on = execution.triggered.filter(status__in=Execution.ACTIVE)
+    if execution.until or not outcomes.is_run(execution) or goes_on.exists():
         return
     chain = [execution]
     while chain[0].triggered_by:

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from connectors.text import unescape
+from jobs.chains.definitions import FINDINGS
 from jobs.models import Execution, Job, JobItem
 
 SUCCESS, FAILURE, TEST = "success", "failure", "test"
@@ -21,8 +22,9 @@ Summary = dict[str, Any]
 def of_chain(job: Job, chain: Sequence[Execution]) -> Summary:
     *earlier, last = chain
     # Differences that a comparison has handed on are the next job's to settle.
-    unsettled = any(each.counts.get(status) for each in earlier for status in JobItem.UNSETTLED)
-    failed = unsettled or last.status != Execution.Status.COMPLETED or last.error
+    troubles = set(JobItem.ATTENTION) - set(FINDINGS)
+    troubled = any(each.counts.get(status) for each in earlier for status in troubles)
+    failed = troubled or last.status != Execution.Status.COMPLETED or last.error
     outcome = FAILURE if failed else SUCCESS
     return _summary(job, outcome, executions=[_of_execution(each) for each in chain])
 

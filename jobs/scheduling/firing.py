@@ -15,11 +15,11 @@ from audit.actors import acting
 from audit.errors import Refused
 from connectors.text import escape
 from jobs import operations
-from jobs.chains.triggers import chain_of
+from jobs.chains.triggers import followers
 from jobs.models import Execution, Job
 from jobs.models.schedule import ScheduleState
 from jobs.reporting import outbox
-from jobs.run import background, leases
+from jobs.run import leases
 from jobs.scheduling import states
 from jobs.scheduling.timetable import Timetable
 
@@ -77,17 +77,11 @@ def _fire(state: ScheduleState, now: datetime) -> None:
 def _obstacle(job: Job) -> str:
     """Why this due time is skipped, if it is."""
     runs = states.runs_of(job.pk)
-    chain = chain_of(latest) if (latest := runs.first()) else []
+    chain = [latest, *followers(latest)] if (latest := runs.first()) else []
     for execution in (*runs.filter(status__in=Execution.ACTIVE), *chain):
         pk, name = execution.pk, execution.name
-        if leases.is_interrupted(execution):
-            if execution.job_id == job.pk:
-                # Launching takes it up.
-                continue
-            execution.change(background=True)
-            background.enqueue(pk)
-            return f"Skipped, to finish the interrupted execution {pk} ({name}) first."
-        if execution.status in Execution.ACTIVE:
+        # A launch takes up one that was interrupted.
+        if execution.status in Execution.ACTIVE and not leases.is_interrupted(execution):
             return f"Skipped, since execution {pk} ({name}) had not ended."
         is_latest = execution == states.runs_of(execution.job_id).first()
         if execution.status == Execution.Status.HELD and is_latest:

@@ -10,7 +10,6 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from audit.actors import Channel, acting
 from audit.errors import Refused
 from connectors.text import escape
 from jobs import operations
@@ -38,23 +37,19 @@ def admit(execution: Execution) -> bool:
             _suspend(execution, opening, state)
             return False
         if suspended:
-            # As by hand, so that all is checked again. That queues it.
-            with acting(lambda: states.SCHEDULE):
-                operations.resume(execution, background=True)
+            operations.check_again(execution)
             ScheduleState.objects.filter(pk=state.pk).update(suspended=None)
     except Refused as refusal:
         set_status(execution.pk, Status.FAILED, error=escape(str(refusal)))
         return False
-    return not suspended
+    return True
 
 
 def _schedule_of(execution: Execution) -> ScheduleState | None:
     """What a person has launched or resumed is bound to no hours."""
-    if execution.channel != Channel.WORKER:
+    if (execution.launched_by, execution.channel) != states.SCHEDULE:
         return None
     first = chain_of(execution)[0] if execution.triggered_by_id else execution
-    if (first.launched_by, first.channel) != states.SCHEDULE:
-        return None
     return ScheduleState.objects.filter(job=first.job_id).first()
 
 
