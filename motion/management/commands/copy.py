@@ -3,12 +3,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from jobs import operations
-from jobs.management.base import ExecutionCommand
+from jobs.management.plans import PlanningCommand
 from jobs.models import Job
 from motion.copying import copy_job
 
 
-class Command(ExecutionCommand):
+class Command(PlanningCommand):
     help = "Migrate between two paths or URLs. Repeating it moves only changes."
 
     def add_arguments(self, parser: CommandParser) -> None:

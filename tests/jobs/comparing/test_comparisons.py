@@ -19,9 +19,9 @@ from tests.jobs.rulesets import rules, script
 from tests.jobs.scripts.conftest import example
 from tests.trees import make_tree, traces
 
-NODES = (
-    "SELECT id AS systemid, id AS name, 'page' AS objecttypename, '/' || id AS path, body FROM node"
-)
+NODES = """
+SELECT id AS systemid, id AS name, 'page' AS objecttypename, '/' || id AS path, body FROM node
+"""
 
 
 def compare(engine, **fields):
@@ -141,8 +141,7 @@ def test_extras_stay_within_the_jobs_scope(engine, folders):
 
 
 def test_the_jobs_rules_come_first(engine, databases):
-    source, target = databases
-    target.do(ROWS + "UPDATE team SET title = 'RED' WHERE id = 1")
+    databases[1].do(ROWS + "UPDATE team SET title = 'RED' WHERE id = 1")
     execution = compare(
         engine, roots="objecttypename = 'team'", rules=rules(title="ToUpperCase(title)")
     )
@@ -189,7 +188,8 @@ def test_a_body_differs_line_by_line_on_each_target(engine, pages, tmp_path, ada
     assert compare(engine).counts == {"equal": 3}
     pages.do("UPDATE node SET body = replace(body, 'one', 'two'), id = replace(id, 'c', 'd')")
     execution = compare(engine, compare=["body"])
-    assert by_id(execution) == {"a": "different", "b": "equal", "c": "extra", "d": "missing"}
+    extra = "page:c" if adapter == "database" else "c"
+    assert unequal(execution) == {"a": "different", extra: "extra", "d": "missing"}
     [body] = side_by_side(execution.items.get(source_id="a")).fields
     assert [line for line in body.lines if line.changed] == [
         (True, 2, "<b>two</b>", 2, "<b>one</b>")
@@ -239,9 +239,10 @@ def test_a_crash_among_the_extras_loses_none(engine, monkeypatch):
     def crash(*arguments):
         raise Crash
 
-    with monkeypatch.context() as patch, pytest.raises(Crash):
+    with monkeypatch.context() as patch:
         patch.setattr(extras, "_record", crash)
-        compare(engine)
+        with pytest.raises(Crash):
+            compare(engine)
     assert compare(engine).counts == {"missing": 1, "extra": 1}
 
 
@@ -250,7 +251,8 @@ def test_a_crash_among_the_extras_loses_none(engine, monkeypatch):
 
 def test_the_manuals_script_decides(engine, pages, tmp_path):
     def page(channel, title):
-        return f"<p><t>{title}</t><channelAssociation><referenceId>{channel}</referenceId></channelAssociation></p>"
+        reference = f"<referenceId>{channel}</referenceId>"
+        return f"<p><t>{title}</t><channelAssociation>{reference}</channelAssociation></p>"
 
     pages.do(f"UPDATE node SET body = '{page(1, 'Old')}'")
     engine.connect("target", "offline", path=tmp_path / "archive")

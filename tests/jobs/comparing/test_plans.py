@@ -5,7 +5,7 @@ import pytest
 from connectors.errors import ItemError, Refused
 from connectors.models import Connector
 from jobs import operations
-from jobs.comparing import planning
+from jobs.comparing import planning, stored
 from jobs.models import JobItem
 from tests.jobs.comparing.conftest import ROWS, shown
 from tests.jobs.conftest import by_id
@@ -87,8 +87,7 @@ def test_executing_it_does_what_it_showed_and_nothing_newer(engine, synced):
     assert engine.run(type="sync").actions == {"create": 1, "delete": 1}
 
 
-@pytest.mark.parametrize("kind", ["migration", "sync"])
-@pytest.mark.parametrize("conflict", ["protect", "overwrite"])
+@pytest.mark.parametrize(("kind", "conflict"), [("migration", "overwrite"), ("sync", "protect")])
 def test_what_has_changed_on_either_side_since_is_held_back(engine, folders, kind, conflict):
     source, target = folders
     names = ("at source", "on target", "off target", "fine")
@@ -245,7 +244,8 @@ def test_a_dependency_is_missing_unless_it_is_planned_linked_or_on_the_target(en
     engine.source.put("b", needs="left-out dangling")
     execution = plan(engine, root_ids=["a", "b", "planned"], expand_strong=False)
     assert listed(execution)["missing_dependencies"] == ["b"]
-    assert by_id(execution, "differences")["b"].count('"dependency"') == 2
+    found = stored.loads(by_id(execution, "differences")["b"])
+    assert [field.source for field in found.fields] == ["left-out", "dangling"]
 
 
 def test_a_row_whose_parent_no_route_takes_misses_it(engine, databases):

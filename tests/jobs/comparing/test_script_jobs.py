@@ -69,9 +69,10 @@ def test_running_again_after_a_crash_repeats_no_processed_item(engine, databases
             raise Crash
         run_job(host, item, connector)
 
-    with monkeypatch.context() as patch, pytest.raises(Crash):
+    with monkeypatch.context() as patch:
         patch.setattr(Host, "run_job", crash_at_the_last)
-        process(engine, OLDER)
+        with pytest.raises(Crash):
+            process(engine, OLDER)
     assert process(engine, OLDER).counts == {"processed": 4}
     assert databases[0].rows("SELECT age FROM person") == [(37,), (42,)]
 
