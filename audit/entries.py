@@ -1,6 +1,6 @@
 """Objects as the entries of a YAML document's sections, to read and to write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,13 +13,15 @@ from audit.yaml_documents import Document
 Sections = dict[str, type[ConfigurationSerializer]]
 
 
-def defaults(serializer: type[ConfigurationSerializer]) -> dict[str, Any]:
+def defaults(
+    serializer: type[ConfigurationSerializer], entry: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
     """The keys of an entry that can be left out, with the values that they then have."""
     fields = (f for f in serializer.model()._meta.fields if f.name in serializer.Meta.fields)
     optional = (
         f for f in fields if f.editable and not f.primary_key and (f.blank or f.has_default())
     )
-    return {field.name: field.get_default() for field in optional}
+    return {field.name: field.get_default() for field in optional} | serializer.implied(entry or {})
 
 
 def entries(document: Document, sections: Sections) -> Iterator[tuple[str, str, dict[str, Any]]]:
@@ -46,7 +48,7 @@ def serializer_for(
     kind: type[ConfigurationSerializer], name: str, entry: dict[str, Any], context: dict[str, Any]
 ) -> ConfigurationSerializer:
     """Creates the object of that name, or revises it. What is left out goes back to its default."""
-    optional, objects = defaults(kind), kind.model()._default_manager
+    optional, objects = defaults(kind, entry), kind.model()._default_manager
     # A key with no value counts as left out.
     data = optional | {k: v for k, v in entry.items() if v != "" or k not in optional}
     existing = objects.filter(name=name.strip()).first() if name.isprintable() else None
@@ -67,9 +69,10 @@ def placing(document: Document, section: str, name: str) -> Iterator[None]:
 
 def entry_of(kind: type[ConfigurationSerializer], instance: Any) -> dict[str, Any]:
     """Without its name, and without the keys that have their defaults."""
-    serializer, optional = kind(instance), defaults(kind)
+    serializer = kind(instance)
     for name in [name for name, field in serializer.fields.items() if field.read_only]:
         del serializer.fields[name]
+    optional = defaults(kind, serializer.data)
     return {
         key: value
         for key, value in serializer.data.items()

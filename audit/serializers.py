@@ -75,6 +75,11 @@ class ConfigurationSerializer(serializers.ModelSerializer):
     def model(cls) -> type[Model]:
         return cast(type[Model], cls.Meta.model)
 
+    @classmethod
+    def implied(cls, entry: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that no field of the model gives, or that depend on the other keys."""
+        return {}
+
     def build_standard_field(self, field_name: str, model_field: Any) -> Any:
         field_class, arguments = super().build_standard_field(field_name, model_field)
         if model_field.choices:

@@ -14,6 +14,7 @@ from audit.errors import did_you_mean
 from connectors.adapter import Adapter
 from connectors.errors import ItemError, Refused, refusing
 from connectors.item import HIDDEN, Item
+from connectors.last_success import FIRST_RUN, LastSuccess
 from connectors.models import Catalog, CatalogItem, Connector, Navigator
 from connectors.sensitive import Sensitive, marks_in
 from connectors.text import escape
@@ -34,40 +35,44 @@ class Branch(NamedTuple):
 
 def scanned_catalog(connector: Connector, tag: str = "") -> Catalog:
     tag = connector.tag_or_default(escape(tag))
-    catalog = connector.catalogs.filter(tag=tag, scanned_at__isnull=False).first()
-    if catalog is None:
+    scanned = connector.catalogs.filter(scanned_at__isnull=False)
+    if (catalog := scanned.filter(tag=connector.live_tag(tag)).first()) is None:
         raise Refused(f"Tag {tag!r} of connector {connector.name!r} has not been scanned yet.")
-    return catalog
+    return catalog.as_seen_by(tag)
 
 
 @contextmanager
-def matching(text: str, catalog: Catalog, source: Adapter) -> Iterator[QuerySet[CatalogItem]]:
+def matching(
+    text: str, catalog: Catalog, source: Adapter, last_success: LastSuccess | None = None
+) -> Iterator[QuerySet[CatalogItem]]:
     """The items that a clause matches, valid inside the block. Hold the catalog's lock."""
     # Imported here, since loading the SQL parser would slow every job without a clause.
     from connectors.clauses import Clause
 
     zone = source.settings.get("timezone") or ZoneInfo("UTC")
-    with Clause(text).matching(catalog, source, timezone=zone) as items:
+    with Clause(text, last_success).matching(catalog, source, timezone=zone) as items:
         yield items
 
 
 @contextmanager
-def _matching_now(text: str, catalog: Catalog) -> Iterator[QuerySet[CatalogItem]]:
+def _matching_now(
+    text: str, catalog: Catalog, last_success: LastSuccess | None = None
+) -> Iterator[QuerySet[CatalogItem]]:
     """For a request, which should not sit out a long scan."""
     busy = "A scan or computation is using this catalog. Try again in a moment."
     with (
         refusing(ItemError),
         catalog.locked(patience=3, busy=busy),
         catalog.connector.open(catalog.pin) as source,
-        matching(text, catalog, source) as items,
+        matching(text, catalog, source, last_success) as items,
     ):
         yield items
 
 
-def count_matches(text: str, catalog: Catalog) -> int:
+def count_matches(text: str, catalog: Catalog, last_success: LastSuccess = FIRST_RUN) -> int:
     if not text.strip():
         return catalog.present_items().count()
-    with _matching_now(text, catalog) as items:
+    with _matching_now(text, catalog, last_success) as items:
         return items.count()
 
 
@@ -91,7 +96,7 @@ class Tree:
         named = self.catalog.items.filter(key__in=self.down.filter(item=parent).values("to_key"))
         naming = self.up.filter(to_key=parent.key).values("item")
         items = CatalogItem.objects.filter(Q(pk__in=named.values("pk")) | Q(pk__in=naming))
-        return self._page(items.filter(state=CatalogItem.State.PRESENT), offset)
+        return self._page(items.filter(self.catalog.presence()), offset)
 
     def _page(self, items: QuerySet[CatalogItem], offset: int) -> Branch:
         found = list(items.defer("data").order_by("name", "pk")[offset : offset + PAGE + 1])

@@ -13,9 +13,10 @@ from audit.copying import save_copy
 from audit.errors import did_you_mean
 from connectors import scanning, values
 from connectors.adapter import Adapter, Target
-from connectors.description import Description, Store
+from connectors.description import Description, Store, Tag
 from connectors.errors import Refused, Retry, refusing
 from connectors.models import Connector, Scan
+from connectors.models.connector import DELETED
 from connectors.settings import SettingsForm
 from connectors.text import escape
 from connectors.writing import Transfer
@@ -50,7 +51,7 @@ def inspect(connector: Connector, tag: str = "", *, store: bool = True) -> dict[
             locked = connector.read_only or not issubclass(kind, Target)
             metadata["tags"] = [
                 {"name": name, "read_only": locked or read_only or name in connector.read_only_tags}
-                for name, read_only in ((each.name, each.read_only) for each in adapter.tags())
+                for name, read_only in ((each.name, each.read_only) for each in _tags(adapter))
             ]
             metadata |= values.encode(adapter.describe().record())
     except (Refused, Retry) as fault:
@@ -62,6 +63,14 @@ def inspect(connector: Connector, tag: str = "", *, store: bool = True) -> dict[
             healthy=healthy, health=escape(health), metadata=metadata, checked_at=timezone.now()
         )
     return {"healthy": healthy, "health": health} | metadata
+
+
+def _tags(adapter: Adapter) -> list[Tag]:
+    """Its own, and those of their tombstones. Nothing is ever deleted from one snapshot."""
+    own = adapter.tags()
+    fixed = isinstance(adapter, Target) and adapter.capabilities.snapshots
+    changing = [adapter.default_tag] if fixed else [tag.name for tag in own]
+    return [*own, *(Tag(name + DELETED, read_only=True) for name in changing)]
 
 
 def _awaits_first_write(connector: Connector, tag: str) -> bool:

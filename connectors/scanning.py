@@ -41,8 +41,7 @@ _FIELDS = (
 
 
 def catalog_of(connector: Connector, tag: str = "") -> Catalog:
-    tag = connector.tag_or_default(tag)
-    return Catalog.objects.get_or_create(connector=connector, tag=tag)[0]
+    return Catalog.objects.get_or_create(connector=connector, tag=connector.live_tag(tag))[0]
 
 
 def check_store(catalog: Catalog, store: Store) -> None:
@@ -223,6 +222,10 @@ class _Scanner:
             if rows:
                 with transaction.atomic():
                     sql.update(CatalogItem, ("state", "update_number"), rows)
+                    gone = [pk for state, _, pk in rows if state == State.DELETED]
+                    CatalogItem.objects.filter(pk__in=gone).update(
+                        lastmodificationtime=timezone.now()
+                    )
                     catalog.save(update_fields=["update_number"])
 
 

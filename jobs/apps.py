@@ -6,6 +6,12 @@ class JobsConfig(AppConfig):
 
     def ready(self) -> None:
         from connectors.concealing import concealed
+        from jobs.chains.triggers import fire
         from jobs.concealing import conceal
+        from jobs.reporting.outbox import report_stop
+        from jobs.run.runner import stopped
 
         concealed.connect(conceal)
+        # In this order, since a report waits for the end of its chain.
+        stopped.connect(fire)
+        stopped.connect(report_stop)

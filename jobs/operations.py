@@ -6,6 +6,7 @@ Each raises Refused and then changes nothing. The caller runs a foreground execu
 
 import json
 import logging
+import shlex
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -20,37 +21,43 @@ from connectors.errors import Refused, Retry, refusing
 from connectors.models import Connector
 from connectors.scanning import catalog_of
 from connectors.text import escape
+from jobs.chains.triggers import chain_of, followers
 from jobs.models import Execution, Job, JobItem, Phase, Task
 from jobs.run import background as workers
 from jobs.run import finishing, leases
 from jobs.run.batches import opening_tasks
 from jobs.run.context import Run, require_writable
 from jobs.run.log import Log
-from jobs.run.preflight import survey
+from jobs.run.preflight import check_roots, survey
 from jobs.run.runner import set_status
 from jobs.run.writing import require_same_target
 from jobs.sync import tokens
+from jobs.undo import checking as undoing
 
 Status = Execution.Status
 COMPUTE_ONLY, PLAN_ONLY = Phase.COMPUTE.value, Phase.CHECK.value
 TRANSFORM_ONLY, VALIDATE_ONLY = Phase.TRANSFORM.value, Phase.VALIDATE.value
 _SCRIPTS = ("script", "error_script", "trace_script")
+_WHOLE = "To check the whole job, use `motion verify --job`."
 
 
-def draft(job: Job, **fields: Any) -> Execution:
-    """An unsaved execution of the job, which may be unsaved too."""
+def draft(job: Job, ends: dict[str, Any] | None = None, **fields: Any) -> Execution:
+    """An unsaved execution of the job, which may be unsaved too. `ends` replace the job's."""
+    source = job.source
     target = job.target if job.type not in (Job.Type.COMPUTATION, Job.Type.SCRIPT) else None
-    frozen: dict[str, Any] = {"job": job.freeze()}
-    if job.type == Job.Type.DELETION and target is None:
-        target = job.source
-        frozen["ends"] = {
+    if ends:
+        source, target = (Connector.objects.get(pk=ends[f"{e}_id"]) for e in ("source", "target"))
+    elif job.type == Job.Type.DELETION and target is None:
+        target = source
+        ends = {
             "target_id": job.source_id,
             "target_tag": job.source_tag,
             "target_options": job.source_options,
         }
-    frozen |= {"source": _freeze(job.source), "target": _freeze(target)} | _freeze_reshaping(job)
+    frozen: dict[str, Any] = {"job": job.freeze()} | ({"ends": ends} if ends else {})
+    frozen |= {"source": _freeze(source), "target": _freeze(target)} | _freeze_reshaping(job)
     fields = {"type": job.type} | fields
-    return Execution(job=job, frozen=frozen, source=job.source, target=target, **fields)
+    return Execution(job=job, frozen=frozen, source=source, target=target, **fields)
 
 
 def _freeze(connector: Connector | None) -> dict[str, Any] | None:
@@ -92,36 +99,75 @@ def launch(
     background: bool = False,
     look: bool = True,
     allow_deletes: int = 0,
+    sample: int | None = None,
 ) -> Execution:
-    """Start the job, or take up its interrupted execution if it has one.
+    """Start the job, or take up its interrupted execution, or that of a job that it triggered.
 
     Without `look` it contacts neither system, and so returns at once. The execution looks anyway.
+    With a `sample` it takes only that many roots, and what they need.
     """
     execution = draft(
-        job, until=until, scans=scan, background=background, allow_deletes=allow_deletes
+        job,
+        until=until,
+        scans=scan,
+        background=background,
+        allow_deletes=allow_deletes,
+        sample=sample,
     )
     _require_step(execution, until)
+    _require_sample(job, sample)
+    interrupted = [] if until else _interrupted(job)
+    going_on = next((each for each in interrupted if _can_go_on(each, sample)), None)
+    if going_on and going_on.triggered_by_id:
+        # On a copy, since the check pins tags afresh.
+        execution = Execution.objects.get(pk=going_on.pk)
     if look:
         check(execution)
-    elif execution.target and execution.type in Execution.CHANGING:
-        require_writable(execution.target, execution.spec.target_tag)
+    else:
+        if not going_on:
+            check_roots(job)
+        if execution.target and execution.type in Execution.CHANGING:
+            require_writable(execution.target, execution.spec.target_tag)
+    for each in interrupted:
+        if each != going_on:
+            stop(each)
+    if going_on is None:
+        return start_drafted(execution)
+    closing = going_on.tasks.filter(phase=Phase.FINISH, fence__gt=0).exists()
+    # A snapshot that may have been closed cannot take in later changes.
+    rescan = scan and not (closing and going_on.writes_snapshot)
+    return _reopen(
+        going_on,
+        background,
+        rescan=rescan,
+        reselect=rescan or going_on.reselect,
+        allow_deletes=max(allow_deletes, going_on.allow_deletes),
+    )
+
+
+def _require_sample(job: Job, sample: int | None) -> None:
+    if sample is not None and job.type == Job.Type.SYNC:
+        raise Refused(
+            "A sync has no samples, since it would take the other items for gone. Try its "
+            "selection as a migration, or look first with `motion plan`."
+        )
+    if sample is not None and sample < 1:
+        raise Refused("A sample needs at least one root.")
+
+
+def _interrupted(job: Job) -> list[Execution]:
+    """Its runs whose command was killed, and those that its latest run triggered."""
     leases.reap()
-    if not until:
-        for interrupted in job.executions.filter(
-            status__in=Execution.ACTIVE, background=False, runners=None, type=job.type
-        ):
-            same = interrupted.has_revision_of(job) and not has_revised_rules(interrupted)
-            if same and not interrupted.until:
-                closing = interrupted.tasks.filter(phase=Phase.FINISH, fence__gt=0).exists()
-                # A snapshot that may have been closed cannot take in later changes.
-                rescan = scan and not (closing and interrupted.writes_snapshot)
-                reselect = rescan or interrupted.reselect
-                allowed = max(allow_deletes, interrupted.allow_deletes)
-                return _reopen(
-                    interrupted, background, rescan=rescan, reselect=reselect, allow_deletes=allowed
-                )
-            stop(interrupted)
-    return start_drafted(execution)
+    runs = job.executions.filter(type=job.type)
+    latest = runs.filter(until="").first()
+    chain = [each.pk for each in followers(latest)] if latest else []
+    killed = Execution.objects.filter(status__in=Execution.ACTIVE, background=False, runners=None)
+    return list(killed.filter(Q(pk__in=runs) | Q(pk__in=chain)))
+
+
+def _can_go_on(execution: Execution, sample: int | None) -> bool:
+    same = execution.has_revision_of(execution.job) and not has_revised_rules(execution)
+    return same and not execution.until and chain_of(execution)[0].sample == sample
 
 
 def start_drafted(execution: Execution) -> Execution:
@@ -133,10 +179,14 @@ def start_drafted(execution: Execution) -> Execution:
 def verify(written: Execution, *, background: bool = False) -> Execution:
     """Make a new execution that reads the target back against what this one wrote."""
     if written.type not in Execution.MOVING or written.pair is None:
-        raise Refused(f"Execution {written.pk} has not written to a target, so cannot be verified.")
+        raise Refused(
+            f"Execution {written.pk} has not written to a target, so cannot be verified. {_WHOLE}"
+        )
     require_idle(written)
-    if not any(written.counts.get(status) for status in JobItem.ARRIVED):
-        raise Refused(f"No item of execution {written.pk} has arrived, so there is none to verify.")
+    if not any(written.counts.get(status) for status in (*JobItem.ARRIVED, JobItem.Status.DELETED)):
+        raise Refused(
+            f"No item of execution {written.pk} has arrived, so there is none to verify. {_WHOLE}"
+        )
     shared = (
         "job",
         "revision",
@@ -166,13 +216,14 @@ def resume(
     After a plan or a hold it does only what was shown, and holds back what has changed since.
     """
     require_idle(execution)
+    undoing.require_not_undone(execution)
     if execution.status in Execution.ENDED:
         raise Refused(
             f"Execution {execution.pk} has ended. Use `motion retry {execution.pk}` for its "
             "failed items, or run the job again."
         )
     _require_step(execution, until)
-    _check_again(execution)
+    check_again(execution)
     if not until and execution.status not in Execution.PAUSED:
         # One that stopped short of its pause goes only as far as that.
         until = execution.until
@@ -190,6 +241,7 @@ def resume(
 def checksum(execution: Execution, *, background: bool = False) -> Execution:
     """Read the content of its items, so that duplicates show. It then stands where it stood."""
     require_idle(execution)
+    undoing.require_not_undone(execution)
     _require_moving(execution)
     if execution.update_number is None:
         raise Refused(f"Execution {execution.pk} has no items yet. Resume it first.")
@@ -210,7 +262,13 @@ def retry(
     With a `cause`, only those that have it, and whatever they may have held back. With `revised`,
     by the job's rules and scripts as they now are, and those that no route matched as well.
     """
+    if execution.type == Execution.Type.RECONCILIATION:
+        raise Refused(
+            "A reconciliation is not retried, since its report may have been signed. "
+            f"Make a new one: motion verify --job {shlex.quote(execution.name)}"
+        )
     require_idle(execution)
+    undoing.require_not_undone(execution)
     if revised:
         _require_moving(execution)
     _require_step(execution, until)
@@ -228,13 +286,13 @@ def retry(
     if settled and not unsettled.exists():
         raise Refused(f"Execution {execution.pk} has no failed items to retry.")
     frozen = _with_revised_rules(execution) if revised else execution.frozen
-    _check_again(execution, frozen)
+    check_again(execution, frozen)
     with transaction.atomic():
         unsettled.restart()
         execution.recount()
         execution.tasks.reopen()
         # What a scan could not see was never selected, so only a new computation can take it in.
-        rescan = execution.verifies_id is None
+        rescan = execution.tasks.filter(phase=Phase.SCAN).exists()
         fields = {"reselect": bool(execution.unseen) or execution.reselect, "frozen": frozen}
         execution = _reopen(
             execution, background, rescan=rescan, until=until or execution.until, **fields
@@ -267,7 +325,8 @@ def stop(execution: Execution) -> bool:
     leases.reap()
     execution.refresh_from_db()
     busy = Task.objects.filter(execution__target=execution.target_id, runner__isnull=False)
-    if stopped and execution.pair and not busy.exists():
+    writes = execution.type in (*Execution.CHANGING, Execution.Type.UNDO)
+    if stopped and writes and execution.pair and not busy.exists():
         run = Run(execution.pk)
         # A target that is out of reach is swept by its next execution.
         with suppress(Refused, Retry):
@@ -294,8 +353,13 @@ def _require_moving(execution: Execution) -> None:
         raise Refused(f"Only a migration or a sync has that step, and this is a {execution.type}.")
 
 
-def _check_again(execution: Execution, frozen: dict[str, Any] | None = None) -> None:
-    if execution.verifies_id is None:
+def check_again(execution: Execution, frozen: dict[str, Any] | None = None) -> None:
+    """Refuse an execution that could not go on."""
+    undoing.require_not_undone(execution)
+    if execution.type == Execution.Type.UNDO:
+        undoing.check(execution)
+    # A reconciliation reports the very losses that the check would refuse.
+    elif execution.type not in (Execution.Type.VERIFICATION, Execution.Type.RECONCILIATION):
         if execution.predates_reset:
             raise Refused(
                 f"The links were reset after execution {execution.pk}. Run its job again."

@@ -7,19 +7,28 @@ from django.db.models import QuerySet
 from connectors.adapter import Adapter
 from connectors.clauses.checking import Checker
 from connectors.clauses.compiling import Compiler
+from connectors.clauses.lexing import outline
 from connectors.clauses.lists import open_lists
-from connectors.clauses.parsing import parse
+from connectors.clauses.parsing import parse_outline
 from connectors.clauses.tree import InSelect, predicates, type_names
 from connectors.description import Description
+from connectors.last_success import FIRST_RUN, LastSuccess
 from connectors.models import Catalog, CatalogItem
 
 
 class Clause:
     """A WHERE expression. Making one needs no database, and raises Refused if it is bad."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._condition = parse(text)
+    def __init__(self, text: str, last_success: LastSuccess | None = None) -> None:
+        """Only a job's own clauses have a `last_success`."""
+        lexed = outline(text)
+        self.text, self._last_success = text, last_success or FIRST_RUN
+        self._condition = parse_outline(text, lexed)
+        self.names_last_success = lexed.last_success is not None
+        if lexed.last_success and last_success is None:
+            raise lexed.last_success.refusal(
+                ":last_success has a meaning only in a job's roots and filters. Write a time."
+            )
 
     def __str__(self) -> str:
         return self.text
@@ -49,5 +58,5 @@ class Clause:
         """
         self.check(catalog.description)
         with open_lists(catalog) as lists:
-            compiler = Compiler(catalog, source, timezone, lists)
+            compiler = Compiler(catalog, source, timezone, lists, self._last_success)
             yield catalog.present_items().filter(compiler.compile(self._condition))

@@ -5,7 +5,7 @@ true, false, not true, not false), and the answer is a filter that is never null
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from django.db.models import BooleanField, Exists, ExpressionWrapper, F, Func, OuterRef, Q, Value
@@ -21,7 +21,8 @@ from connectors.clauses.index import current_indexes
 from connectors.clauses.kinds import Kind, key_of, read_as
 from connectors.clauses.lists import Lists
 from connectors.clauses.patterns import Matches
-from connectors.clauses.tree import Condition, Literal, Now, Predicate, Term
+from connectors.clauses.tree import Condition, LastRun, Literal, Now, Predicate, Term
+from connectors.last_success import FIRST_RUN, LastSuccess
 from connectors.models import Catalog, IndexedValue, ListedValue, ValueIndex
 
 # Not `Q()` and `pk__in=[]`, which the ORM drops or answers without making any SQL.
@@ -67,7 +68,10 @@ class Probe(Exists):
 
 
 class Compiler:
-    def __init__(self, catalog: Catalog, source: Adapter, zone: tzinfo, lists: Lists) -> None:
+    def __init__(
+        self, catalog: Catalog, source: Adapter, zone: tzinfo, lists: Lists, last: LastSuccess
+    ) -> None:
+        self.last = last
         self.catalog = catalog
         self.source = source
         self.zone = zone
@@ -105,7 +109,8 @@ class Compiler:
                     return _decided(~Q(Probe(self._entries(term))))
                 return _decided(Q(**{f"{term.name}__isnull": True}))
             case tree.Compare(_, bounds):
-                return self._any_value(predicate, lambda *value: self._within(bounds, *value))
+                verdict = self._any_value(predicate, lambda *value: self._within(bounds, *value))
+                return self._with_unstamped_changes(predicate, verdict)
             case tree.Like(_, pattern):
                 return self._any_value(
                     predicate,
@@ -118,6 +123,29 @@ class Compiler:
             case tree.InSelect(_, select):
                 return self._among(predicate, map(Literal, self.source.select(select)))
         return self._any_pair(predicate)
+
+    def _with_unstamped_changes(self, predicate: tree.Compare, by_time: Verdict) -> Verdict:
+        """What a scan has found changed since the last success was modified after it, whatever
+        its stamp says. A moved or restored file keeps an old one."""
+        term, [(operator, literal), *_] = predicate.term, predicate.bounds
+        moment = literal.value
+        if not (term.standard and term.name == "lastmodificationtime"):
+            return by_time
+        if (
+            not isinstance(moment, LastRun)
+            or moment.shift > timedelta()
+            or operator in ("eq", "ne")
+        ):
+            return by_time
+        later = operator in ("gt", "ge")
+        after, before = by_time if later else reversed(by_time)
+        changed = Q(update_number__gt=self.last.update_number)
+        if self.catalog.shows_deleted and not moment.shift:
+            # A tombstone has the time of its scan, which the last success may have made itself.
+            after, before = changed, ~changed
+        else:
+            after, before = after | changed, before & ~changed
+        return Verdict(after, before) if later else Verdict(before, after)
 
     def _any_value(self, predicate: Predicate, test: Test) -> Verdict:
         """True if the test is of some value, and false if there are values and it is of all."""
@@ -188,6 +216,9 @@ class Compiler:
         return IndexedValue.objects.filter(index=self.indexes[term], item=OuterRef(item))
 
     def _fixed(self, literal: Literal) -> Literal:
+        if isinstance(literal.value, LastRun):
+            shift = timedelta() if self.last == FIRST_RUN else literal.value.shift
+            return Literal(self.last.started + shift)
         if isinstance(literal.value, Now):
             return Literal(times.resolve(literal.value, self.now, self.zone))
         return literal

@@ -11,7 +11,7 @@ from connectors import sql, values
 from connectors.clauses.kinds import Kind, key_of, kind_of
 from connectors.clauses.tree import FUNCTIONS, Term
 from connectors.item import COLUMNS
-from connectors.models import Catalog, CatalogItem, IndexedValue, ValueIndex
+from connectors.models import Catalog, IndexedValue, ValueIndex
 from connectors.values import Value
 
 BATCH = 500
@@ -23,22 +23,24 @@ def current_indexes(
     catalog: Catalog, terms: Iterable[Term], zone: tzinfo
 ) -> dict[Term, ValueIndex]:
     """An index for each term, brought up to date in one pass over the items that changed."""
+    view = [str(zone), catalog.shown_state.value]
     indexes = {
         term: catalog.value_indexes.get_or_create(
-            signature=values.fingerprint([term.name, term.standard, term.functions, str(zone)])
+            signature=values.fingerprint([term.name, term.standard, term.functions, *view])
         )[0]
         for term in set(terms)
     }
     if indexes:
         done = min(index.update_number for index in indexes.values())
         changes = catalog.items.order_by("update_number").values_list(
-            "update_number", "pk", "state", "data"
+            "update_number", "pk", "state", "data", "lastmodificationtime"
         )
         while batch := list(changes.filter(update_number__gt=done)[:BATCH]):
             done = batch[-1][0]
             records = {
-                pk: values.loads(data) if state == CatalogItem.State.PRESENT else None
-                for _, pk, state, data in batch
+                # A tombstone's column has the time of its deletion.
+                pk: values.loads(data) | {"modified": at} if state == catalog.shown_state else None
+                for _, pk, state, data, at in batch
             }
             for term, index in indexes.items():
                 if index.update_number < done:

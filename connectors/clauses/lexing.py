@@ -15,6 +15,7 @@ MAX_CONDITIONS = 1000
 MAX_DEPTH = 20
 TOO_DEEP = f"A clause can be nested {MAX_DEPTH} levels deep. Remove parentheses, or use IN."
 TOO_MANY = f"A clause can have {MAX_CONDITIONS:,} conditions. Join values in a list: IN ('a', 'b')."
+LAST_SUCCESS = "last_success"
 TIME_TYPES = ("date", "datetime", "timestamp", "timestamptz")
 # A listed value takes up to a sign, a number and a comma; a condition seldom takes twenty tokens.
 _MAX_TOKENS = 3 * MAX_LISTED + 20 * MAX_CONDITIONS
@@ -39,6 +40,8 @@ class Outline(NamedTuple):
 
     text: str
     selects: dict[int, str]
+    # Where `:last_success` first stands, if it does.
+    last_success: Place | None
 
 
 def outline(text: str) -> Outline:
@@ -49,6 +52,7 @@ def outline(text: str) -> Outline:
     kept = [" "] * len(text)
     selects = {}
     opened: list[Place] = []
+    last_success = None
     previous, commas, joins, negations = "", 0, 0, 0
     tokens = tokens_of(text)
     for count, token in enumerate(tokens):
@@ -68,6 +72,8 @@ def outline(text: str) -> Outline:
                 "Write only what follows WHERE. A sub-select goes in parentheses after IN."
             )
         _refuse_stray(token, place)
+        if (previous, word) == (":", LAST_SUCCESS):
+            last_success = last_success or place
         if word == "(":
             # sqlglot tries these both as a type and as a call, which doubles its work per level.
             if previous in TIME_TYPES:
@@ -94,7 +100,7 @@ def outline(text: str) -> Outline:
         previous = word
     if opened:
         raise opened[-1].refusal("This parenthesis is never closed. Add a ).")
-    return Outline("".join(kept), selects)
+    return Outline("".join(kept), selects, last_success)
 
 
 def tokens_of(text: str) -> Iterator[re.Match[str]]:
@@ -116,6 +122,11 @@ def _end_of_select(tokens: Iterator[re.Match[str]], start: Place) -> int:
         if token[0] == ";":
             raise Place(start.text, token.start()).refusal(
                 "A sub-select is one statement. Remove the semicolon and what follows it."
+            )
+        if token[0].lower() == LAST_SUCCESS and start.text[token.start() - 1] == ":":
+            raise Place(start.text, token.start()).refusal(
+                "A sub-select runs on the source, which does not know :last_success. "
+                "Compare a column with it outside the parentheses."
             )
         depth += (token[0] == "(") - (token[0] == ")")
         if not depth:

@@ -12,7 +12,7 @@ from connectors.clauses import kinds, lexing, times, tree
 from connectors.clauses.grammar import syntax_tree
 from connectors.clauses.patterns import Pattern
 from connectors.clauses.selects import refuse_correlated
-from connectors.clauses.tree import Bound, Condition, Literal, Now, Place, Term, shorten
+from connectors.clauses.tree import Bound, Condition, LastRun, Literal, Now, Place, Term, shorten
 from connectors.errors import Refused
 from connectors.item import COLUMNS
 
@@ -26,7 +26,10 @@ _USE_IN = "A sub-select can only follow a column and IN, as in systemid IN (SELE
 
 
 def parse(text: str) -> Condition:
-    outline = lexing.outline(text)
+    return parse_outline(text, lexing.outline(text))
+
+
+def parse_outline(text: str, outline: lexing.Outline) -> Condition:
     reader = _Reader(text, outline.selects)
     try:
         return reader.condition(syntax_tree(outline.text, text))
@@ -95,7 +98,10 @@ class _Reader:
         low, high = (self.value(node.args[end], node.this) for end in ("low", "high"))
         if isinstance(subject, Term) and isinstance(low, Literal) and isinstance(high, Literal):
             self.count(node)
-            return tree.Compare(subject, (Bound("ge", low), Bound("le", high)))
+            bounds = (Bound("ge", low), Bound("le", high))
+            if any(isinstance(end.value, LastRun) for end in (low, high)):
+                return tree.And(tuple(tree.Compare(subject, (bound,)) for bound in bounds))
+            return tree.Compare(subject, bounds)
         return tree.And(
             (self.compare(node, subject, "ge", low), self.compare(node, subject, "le", high))
         )
@@ -200,8 +206,12 @@ class _Reader:
                     f"{shorten(node.alias)!r} is not expected here. Join conditions with AND or "
                     "OR, put text in single quotes and a name with spaces in double quotes.",
                 )
+            case exp.Placeholder() if node.name.lower() == lexing.LAST_SUCCESS:
+                return Literal(LastRun())
             case exp.Placeholder() | exp.Parameter():
-                raise ValueError("A clause takes no parameters. Write the value itself.")
+                raise ValueError(
+                    "A clause takes no parameters but :last_success. Write the value itself."
+                )
         raise ValueError(
             "A clause cannot hold this. Compare a column with a value or another column, "
             "using =, <>, <, <=, >, >=, BETWEEN, IN, LIKE, ILIKE or IS."

@@ -59,6 +59,11 @@ class Now:
         return type(self)(self.midnight, self.shift + shift)
 
 
+@dataclass(frozen=True)
+class LastRun(Now):
+    """`:last_success`: not now, but when the job's last clean run started."""
+
+
 class Literal(NamedTuple):
     # A Value, or a Now.
     value: Value

@@ -1,7 +1,9 @@
+import copy
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Self
 
 from django.db import models
 
@@ -9,7 +11,7 @@ from connectors import values
 from connectors.description import Description
 from connectors.item import Item
 from connectors.locks import exclusive
-from connectors.models.connector import Connector
+from connectors.models.connector import DELETED, Connector, is_deleted_tag
 
 # Tables with a row per item number their rows from 0 within their owner, and use
 # `owner's id * BLOCK + number` as the primary key. Rows can then be inserted in sets without
@@ -54,30 +56,57 @@ class Catalog(models.Model):
             return Description()
         return Description.from_record(values.loads(self.encoded_description))
 
+    def as_seen_by(self, tag: str) -> Self:
+        """For a `-deleted` tag, a view in which the tombstones are present. Never save that."""
+        if not is_deleted_tag(tag) or self.shows_deleted:
+            return self
+        view = copy.copy(self)
+        view.tag += DELETED
+        return view
+
+    @property
+    def shows_deleted(self) -> bool:
+        return is_deleted_tag(self.tag)
+
+    @property
+    def shown_state(self) -> "CatalogItem.State":
+        return CatalogItem.State.DELETED if self.shows_deleted else CatalogItem.State.PRESENT
+
+    def presence(self) -> models.Q:
+        """An id that has returned does not count as deleted."""
+        if not self.shows_deleted:
+            return models.Q(state=self.shown_state)
+        returned = self.items.filter(key=models.OuterRef("key")).exclude(state=self.shown_state)
+        return models.Q(~models.Exists(returned), state=self.shown_state)
+
     def all_items(self) -> "models.QuerySet[CatalogItem]":
-        return CatalogItem.objects.filter(pk__gte=self.base, pk__lt=self.base + BLOCK)
+        items = CatalogItem.objects.filter(pk__gte=self.base, pk__lt=self.base + BLOCK)
+        return items.filter(self.presence()) if self.shows_deleted else items
 
     def present_items(self) -> "models.QuerySet[CatalogItem]":
-        return self.all_items().filter(state=CatalogItem.State.PRESENT)
+        return self.all_items() if self.shows_deleted else self.all_items().filter(self.presence())
 
     def present_references(self) -> "models.QuerySet[CatalogReference]":
         """Those that present items hold."""
         return CatalogReference.objects.filter(
-            item__gte=self.base, item__lt=self.base + BLOCK, item__state=CatalogItem.State.PRESENT
+            item__gte=self.base, item__lt=self.base + BLOCK, item__state=self.shown_state
         )
 
     @contextmanager
     def locked(self, *, patience: float | None = None, busy: str = "") -> Iterator[None]:
         """Keep scans and clauses away, and read its fields as the last of them left them."""
         with exclusive(f"catalog-{self.pk}", patience=patience, busy=busy):
+            tag = self.tag
             self.refresh_from_db()
+            self.tag = tag
             yield
 
 
 class CatalogItem(models.Model):
     """An item as last scanned. Text is held as `text.escape` gives it; `data` has it exactly.
 
-    An id that returns after its tombstone gets a new row, and so inherits no link.
+    An id that returns after its tombstone gets a new row, and so inherits no link. A
+    tombstone's `lastmodificationtime` is when a scan found the item gone.
     """
 
     class State(models.TextChoices):

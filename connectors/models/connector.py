@@ -15,6 +15,13 @@ from connectors.registry import adapter_class
 from connectors.sensitive import Sensitive
 from connectors.writing import Transfer
 
+# After any tag, or alone for the default one, it names the view of that tag's tombstones.
+DELETED = "-deleted"
+
+
+def is_deleted_tag(tag: str) -> bool:
+    return tag.endswith(DELETED)
+
 
 class Connector(models.Model):
     """A configured adapter."""
@@ -78,7 +85,11 @@ class Connector(models.Model):
         return 1 if self.rate_limit else self.max_connections
 
     def tag_or_default(self, tag: str) -> str:
-        return tag or self.adapter_class.default_tag
+        return self.live_tag(tag) + DELETED * is_deleted_tag(tag)
+
+    def live_tag(self, tag: str) -> str:
+        """The adapter's own tag behind it."""
+        return tag.removesuffix(DELETED) or self.adapter_class.default_tag
 
     def sensitive_in(self, description: Description) -> Sensitive:
         return Sensitive(self.sensitive, description)
@@ -91,6 +102,11 @@ class Connector(models.Model):
     ) -> Adapter:
         kind = self.adapter_class
         try:
+            if is_deleted_tag(self.live_tag(tag)):
+                raise Refused(f"Unknown tag {tag!r}. Tombstones have no tombstones.")
+            if transfer and is_deleted_tag(tag):
+                raise Refused(f"Tag {tag!r} lists what was deleted, so it cannot be a target.")
+            tag = tag.removesuffix(DELETED)
             settings = kind.Settings.read(variables.expand(self.settings | self.secrets))
             adapter = kind(settings, tag, kind.Options.read(options or {}), transfer)
         except Refused as refusal:

@@ -161,6 +161,16 @@ class Job(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def has_roots(self) -> bool:
+        return bool(self.roots or self.root_ids)
+
+    @property
+    def names_last_success(self) -> bool:
+        """Whether a clause may do so. It is not parsed for this."""
+        clauses = (self.roots, self.filter_while, self.filter_after)
+        return any("last_success" in text.lower() for text in clauses)
+
     def freeze(self) -> dict[str, Any]:
         """Its fields as JSON data, from which `Job(**frozen)` makes an unsaved copy."""
         return {field.attname: getattr(self, field.attname) for field in self._meta.fields}

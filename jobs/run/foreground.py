@@ -13,6 +13,7 @@ from django.db import connections
 from connectors.adapter import Target
 from jobs.models import Execution, Task
 from jobs.run.runner import Observer, Runner
+from jobs.undo.retention import purge_expired
 
 _DEFAULT_MOST_RUNNERS = 4
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -20,6 +21,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def run(execution: Execution, observer: Observer | None = None) -> Execution:
     """Return when the execution has ended or paused. Ctrl-C and SIGTERM abort it."""
+    purge_expired()
     runner = Runner(execution.pk, observer)
     others: list[BaseProcess] = []
     with _aborted_by_signals(runner):

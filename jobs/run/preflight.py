@@ -9,7 +9,9 @@ from audit.errors import did_you_mean
 from connectors.adapter import Target
 from connectors.description import Capabilities, Description, Store
 from connectors.errors import Refused, Retry, Stop
+from connectors.last_success import FIRST_RUN
 from connectors.models import Catalog
+from connectors.models.connector import is_deleted_tag
 from connectors.operations import require_tag
 from connectors.scanning import check_store
 from jobs.models import Execution, Job, Pair
@@ -46,7 +48,10 @@ def about(subject: str) -> Iterator[None]:
 def survey(execution: Execution, *, check_links: bool = True) -> Survey:
     """Also sets the execution's pins and its source's description, without saving them."""
     job = execution.spec
-    source_tag = execution.source.tag_or_default(job.source_tag)
+    source_tag = execution.source.live_tag(job.source_tag)
+    check_deleted_tag(job)
+    if "handed_on" not in execution.frozen:
+        check_roots(job)
     catalog = Catalog.objects.filter(connector=execution.source.pk, tag=source_tag).first()
     if not execution.scans and not (catalog and catalog.scanned_at):
         raise Refused(
@@ -66,9 +71,10 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
     with about("references"):
         check_references(job.references, description)
     for name in CLAUSES:
-        if text := getattr(job, name):
+        replaced = name == "roots" and "handed_on" in execution.frozen
+        if (text := getattr(job, name)) and not replaced:
             with about(name):
-                check_clause(text, description)
+                check_clause(text, description, job)
 
     if execution.target:
         sensitive = execution.source.sensitive_in(description)
@@ -81,31 +87,54 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
             require_writable(execution.target, job.target_tag)
         with about(f"Connector {execution.target.name!r}"), pinned_target(execution) as target:
             found.target_store = target.store()
-            if not execution.is_in_place:
+            # A comparison only reads its target, and what that has lost is among its findings.
+            compares = execution.type == Execution.Type.COMPARISON
+            if not (execution.is_in_place or compares):
                 _refuse_overlap(found.source_store, found.target_store)
             check_capabilities(job, target.capabilities)
             # What rules make of the items is known only after the computation.
-            if not job.rules_id and job.type != Job.Type.DELETION:
+            if not job.rules_id and job.type != Job.Type.DELETION and not compares:
                 found.notes = target.review()
             named = execution.target.tag_or_default(job.target_tag)
             found.target_tag = target.tag if target.capabilities.snapshots else named
             pairs = Pair.objects.filter(catalog=catalog, target=execution.target.pk)
             found.pair = pairs.filter(target_tag=found.target_tag).first()
-            if check_links and found.pair:
-                binding.check(found.pair, job, found.source_store, found.target_store, target)
+            if check_links and (pair := found.pair):
+                if not compares:
+                    binding.check(
+                        pair, _to_reset(job, pair), found.source_store, found.target_store, target
+                    )
+                elif pair.all_links().exists() and not target.capabilities.snapshots:
+                    binding.check_target(pair, job, found.target_store)
     # After the links' own check, which can name the job.
     if catalog and check_links:
         check_store(catalog, found.source_store)
     return found
 
 
+def _to_reset(job: Job, pair: Pair) -> Job:
+    """The job that a refusal names. A deletion may have these ends only from its trigger."""
+    if job.type != Job.Type.DELETION:
+        return job
+    latest = pair.executions.filter(type__in=Execution.MOVING).first()
+    return latest.job if latest else job
+
+
 def pinned_target(execution: Execution) -> Target:
     assert execution.target is not None
     job, transfer = execution.spec, transfer_for(execution)
     with open_target(execution.target, job.target_tag, job, transfer) as target:
-        target.check()
-        require_tag(target, writing=True)
-        execution.target_pin = target.pin()
+        compares = execution.type == Execution.Type.COMPARISON
+        if compares and (target.capabilities.snapshots or target.store().instance):
+            # It is only read, so is checked and pinned as a source is.
+            with execution.target.open(job.target_tag, job.target_options) as read:
+                read.check()
+                require_tag(read)
+                execution.target_pin = read.pin()
+        else:
+            target.check()
+            require_tag(target, writing=True)
+            execution.target_pin = target.pin()
     return open_target(execution.target, execution.target_pin, job, transfer)
 
 
@@ -119,6 +148,24 @@ def check_capabilities(job: Job, target: Capabilities) -> None:
         )
 
 
+def check_roots(job: Job) -> None:
+    """For a run that is handed none."""
+    if job.type == Job.Type.DELETION and not (job.has_roots or is_deleted_tag(job.source_tag)):
+        raise Refused(
+            f"Deletion {job.name!r} does not say what to delete. Give it roots or root_ids, or "
+            "start it from a job that hands on its items, by a trigger with statuses."
+        )
+
+
+def check_deleted_tag(job: Job) -> None:
+    fits = job.type == Job.Type.COMPUTATION or (job.type == Job.Type.DELETION and job.target_id)
+    if is_deleted_tag(job.source_tag) and not fits:
+        raise Refused(
+            f"Tag {job.source_tag!r} lists what was deleted, and has no content. Use it in a "
+            "computation, or in a deletion with a source and a target."
+        )
+
+
 def check_references(names: list[str], description: Description) -> None:
     known = [kind.name for kind in description.reference_types]
     for name in names:
@@ -126,11 +173,16 @@ def check_references(names: list[str], description: Description) -> None:
             raise Refused(f"Unknown reference type {name!r}. {did_you_mean(name, known)}")
 
 
-def check_clause(text: str, description: Description | None) -> None:
+def check_clause(text: str, description: Description | None, job: Job | None = None) -> None:
     # Imported here, since loading the SQL parser would slow every job without a clause.
     from connectors.clauses import Clause
 
-    clause = Clause(text)
+    clause = Clause(text, FIRST_RUN)
+    if job and job.type == Job.Type.SYNC and clause.names_last_success:
+        raise Refused(
+            "A sync knows what has changed by its token, and would remove what stops matching "
+            ":last_success. Leave that condition out."
+        )
     if description:
         clause.check(description)
 

@@ -1,5 +1,6 @@
 """Feed the graph algorithms from a catalog: edges, roots and filters as arrays."""
 
+import logging
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +14,11 @@ from connectors.adapter import Adapter
 from connectors.browsing import matching
 from connectors.description import ReferenceType
 from connectors.errors import Refused
+from connectors.last_success import FIRST_RUN, LastSuccess
 from connectors.models import Catalog, CatalogItem, CatalogReference
 from connectors.text import escape, index_key
+from jobs.chains import outcomes
+from jobs.chains.handing import handed_roots
 from jobs.graph.edges import Edges, numbers
 from jobs.graph.expansion import ROOT, Expansion, expand
 from jobs.graph.ordering import Ordering, order
@@ -22,7 +26,6 @@ from jobs.models import Job
 from jobs.run.context import Run
 from jobs.run.preflight import about
 
-PRESENT = CatalogItem.State.PRESENT
 _NARROWING = ("roots", "root_ids", "filter_while", "filter_after")
 
 
@@ -53,9 +56,14 @@ def takes_everything(job: Job) -> bool:
 
 def select(run: Run, narrow: Callable[[bytearray], bytearray] | None = None) -> Selection:
     """Hold the catalog's lock. `narrow` gets what the job selects, and gives what is to be done."""
-    job, catalog = run.job, run.execution.catalog
+    execution, job = run.execution, run.job
+    catalog = execution.catalog.as_seen_by(job.source_tag)
     if narrow is None:
-        return expand_job(job, catalog, run.source)
+        if not outcomes.is_run(execution):
+            return expand_job(job, catalog, run.source)
+        roots = handed_roots(run, catalog) if "handed_on" in execution.frozen else None
+        since, sample = _last_success(run), execution.sample
+        return expand_job(job, catalog, run.source, roots=roots, since=since, sample=sample)
     if not takes_everything(job):
         selection = expand_job(job, catalog, run.source)
         selection.expansion.selected = narrow(selection.expansion.selected)
@@ -69,7 +77,27 @@ def select(run: Run, narrow: Callable[[bytearray], bytearray] | None = None) -> 
     return Selection(edges, kinds, Expansion(due, numbers(catalog.length, ROOT)), narrowed=True)
 
 
-def expand_job(job: Job, catalog: Catalog, source: Adapter) -> Selection:
+def _last_success(run: Run) -> LastSuccess:
+    if not run.job.names_last_success:
+        return FIRST_RUN
+    since = outcomes.last_success(run.execution.job, before=run.execution.pk)
+    told = f"{since.started:%Y-%m-%d %H:%M:%S} UTC"
+    if since == FIRST_RUN:
+        told = "before all time, since the job has had no clean run"
+    run.log.write(logging.INFO, f":last_success is {told}", always=True)
+    return since
+
+
+def expand_job(
+    job: Job,
+    catalog: Catalog,
+    source: Adapter,
+    *,
+    roots: "array[int] | None" = None,
+    since: LastSuccess = FIRST_RUN,
+    sample: int | None = None,
+) -> Selection:
+    """`roots` take the place of the job's own, even if there are none."""
     kinds = catalog.description.reference_types
     strong = _strong(kinds)
     chosen = {number for number, kind in enumerate(kinds) if kind.name in job.references}
@@ -83,19 +111,24 @@ def expand_job(job: Job, catalog: Catalog, source: Adapter) -> Selection:
         if not getattr(job, name):
             return None
         flags = bytearray(catalog.length)
-        for node in _matching(job, name, catalog, source):
+        for node in _matching(job, name, catalog, source, since):
             flags[node] = True
         return flags
 
-    expansion = expand(
-        edges,
-        _roots(job, catalog, source),
-        chosen,
-        strong if job.expand_strong else (),
-        passes("filter_while"),
-        passes("filter_after"),
-    )
+    roots = _roots(job, catalog, source, since) if roots is None else roots
+    during, after = passes("filter_while"), passes("filter_after")
+    if sample:
+        # A root that the last filter takes out can still lead to others, by a chosen reference.
+        roots = _sample(roots, sample, [during] if chosen else [during, after])
+    expansion = expand(edges, roots, chosen, strong if job.expand_strong else (), during, after)
     return Selection(edges, kinds, expansion)
+
+
+def _sample(roots: "array[int]", size: int, filters: list[bytearray | None]) -> "array[int]":
+    """Spread evenly, since a source lists its items kind by kind."""
+    usable = array("i", (n for n in roots if all(f is None or f[n] for f in filters)))
+    size = min(size, len(usable))
+    return array("i", (usable[(2 * n + 1) * len(usable) // (2 * size)] for n in range(size)))
 
 
 def along_strong(catalog: Catalog, nodes: Iterable[int], *, backwards: bool = False) -> bytearray:
@@ -128,7 +161,10 @@ def _edges(
     among: Sequence[int] | None = None,
 ) -> Iterator[tuple[int, int, int]]:
     base = catalog.base
-    far_end = CatalogItem.objects.filter(catalog=catalog, key=OuterRef("to_key"), state=PRESENT)
+    far_end = catalog.items.filter(catalog.presence(), key=OuterRef("to_key"))
+    if catalog.shows_deleted:
+        # An id can have been deleted several times.
+        far_end = far_end.order_by("-pk")[:1]
     held = (
         CatalogReference.objects.filter(item__in=among) if among else catalog.present_references()
     )
@@ -142,14 +178,17 @@ def _edges(
                 yield far - base, near - base, backwards[name]
 
 
-def _roots(job: Job, catalog: Catalog, source: Adapter) -> "array[int]":
+def _roots(job: Job, catalog: Catalog, source: Adapter, since: LastSuccess) -> "array[int]":
     if job.roots:
-        return _matching(job, "roots", catalog, source)
+        return _matching(job, "roots", catalog, source, since)
     if not job.root_ids:
         return _nodes(catalog, catalog.present_items())
     keys = {index_key(id): id for id in job.root_ids}
+    if catalog.shows_deleted:
+        named = (catalog.present_items().filter(key__in=chunk) for chunk in sql.chunked(keys))
+        return array("i", (node for items in named for node in _nodes(catalog, items)))
     rows = list(sql.fetch(CatalogItem, ("key", "id", "state"), "key", keys, catalog=catalog.pk))
-    found = {key: pk for key, pk, state in rows if state == PRESENT}
+    found = {key: pk for key, pk, state in rows if state == CatalogItem.State.PRESENT}
     # That a root has gone is a change like any other to a sync.
     known = {key for key, _, _ in rows} if job.type == Job.Type.SYNC else found
     if unknown := [repr(id) for key, id in keys.items() if key not in known]:
@@ -161,8 +200,10 @@ def _roots(job: Job, catalog: Catalog, source: Adapter) -> "array[int]":
     return array("i", (found[key] - catalog.base for key in keys if key in found))
 
 
-def _matching(job: Job, name: str, catalog: Catalog, source: Adapter) -> "array[int]":
-    with about(name), matching(getattr(job, name), catalog, source) as items:
+def _matching(
+    job: Job, name: str, catalog: Catalog, source: Adapter, since: LastSuccess
+) -> "array[int]":
+    with about(name), matching(getattr(job, name), catalog, source, since) as items:
         return _nodes(catalog, items)
 
 

@@ -1,5 +1,6 @@
 """Create or revise what a project file describes, all or nothing."""
 
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,11 @@ from jobs.authoring.serializers import (
     ObjectTypeSerializer,
     RuleSetSerializer,
 )
+from jobs.chains.definitions import loop_refusal
 from jobs.serializers import JobSerializer
 
+# A section, and a name in it.
+Key = tuple[str, str]
 # In the order that they are applied, since each can name those before it.
 SECTIONS: Sections = {
     "connectors": ConnectorSerializer,
@@ -33,8 +37,10 @@ def apply(path: Path) -> list[str]:
     """Returns a line for each entry, and then one for each warning."""
     document = Document(read_bytes(path), str(path))
     context = {"base": path.resolve().parent, "review_later": True}
-    lines, saved = [], []
-    for section, name, entry in entries(document, SECTIONS):
+    listed = {(section, name): entry for section, name, entry in entries(document, SECTIONS)}
+    reports, saved = {}, {}
+    for section, name in _saving_order(document, listed):
+        entry = listed[section, name]
         if entry.get("root_ids") in ([], ""):
             message = "The list is empty. To take all items, leave the key out."
             raise document.fault([section, name, "root_ids"], message)
@@ -45,15 +51,35 @@ def apply(path: Path) -> list[str]:
         with placing(document, section, name):
             serializer.is_valid(raise_exception=True)
         serializer.save()
-        saved.append((section, name, serializer))
+        saved[section, name] = serializer
         outcome = "created" if is_new else "revised" if serializer.changed else "unchanged"
-        lines.append(f"{serializer.model()._meta.verbose_name} {name}: {outcome}")
-        lines += [f"  {note}" for note in notes]
-    for section, name, serializer in saved:
+        title = f"{serializer.model()._meta.verbose_name} {name}: {outcome}"
+        reports[section, name] = [title, *(f"  {note}" for note in notes)]
+    lines = [line for key in listed for line in reports[key]]
+    for section, name in listed:
+        serializer = saved[section, name]
+        # What it refers to may have been revised after it.
+        serializer.instance.refresh_from_db()
         with placing(document, section, name):
             for keys, message in serializer.review(serializer.instance):
                 lines.append(f"warning: {document.remark([section, name, *keys], message)}")
     return lines
+
+
+def _saving_order(document: Document, listed: dict[Key, dict[str, Any]]) -> list[Key]:
+    """A job comes after the one that it triggers, so that it can name it."""
+    needs: dict[Key, list[Key]] = {}
+    for key, entry in listed.items():
+        if key[0] == "jobs":
+            trigger = entry.get("trigger")
+            named = ("jobs", str(trigger.get("job")) if isinstance(trigger, dict) else "")
+            needs[key] = [named] if named[1] and named in listed else []
+    try:
+        jobs = list(TopologicalSorter(needs).static_order())
+    except CycleError as error:
+        loop = [name for _, name in reversed(error.args[1])]
+        raise document.fault(["jobs", loop[0], "trigger"], str(loop_refusal(loop))) from None
+    return [*(key for key in listed if key not in needs), *jobs]
 
 
 def _nest_settings(entry: dict[str, Any]) -> dict[str, Any]:

@@ -4,11 +4,12 @@ from django.core.management.base import CommandParser
 
 from jobs import operations
 from jobs.management.base import FollowUpCommand, add_until, numbered
+from jobs.management.chains import ChainCommand
 from jobs.models import Execution
 from jobs.steps import PAUSES
 
 
-class Command(FollowUpCommand):
+class Command(ChainCommand, FollowUpCommand):
     help = "Repeat an execution's failed and conflicting items."
 
     def add_arguments(self, parser: CommandParser) -> None:
