@@ -122,6 +122,8 @@ def _time(clock: re.Match[str]) -> time:
 
 
 def read_number(text: str, decimal_mark: str = "") -> int | Decimal:
+    if text.isascii() and text.isdigit() and len(text) <= _LONGEST:
+        return int(text)
     plain = text.translate(_PLAIN_SIGNS).strip()
     if plain.startswith("(") and plain.endswith(")"):
         plain = "-" + plain[1:-1]

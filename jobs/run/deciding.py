@@ -268,7 +268,8 @@ class Decider:
     def _leave(self, row: Row, error: str) -> None:
         row.step = DIFFERS
         # What requires it would otherwise be attached to a stranger. A folder is only a place.
-        row.end(Status.CONFLICT, error=error, blocks=not (row.link or self._is_container(row)))
+        usable = self._is_container(row) if row.source.type in self.run.containers else row.link
+        row.end(Status.CONFLICT, error=error, blocks=not usable)
 
     def _is_container(self, row: Row) -> bool:
         kinds = (row.source.type, row.item.type)

@@ -3,6 +3,7 @@ from django.apps import apps
 
 from connectors.concealing import conceal
 from connectors.errors import ItemError, Refused
+from connectors.item import Body
 from connectors.models import Connector
 from jobs import operations
 from jobs.run.log import read_log
@@ -71,4 +72,12 @@ def test_marking_it_later_cleans_earlier_executions(
     mark()
     with django_capture_on_commit_callbacks(execute=True):
         conceal(Connector.objects.get(name="source"))
+    assert SECRET not in stored(execution)
+
+
+def test_what_a_rule_takes_from_a_body_that_repeats_a_secret_is_not_stored(engine):
+    mark()
+    engine.source.items["a"].body = Body("xml", f"<pin>{SECRET}</pin>")
+    execution = engine.run(rules=rules(value="XPath(Body(), '/pin')"))
+    assert engine.target.values() == {"a": SECRET}
     assert SECRET not in stored(execution)

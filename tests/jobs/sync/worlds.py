@@ -32,11 +32,11 @@ class Folders:
         within = lambda inner, outer: f"{inner}/".startswith(f"{outer}/")  # noqa: E731
         return {a for a in known for b in ids if within(a, b) or within(b, a)}
 
-    def edit_target(self, chance):
-        files = [id for id, text in self.state("target").items() if text and id != "kept"]
-        if id := files and chance.choice(files):
-            (self.target / id).write_text(fresh())
-        return id
+    def editable(self, state):
+        return {id for id, text in state.items() if text and id != "kept"}
+
+    def edit_target(self, id):
+        (self.target / id).write_text(fresh())
 
     def change_source(self, chance):
         paths = [self.source / id for id in self.state("source") if id != "kept"]
@@ -88,12 +88,12 @@ class Databases:
         edges = {(id, f"node:{row[1]}") for state in states for id, row in state.items()}
         return _reached(ids, edges) | _reached(ids, {(b, a) for a, b in edges})
 
-    def edit_target(self, chance):
-        rows = [id for id in self.state("target") if id != "node:0"]
-        if id := rows and chance.choice(rows):
-            table, key = id.split(":")
-            self.target.run(f"UPDATE {table} SET label = '{fresh()}' WHERE id = {key}")
-        return id
+    def editable(self, state):
+        return state.keys() - {"node:0"}
+
+    def edit_target(self, id):
+        table, key = id.split(":")
+        self.target.run(f"UPDATE {table} SET label = '{fresh()}' WHERE id = {key}")
 
     def change_source(self, chance):
         state, run = self.state("source"), self.source.run
