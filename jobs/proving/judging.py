@@ -56,6 +56,7 @@ class _Case:
     execution: int | None = None
     source_checksum: str = ""
     target_checksum: str = ""
+    target_has_attachments: bool = False
     # Where it belongs now, if that is not where its link says.
     new_id: str = ""
     differences: Sequence[str] = ()
@@ -148,9 +149,9 @@ class _Judge:
 
     def _end(self, case: _Case, kind: str, remark: str = "") -> None:
         if case.failure and kind in Finding.EXCEPTIONS:
-            now = remark
+            now = remark if case.row.link or kind == Kind.FAILED else ""
             kind, case.execution, remark = case.failure
-            if now != remark:
+            if now not in ("", remark):
                 remark = f"{remark} Now: {now}"
         case.kind = kind
         end(case.row, kind, remark)
@@ -220,17 +221,19 @@ class _Judge:
     def _compare(self, case: _Case, existing: Item) -> None:
         row = case.row
         [held] = [existing] if existing.whole else self.target.read([existing])
+        if row.item.attachments and isinstance(held, Item) and not held.attachments:
+            # A target may keep them apart from the item, as a database does.
+            [held] = self.target.originals([existing])
         if isinstance(held, ItemError):
             raise held
         case.target_checksum = checksums.of_attachments(held)
+        case.target_has_attachments = bool(held.attachments)
         # So that no adapter's idea of "the same" can pass other bytes.
-        other_bytes = (
-            case.target_checksum not in ("", case.source_checksum) and row.item.attachments
-        )
+        unlike = row.item.attachments and case.target_checksum not in ("", case.source_checksum)
         if not (held.attachments or self._is_container(case)):
             case.target_checksum = checksums.of_target(held, row.item)
         row.change.existing = existing
-        case.differences = self.target.compare(row.change) or (["content"] if other_bytes else [])
+        case.differences = self.target.compare(row.change) or (["content"] if unlike else [])
 
     def _needs_digest(self, case: _Case) -> bool:
         link = case.row.link
@@ -289,9 +292,6 @@ class _Judge:
     def _protect(self, case: _Case) -> None:
         row, target = case.row, self.run.execution.target
         sensitive = self.run.sensitive.names(row.source.type) or (target and target.sensitive)
-        if sensitive and not row.item.attachments:
+        if sensitive and not (row.item.attachments and case.target_has_attachments):
             case.source_checksum = checksums.keyed(case.source_checksum)
-        if sensitive and not (
-            row.item.attachments and case.target_checksum == case.source_checksum
-        ):
             case.target_checksum = checksums.keyed(case.target_checksum)

@@ -165,10 +165,8 @@ class Leftovers:
 
     def _unread_at_source(self, items: Sequence[Item]) -> set[str]:
         """The ids that the source has too, though the job does not bring them."""
-        ids, offset = (
-            {index_key(item.id): item.id for item in items},
-            finding_offset(self.execution),
-        )
+        ids = {index_key(item.id): item.id for item in items}
+        offset = finding_offset(self.execution)
         known = sql.fetch(CatalogItem, ("id", "key"), "key", ids, catalog=self.execution.catalog_id)
         keys = {pk + offset: key for pk, key in known}
         findings = sql.fetch(Finding, ("id", "target_id"), "id", keys)

@@ -21,10 +21,8 @@ def stream(summary: Summary) -> Iterator[str]:
     exceptions = [total for total in totals if total.is_exception]
     others = [t for t in totals if not t.is_exception and t.kind not in _UNLISTED]
     yield render_to_string("proof/opening.html", {"summary": summary})
-    for title, group, most in (
-        ("Exceptions", exceptions, None),
-        ("Not exceptions", others, MOST_OTHERS),
-    ):
+    parts = (("Exceptions", exceptions, None), ("Not exceptions", others, MOST_OTHERS))
+    for title, group, most in parts:
         for total in group:
             context = {"total": total, "title": title if total is group[0] else ""}
             yield render_to_string("proof/list_start.html", context)

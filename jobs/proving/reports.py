@@ -1,4 +1,4 @@
-"""A reconciliation's two reports, as streams, downloads and files. Each refuses before it starts."""
+"""A reconciliation's two reports, as streams, downloads and files."""
 
 import os
 import tempfile

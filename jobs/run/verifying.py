@@ -43,9 +43,7 @@ def list_written(run: Run, lease: Lease) -> Work:
         Task.objects.bulk_create(tasks.tasks)
         execution.recount()
         if left := written.total - len(items):
-            run.note(
-                f"Execution {written.pk} left {left} items as they were. They are not checked."
-            )
+            run.note(f"Execution {written.pk} did not move {left} items, so they are not checked.")
     return Work(len(items))
 
 
