@@ -9,17 +9,24 @@ from django.db.models import F, Q
 from audit.models import ItemRecord, Revision, Trace
 from connectors import sql, values
 from connectors.item import HIDDEN, Item
-from connectors.models import Catalog
-from connectors.sensitive import Sensitive, is_keyed, keyed
+from connectors.models import Catalog, Connector
+from connectors.sensitive import Sensitive, keyed
 from connectors.text import escape, unescape
 from jobs.models import Correction, Exclusion, Execution, JobItem, Link
+from jobs.models.undo import FormerLink
 from jobs.rules.reshaped import MARKED, Reshaped
 from jobs.run.log import log_deleter
+from jobs.undo.saved_links import SavedLink
 
 _WITHHELD = "The reason is no longer shown, since it may have held a sensitive value."
 
 
-def conceal(catalog: Catalog | None, sensitive: Sensitive, **signal: Any) -> None:
+def conceal(
+    connector: Connector, catalog: Catalog | None, sensitive: Sensitive, **signal: Any
+) -> None:
+    # Plans and comparisons quote the target's values too.
+    for execution in connector.target_executions.all():
+        execution.items_between().exclude(differences="").update(differences="")
     if catalog is None:
         return
     names = sensitive.all_names()
@@ -29,15 +36,13 @@ def conceal(catalog: Catalog | None, sensitive: Sensitive, **signal: Any) -> Non
             _clean_execution(execution, types, sensitive)
     for pair in catalog.pairs.all():
         concerned = catalog.all_items().filter(objecttypename__in=types)
-        links = Link.objects.filter(pk__in=concerned.values(link=F("pk") + pair.link_offset))
+        ids = concerned.values(link=F("pk") + pair.link_offset)
+        links = Link.objects.filter(pk__in=ids)
         links.exclude(shortfall="").update(shortfall=_WITHHELD)
-        stamps = [
-            (pk, *stamp.partition(MARKED)) for pk, stamp in links.values_list("pk", "source_stamp")
-        ]
-        rows = [
-            (keyed(own) + sign + mark, pk) for pk, own, sign, mark in stamps if not is_keyed(own)
-        ]
-        sql.update(Link, ["source_stamp"], rows)
+        stamps = links.values_list("pk", "source_stamp")
+        sql.update(Link, ["source_stamp"], [(_keyed(stamp), pk) for pk, stamp in stamps])
+        former = FormerLink.objects.filter(link_id__in=ids).values_list("pk", "state")
+        sql.update(FormerLink, ["state"], [(_concealed(state), pk) for pk, state in former])
     jobs = catalog.connector.source_jobs.all()
     for correction in Correction.objects.filter(job__in=jobs).exclude(attributes=""):
         kept = {n: value for n, value in correction.edits.items() if n.casefold() not in names}
@@ -46,6 +51,17 @@ def conceal(catalog: Catalog | None, sensitive: Sensitive, **signal: Any) -> Non
     for exclusion in Exclusion.objects.filter(job__in=jobs):
         if unescape(exclusion.attribute).casefold() in names:
             _exclude_by_hand(exclusion)
+
+
+def _keyed(stamp: str) -> str:
+    own, sign, mark = stamp.partition(MARKED)
+    return keyed(own) + sign + mark
+
+
+def _concealed(state: str) -> str:
+    saved = SavedLink.loads(state)
+    shortfall = saved.link.shortfall and _WITHHELD
+    return saved.but(source_stamp=_keyed(saved.link.source_stamp), shortfall=shortfall).dumps()
 
 
 def _clean_execution(execution: Execution, types: list[str], sensitive: Sensitive) -> None:
@@ -62,7 +78,8 @@ def _clean_execution(execution: Execution, types: list[str], sensitive: Sensitiv
             for pk, text, data in stored.filter(pk__in=chunk)
         ]
         sql.update(JobItem, ["reshaped", "newer_data"], rows)
-    items.update(target_attributes="", faults="")
+    items.update(target_attributes="", faults="", differences="")
+    execution.findings.filter(type__in=types).exclude(remark="").update(remark=_WITHHELD)
     troubled = items.exclude(error="").update(error=_WITHHELD, cause=_WITHHELD)
     records.exclude(error="").update(error=_WITHHELD)
     Trace.objects.filter(record__in=records).delete()

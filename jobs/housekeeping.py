@@ -23,7 +23,8 @@ def clone(job: Job) -> Job:
 
 def has_run(job: Job) -> bool:
     """Whether the job, as it now stands, is the revision of an execution."""
-    latest = job.executions.filter(verifies=None).exclude(type=Execution.Type.UNDO).first()
+    others = (Execution.Type.UNDO, Execution.Type.RECONCILIATION)
+    latest = job.executions.filter(verifies=None).exclude(type__in=others).first()
     return latest is not None and latest.has_revision_of(job)
 
 

@@ -62,9 +62,7 @@ class Decider:
         self.run, self.rows, self.last = run, rows, last
         self.undone = undone_by(run.execution)
         self.settled: list[Row] = []
-        fields = [each.attname for each in Reversal._meta.fields]
-        found = sql.fetch(Reversal, fields, "job_item_id", (row.pk for row in rows))
-        reversals = [Reversal(*each) for each in found]
+        reversals = list(Reversal.objects.filter(job_item_id__in=[row.pk for row in rows]))
         self.places = {left.place: Place(left) for left in reversals}
         # A retry clears a job item's place.
         by_row = {left.job_item_id: left.place for left in reversals}
@@ -91,11 +89,9 @@ class Decider:
 
     def _look_up_links(self) -> None:
         undone, places = self.undone.pk, self.places
-        fields = ("id", "place", "state")
+        former = sql.fetch(FormerLink, ("id", "place", "state"), "place", places, execution=undone)
         seen = set()
-        for _, name, state in sorted(
-            sql.fetch(FormerLink, fields, "place", places, execution=undone)
-        ):
+        for _, name, state in sorted(former):
             saved = SavedLink.loads(state)
             key = (name, saved.link.id // BLOCK)
             # One that the undone execution adopted had no link before.
@@ -164,15 +160,10 @@ class Decider:
         self._spare_only_copies()
 
     def fail(self, row: Row, error: ItemError) -> None:
-        place = self.places[row.place]
+        original, existing = self.places[row.place].original, self.places[row.place].existing
         row.fail(STEP, error)
         # What requires it can do with it as it is.
-        there = (
-            place.original
-            and place.existing
-            and place.existing.type == unescape(place.original.type)
-        )
-        row.blocks = not there
+        row.blocks = not (original and existing and existing.type == unescape(original.type))
 
     def _decide_restore(self, row: Row, place: Place, original: Original) -> None:
         # An action that the row has already is the intent of an earlier attempt.
@@ -210,10 +201,8 @@ class Decider:
         left = place.left
         if place.existing is None or place.later or place.error:
             return False
-        if place.existing.stamp == left.stamp or place.digest in {
-            left.digest,
-            left.other_digest,
-        } - {""}:
+        digests = filter(None, (left.digest, left.other_digest))
+        if place.existing.stamp == left.stamp or place.digest in digests:
             return True
         # A container shows before its digest is known.
         return left.written and not left.digest and self._is_container(place)
@@ -272,9 +261,8 @@ class Decider:
 
     def _spare_only_copies(self) -> None:
         """What was moved here stays until it is back at its earlier place."""
-        due = [
-            r for r in self.rows if r.status == Status.VALIDATED and self.places[r.place].existing
-        ]
+        taken = (row for row in self.rows if self.places[row.place].existing)
+        due = [row for row in taken if row.status == Status.VALIDATED]
         origins = [each.place for row in due for each in self.dependents.get(row.place, ())]
         fields = ("job_item_id", "place")
         items = dict(sql.fetch(Reversal, fields, "place", origins, undo=self.run.execution.pk))

@@ -146,11 +146,8 @@ class _Lister:
 
     def _add(self, phase: Phase, ordering: Ordering, nodes: Iterable[int]) -> None:
         start, restores = self.position, phase == Phase.WRITE
-        positions, batches, previous = (
-            array("q", [0]) * self.size,
-            Batches(self.run.rate_limit),
-            None,
-        )
+        positions, batches = array("q", [0]) * self.size, Batches(self.run.rate_limit)
+        previous = None
         for node in nodes:
             cycle, positions[node] = ordering.cycles.get(node), start + batches.length
             batches.add(self.sizes[node], inseparable=cycle is not None and cycle == previous)

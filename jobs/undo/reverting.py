@@ -119,12 +119,8 @@ class _Reverter:
         staged = self._attempt([row for row in restoring if _is_due(row)], deleting=False)
         self._own_up_to_differences(staged)
         for row in self._committed(staged):
-            written = self.written[row.pk]
-            row.status, row.digest, row.target_stamp = (
-                Status.IMPORTED,
-                written.digest,
-                written.stamp,
-            )
+            written, row.status = self.written[row.pk], Status.IMPORTED
+            row.digest, row.target_stamp = written.digest, written.stamp
             row.checksums = job_rows.checksums_of(self.changes[row.pk].item)
             remarks = ["Its original is restored.", *written.altered, written.note]
             row.note = self._scrubbed(row, " ".join(filter(None, remarks)))

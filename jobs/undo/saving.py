@@ -40,6 +40,13 @@ class Candidate:
     location: Location = Location()  # noqa: RUF009
     error: ItemError | None = None
 
+    @property
+    def catalog_item(self) -> int | None:
+        """An item that is moved away was there under its earlier id."""
+        if (row := self.row) is None:
+            return None
+        return row.partner if row.partner and self.heir and not row.removal else row.catalog_item
+
 
 class Saver:
     def __init__(self, run: Run, lease: Lease, candidates: Sequence[Candidate]) -> None:
@@ -175,7 +182,7 @@ class Saver:
         rows = [
             (
                 *(self.execution.pk, each.place, escape(each.item.id)),
-                *(each.row and each.row.catalog_item, escape(each.item.type), each.item.size),
+                *(each.catalog_item, escape(each.item.type), each.item.size),
                 *(each.item.stamp, each.digest, self._references(each.item), self._claims(each)),
                 *(each.heir, each.moved, *each.location),
             )
