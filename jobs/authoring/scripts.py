@@ -14,6 +14,7 @@ from audit.yaml_documents import read_bytes
 from jobs.models import Job, Script
 from jobs.scripts.checking import check
 from jobs.scripts.program import Program
+from jobs.serializers import script_kinds
 
 
 class ScriptSerializer(ConfigurationSerializer):
@@ -58,15 +59,11 @@ class ScriptSerializer(ConfigurationSerializer):
         return attrs
 
     def review(self, subject: Script) -> list[Remark]:
-        uses = {
-            Script.Kind.MIGRATION: "script",
-            Script.Kind.ERROR_HANDLING: "error_script",
-            Script.Kind.TRACE: "trace_script",
-        }
-        for kind, field in uses.items() if subject.pk else ():
-            if kind != subject.kind and (job := Job.objects.filter(**{field: subject.pk}).first()):
-                message = f"Job {job.name!r} needs it to be of kind {kind}. Change the job first."
-                raise serializers.ValidationError({"kind": [message]})
+        for job in jobs_using(subject) if subject.pk else ():
+            for field, kind in script_kinds(job.type).items():
+                if getattr(job, f"{field}_id") == subject.pk and kind != subject.kind:
+                    needs = f"Job {job.name!r} needs it to be of kind {kind}."
+                    raise serializers.ValidationError({"kind": [f"{needs} Change the job first."]})
         return [(["code"], warning) for warning in self._warnings]
 
 

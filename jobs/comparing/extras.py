@@ -18,6 +18,9 @@ Status, Removal = JobItem.Status, JobItem.Removal
 
 def list_extras(run: Run, lease: Lease) -> Work:
     execution = run.execution
+    if execution.sample or "handed_on" in execution.frozen:
+        # Its items stand for no part of the target, so all others there would look extra.
+        return Work()
     listed = execution.items_between().filter(removal=Removal.OWN)
     with lease.holding():
         # From before a crash or a retry.

@@ -34,14 +34,13 @@ class Judge:
         rows = [row for row in rows if row.status not in (Status.FAILED, Status.SKIPPED)]
         if not self.script:
             rows = [row for row in rows if row.change.existing]
-        glanced, read = [], []
         for row in rows:
-            (read if self._needs_full_item(row) else glanced).append(row)
-            # A script has the last word on a missing item too.
-            row.status = Status.VALIDATED
-        for row in glanced:
-            self._conclude(row, self.differ.at_a_glance(row))
-        for row in complete(self.run, read):
+            if self._needs_full_item(row):
+                # A script has the last word on a missing item too.
+                row.status = Status.VALIDATED
+            else:
+                self._conclude(row, self.differ.at_a_glance(row))
+        for row in complete(self.run, [row for row in rows if row.status == Status.VALIDATED]):
             try:
                 if self.script:
                     self._ask_script(row)

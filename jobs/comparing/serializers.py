@@ -12,7 +12,7 @@ class DifferencesField(serializers.JSONField):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options | {"read_only": True, "allow_null": True})
 
-    def to_representation(self, value: str) -> dict[str, Any] | None:
+    def to_representation(self, value: Any) -> Any:
         if not value:
             return None
         record = json.loads(value)

@@ -46,7 +46,8 @@ class Differences(NamedTuple):
 
 def dumps(found: Iterable[Difference]) -> str:
     """Empty if there are none. Sensitive values have to be hidden already."""
-    fields, more, length, aspects = [], 0, 0, set()
+    fields: list[dict[str, Value]] = []
+    more, length, aspects = 0, 0, set()
     for difference in found:
         aspects.add(str(difference.aspect))
         if len(fields) == MOST_FIELDS or length > _MOST_CHARACTERS:

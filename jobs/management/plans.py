@@ -56,6 +56,7 @@ def _lines(execution: Execution, summary: planning.Summary) -> Iterator[str]:
             yield f"  and {more:,} more: motion items {execution.pk} --plan {category}"
     if summary.bytes_to_move or summary.bytes_to_save:
         yield ""
+    if summary.bytes_to_move:
         yield f"To move: {_size(summary.bytes_to_move)}"
     if summary.bytes_to_save:
         room = "" if summary.room is None else f", with room for {_size(summary.room)}"

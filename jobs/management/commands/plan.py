@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 from audit.commands import named
 from jobs import operations
+from jobs.management.chains import count
 from jobs.management.plans import PlanningCommand
 from jobs.models import Job
 
@@ -14,6 +15,9 @@ class Command(PlanningCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("job")
         parser.add_argument("--no-scan", action="store_true", help="use the catalog as it is")
+        parser.add_argument(
+            "--sample", type=count, metavar="N", help="take only N roots, and what they need"
+        )
         super().add_arguments(parser)
 
     def handle(self, *, job: str, no_scan: bool, queue: bool, json: bool, **options: Any) -> None:
@@ -22,5 +26,6 @@ class Command(PlanningCommand):
             until=operations.PLAN_ONLY,
             scan=not no_scan,
             background=queue,
+            sample=options["sample"],
         )
         self.finish(execution, json=json)

@@ -6,7 +6,10 @@ PROJECT = """
 connectors:
   old: {adapter: table, path: old.csv, id: "No"}
   new: {adapter: table, path: new.csv, id: "No"}
+scripts:
+  greet: {kind: job, code: print(item.name)}
 jobs:
+  greet: {type: script, source: old, script: greet}
   move: {source: old, target: new, conflict: overwrite}
   check: {type: comparison, source: old, target: new}
 """

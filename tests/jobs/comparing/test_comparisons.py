@@ -11,6 +11,7 @@ from jobs import operations
 from jobs.comparing import extras
 from jobs.comparing.showing import side_by_side
 from jobs.models import Hold, JobItem, Link
+from jobs.run import foreground
 from jobs.run.log import read_log
 from tests.jobs.comparing.conftest import ROWS, Database, shown
 from tests.jobs.conftest import Crash, by_id
@@ -138,6 +139,14 @@ def test_extras_stay_within_the_jobs_scope(engine, folders):
     make_tree(folders[1], {"in/x": "", "out/y": ""})
     execution = compare(engine, root_ids=["in"], references=["child"])
     assert by_id(execution) == {"in": "equal", "in/a": "equal", "in/x": "extra"}
+
+
+def test_a_sample_calls_nothing_extra(engine):
+    for system in (engine.source, engine.target):
+        system.put("a")
+    engine.target.put("b")
+    sample = operations.launch(engine.job(type="comparison"), sample=1)
+    assert foreground.run(sample).counts == {"equal": 1}
 
 
 def test_the_jobs_rules_come_first(engine, databases):
