@@ -59,9 +59,14 @@ def tick() -> None:
     # Imported here for the same reason as in `wake`.
     from jobs.scheduling.firing import fire_all
 
-    leases.reap()
     fire_all()
+    wake_unattended()
     outbox.enqueue()
+
+
+def wake_unattended() -> None:
+    """Wake the executions whose worker or wake-up call may have been lost."""
+    leases.reap()
     # A call that a cluster has taken may have died with it, so only the others count.
     queued = {row.task.get("args") for row in OrmQ.objects.filter(lock__lte=timezone.now())}
     # One whose place in the queue lies ahead is waiting for its schedule's allowed hours.

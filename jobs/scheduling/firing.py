@@ -15,7 +15,6 @@ from audit.actors import acting
 from audit.errors import Refused
 from connectors.text import escape
 from jobs import operations
-from jobs.chains.triggers import followers
 from jobs.models import Execution, Job
 from jobs.models.schedule import ScheduleState
 from jobs.reporting import outbox
@@ -76,9 +75,8 @@ def _fire(state: ScheduleState, now: datetime) -> None:
 
 def _obstacle(job: Job) -> str:
     """Why this due time is skipped, if it is."""
-    runs = states.runs_of(job.pk)
-    chain = [latest, *followers(latest)] if (latest := runs.first()) else []
-    for execution in (*runs.filter(status__in=Execution.ACTIVE), *chain):
+    active = states.runs_of(job.pk).filter(status__in=Execution.ACTIVE)
+    for execution in (*active, *states.last_chain(job)):
         pk, name = execution.pk, execution.name
         # A launch takes up one that was interrupted.
         if execution.status in Execution.ACTIVE and not leases.is_interrupted(execution):

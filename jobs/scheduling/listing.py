@@ -10,6 +10,7 @@ from rest_framework import serializers
 
 from audit.errors import Refused
 from connectors.text import unescape
+from jobs.chains.outcomes import succeeded
 from jobs.models import Execution, Job
 from jobs.models.schedule import ScheduleState
 from jobs.scheduling import states
@@ -24,7 +25,8 @@ class Standing:
     job: Job
     state: str
     stored: ScheduleState
-    last_execution: Execution | None
+    # The job's last run, and what that triggered.
+    chain: list[Execution]
     # The first has passed if no worker has got to it yet.
     next_runs: list[datetime] = field(default_factory=list)
     # Sentences on whatever keeps it from running.
@@ -32,9 +34,8 @@ class Standing:
 
     @property
     def needs_attention(self) -> bool:
-        last = self.last_execution
-        troubled = last and last.status not in Execution.ACTIVE and last.needs_attention
-        return bool(self.stored.refused or troubled)
+        stopped = (each for each in self.chain if each.status not in Execution.ACTIVE)
+        return self.stored.refused or any(each.error or not succeeded(each) for each in stopped)
 
 
 def standings(count: int = 5) -> list[Standing]:
@@ -45,8 +46,7 @@ def standing(job: Job, count: int = 5) -> Standing:
     stored = ScheduleState.objects.filter(job=job).first() or ScheduleState()
     stored.job = job
     state = PAUSED if stored.paused_at else ON if states.is_on(stored) else OFF
-    last = states.runs_of(job.pk).defer("selection").first()
-    found = Standing(job, state, stored, last, remarks=_remarks(stored))
+    found = Standing(job, state, stored, states.last_chain(job), remarks=_remarks(stored))
     # The tick's remark says what is wrong with it.
     with suppress(Refused):
         states.take_in_changes(stored)
@@ -76,13 +76,18 @@ class _ZonedField(serializers.DateTimeField):
         return value.isoformat()
 
 
+class _LastRunSerializer(serializers.Serializer):
+    execution = serializers.IntegerField(source="pk")
+    job = serializers.CharField(source="name")
+    status = serializers.ChoiceField(Execution.Status.choices)
+
+
 class StandingSerializer(serializers.Serializer):
     job = serializers.CharField(source="job.name")
     schedule = ScheduleSerializer(source="job.schedule")
     state = serializers.ChoiceField(STATES)
     next_runs = serializers.ListField(child=_ZonedField())
     paused_at = serializers.DateTimeField(source="stored.paused_at", allow_null=True)
-    last_execution = serializers.IntegerField(source="last_execution.pk", allow_null=True)
-    last_status = serializers.CharField(source="last_execution.status", allow_null=True)
+    last_run = _LastRunSerializer(source="chain", many=True, help_text="With what it triggered.")
     needs_attention = serializers.BooleanField()
     remarks = serializers.ListField(child=serializers.CharField())

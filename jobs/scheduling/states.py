@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.actors import Actor, Channel
+from jobs.chains.triggers import followers
 from jobs.models import Execution, Job
 from jobs.models.schedule import ScheduleState
 from jobs.scheduling.timetable import Timetable
@@ -16,6 +17,12 @@ SCHEDULE = Actor("schedule", Channel.WORKER.value)
 def runs_of(job_id: int) -> QuerySet[Execution]:
     """Newest first, and without plans, verifications and the like."""
     return Execution.objects.filter(job=job_id, type__in=Job.Type.values, until="")
+
+
+def last_chain(job: Job) -> list[Execution]:
+    """Its last run, and what that triggered."""
+    last = runs_of(job.pk).first()
+    return [last, *followers(last)] if last else []
 
 
 def locked(job_id: int) -> ScheduleState:

@@ -67,7 +67,7 @@ class WatchfulSentinel(Sentinel):
         if was_busy:
             # If this fails, the next scheduled tick takes up its execution.
             with suppress(DatabaseError):
-                background.tick()
+                background.wake_unattended()
 
     def _is_busy(self, process: Any) -> bool:
         return process in self.pool and process.timer.value > 0

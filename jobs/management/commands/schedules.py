@@ -48,8 +48,9 @@ class Command(MotionCommand):
         self.say(f"{standing.job}: {line} ({schedule.get('timezone', 'UTC')}), {standing.state}")
         if hours := schedule.get("hours"):
             self.say(f"  Hours: {'; '.join(hours)}")
-        if last := standing.last_execution:
-            self.say(f"  Last:  execution {last.pk}, {last.status.replace('_', ' ')}")
+        for position, each in enumerate(standing.chain):
+            label, status = "" if position else "Last:", each.status.replace("_", " ")
+            self.say(f"  {label:7}execution {each.pk} ({each.name}) {status}")
         for position, run in enumerate(standing.next_runs):
             self.say(f"  {'' if position else 'Next:':7}{run:%a %Y-%m-%d %H:%M %Z}")
         for remark in standing.remarks:

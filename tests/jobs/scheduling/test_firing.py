@@ -1,7 +1,9 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 
 from audit.actors import Actor, acting
@@ -9,7 +11,7 @@ from audit.errors import Refused
 from audit.models import Revision
 from connectors.models import Connector
 from jobs import housekeeping, operations
-from jobs.models import Execution, Job
+from jobs.models import Execution, Job, Pair
 from jobs.run import background, foreground
 from jobs.scheduling import firing, listing
 from jobs.scheduling.operations import pause, pause_leading_to, resume
@@ -172,6 +174,29 @@ def test_one_jobs_fault_holds_up_no_other_and_is_reported(
         assert listing.standing(job).needs_attention
 
 
+def test_a_schedule_needs_attention_when_its_chain_has_failed(engine, workers):
+    engine.connect("third", "memory", system="third")
+    job = engine.job(schedule=HOURLY, trigger_job=engine.job("next", target="third"))
+    SYSTEMS["third"].faults["check"] = [Refused("It is down.")]
+    workers.at("02:00")
+    assert listing.standing(job).needs_attention
+    workers.at("03:00")
+    assert not listing.standing(job).needs_attention
+
+
+def test_the_command_lists_pauses_and_resumes(engine, workers, capsys):
+    engine.job(schedule=NIGHTLY | {"timezone": "Europe/Lisbon"})
+    call_command("schedules", "pause", "job", "--reason", "Cut-over")
+    assert "Cut-over" in capsys.readouterr().out
+    call_command("schedules", "resume", "job")
+    printed = capsys.readouterr()
+    assert "Tue 2020-06-02 02:00 WEST" in printed.out
+    assert "No workers are running" in printed.err
+    call_command("schedules", "--json")
+    [listed] = json.loads(capsys.readouterr().out)
+    assert listed["next_runs"] == [f"2020-06-0{day}T02:00:00+01:00" for day in range(2, 7)]
+
+
 def test_a_pause_is_audited_and_revises_no_job(engine, workers):
     job = engine.job(schedule=HOURLY)
     assert pause(job, "Cut-over")
@@ -273,6 +298,12 @@ def test_a_waiting_run_is_given_up_after(workers, outlasting, meanwhile, reason)
     first = Execution.objects.last()
     assert first.status == "aborted"
     assert reason in first.error
+
+
+def test_a_waiting_run_is_checked_again_before_it_goes_on(engine, workers, outlasting):
+    Pair.objects.update(reset_after=Execution.objects.get().pk)
+    workers.at("22:00")
+    assert (runs(), engine.target.writes) == (["failed"], ["a"])
 
 
 def test_the_hours_bind_the_chain_too(engine, workers):

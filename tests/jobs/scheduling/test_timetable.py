@@ -24,6 +24,11 @@ def test_a_cron_line_is_read_in_its_zone():
     assert run == datetime(2026, 6, 1, 17, tzinfo=UTC)
 
 
+def test_a_cron_line_can_name_the_last_day_or_the_first_monday():
+    assert runs(2, cron="0 2 L * *") == ["Tue 30 02:00", "Fri 31 02:00"]
+    assert runs(2, cron="0 2 * * mon#1") == ["Mon 01 02:00", "Mon 06 02:00"]
+
+
 def test_five_runs_are_the_default():
     assert len(next_runs({"cron": "@daily"})) == 5
 
