@@ -29,6 +29,8 @@ def has_run(job: Job) -> bool:
 
 
 def require_no_executions(job: Job) -> None:
+    if names := ", ".join(repr(each.name) for each in job.triggering_jobs.all()):
+        raise Refused(f"Job {job.name!r} is triggered by {names}. Take that trigger out first.")
     if job.executions.exists():
         raise Refused(f"Job {job.name!r} has executions. Delete those first.")
 
@@ -58,6 +60,12 @@ def delete_execution(execution: Execution) -> None:
         for member in (*family, *execution.undos.all()):
             if member.status in Execution.ACTIVE or member.runners.exists():
                 raise Refused(f"Execution {member.pk} has not stopped. Abort it first.")
+        # It has yet to read its roots from this one's items.
+        if waiting := execution.triggered.filter(status__in=Execution.ACTIVE).first():
+            raise Refused(
+                f"Execution {waiting.pk}, which execution {execution.pk} triggered, has not "
+                "stopped. Wait for it, or abort it."
+            )
         for member in reversed(family):
             transaction.on_commit(log_deleter(member))
             transaction.on_commit(packs.deleter(member))

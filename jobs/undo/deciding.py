@@ -135,7 +135,8 @@ class Decider:
         """A digest may cover only what the rules write, and a delete takes the rest along."""
         run, connector = self.run, self.run.execution.target
         if connector and places:
-            whole = replace(run.transfer, unshaped=None)
+            # A script may write anything, so then all of an item counts.
+            whole = replace(run.transfer, scripted=True)
             with open_target(connector, run.execution.target_pin, run.job, whole) as target:
                 digests = target.digest([place.target_id for place in places])
             for place in places:
@@ -226,8 +227,11 @@ class Decider:
 
     def _require_content(self, original: Original) -> None:
         if not original.pack:
-            days = self.run.job.keep_originals
-            why = f"was kept for {days} days" if days else "was not saved (keep_originals was 0)"
+            why = (
+                "has expired"
+                if self.run.job.keep_originals
+                else "was not saved (keep_originals was 0)"
+            )
             raise ItemError(f"It cannot be restored: its original {why}.")
         if original.moved:
             heir = self.places.get(original.heir)
