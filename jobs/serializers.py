@@ -280,6 +280,7 @@ class JobItemSerializer(serializers.ModelSerializer):
     type = EscapedTextField()
     action = EscapedTextField()
     step = EscapedTextField()
+    removal = EscapedTextField()
     error = EscapedTextField()
     note = EscapedTextField()
     target_id = EscapedTextField()

@@ -44,7 +44,7 @@ class JobViewSet(Resource, ModelViewSet):
     """What to select, and what to do with it. A job with executions cannot be deleted."""
 
     queryset = Job.objects.select_related(
-        "source", "target", "rules", "script", "error_script", "trace_script"
+        "source", "target", "rules", "script", "error_script", "trace_script", "trigger_job"
     ).order_by("pk")
     serializer_class = serializers.JobSerializer
     filterset_class = filters.JobFilterSet
@@ -109,7 +109,7 @@ class JobRevisionViewSet(GridResource):
 class ExecutionViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Workbench):
     """Runs of jobs. The newest come first."""
 
-    queryset = Execution.objects.order_by("-pk")
+    queryset = Execution.objects.prefetch_related("triggered").order_by("-pk")
     serializer_class = serializers.ExecutionSerializer
     filterset_class = filters.ExecutionFilterSet
     permissions = {
@@ -283,8 +283,8 @@ class StatusView(Resource):
         status = {
             "clusters": Cluster.objects.alive(),
             "connectors": Connector.objects.defer("metadata"),
-            "active": active.order_by("requested_at"),
-            "attention": needing_attention(),
+            "active": active.prefetch_related("triggered").order_by("requested_at"),
+            "attention": needing_attention().prefetch_related("triggered"),
             "throughput": throughput(),
         }
         return self.reply(self.serializer_class, status)

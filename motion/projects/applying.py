@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from audit.entries import Sections, defaults, entries, placing, serializer_for
+from audit.errors import did_you_mean
 from audit.yaml_documents import Document, read_bytes
 from connectors.serializers import ConnectorSerializer, NavigatorSerializer
 from jobs.authoring.scripts import ScriptSerializer
@@ -16,6 +17,7 @@ from jobs.authoring.serializers import (
     RuleSetSerializer,
 )
 from jobs.chains.definitions import loop_refusal
+from jobs.models import Job
 from jobs.serializers import JobSerializer
 
 # A section, and a name in it.
@@ -68,12 +70,17 @@ def apply(path: Path) -> list[str]:
 
 def _saving_order(document: Document, listed: dict[Key, dict[str, Any]]) -> list[Key]:
     """A job comes after the one that it triggers, so that it can name it."""
+    known = {name for section, name in listed if section == "jobs"}
+    known.update(Job.objects.values_list("name", flat=True))
     needs: dict[Key, list[Key]] = {}
     for key, entry in listed.items():
         if key[0] == "jobs":
             trigger = entry.get("trigger")
-            named = ("jobs", str(trigger.get("job")) if isinstance(trigger, dict) else "")
-            needs[key] = [named] if named[1] and named in listed else []
+            name = str(trigger.get("job", "")).strip() if isinstance(trigger, dict) else ""
+            needs[key] = [("jobs", name)] if ("jobs", name) in listed and name else []
+            if name and name not in known:
+                message = f"Unknown job {name!r}. {did_you_mean(name, known)}"
+                raise document.fault([*key, "trigger", "job"], message)
     try:
         jobs = list(TopologicalSorter(needs).static_order())
     except CycleError as error:
