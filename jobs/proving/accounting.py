@@ -109,11 +109,11 @@ def _attach_failures(run: Run, lease: Lease, selected: bytearray) -> None:
     base = run.execution.base
     for chunk in sql.chunked(history.last_failures(run.execution)):
         failures = {
-            base + node: (Kind.CONFLICT if status == Status.CONFLICT else Kind.FAILED, *facts)
+            base + node: (str(Kind.CONFLICT if status == Status.CONFLICT else Kind.FAILED), *facts)
             for node, status, *facts in chunk
             if selected[node]
         }
         unread = Finding.objects.filter(pk__in=failures, kind="").values_list("pk", flat=True)
-        rows = [(failures[pk][0].value, *failures[pk][1:], pk) for pk in unread]
+        rows = [(*failures[pk], pk) for pk in unread]
         with lease.holding():
             sql.update(Finding, ("kind", "last_execution", "remark"), rows)

@@ -25,7 +25,7 @@ from jobs.run.transforming import transform
 from jobs.run.writing import keep_to_rate
 
 Kind, Status = Finding.Kind, JobItem.Status
-STATUSES: dict[str, str] = {
+_STATUSES: dict[str, str] = {
     Kind.VERIFIED: Status.EQUAL,
     Kind.SOURCE_CHANGED: Status.DIFFERENT,
     Kind.TARGET_CHANGED: Status.DIFFERENT,
@@ -80,8 +80,8 @@ def judge_batch(run: Run, lease: Lease) -> Work:
 
 
 def end(row: Row, kind: str, remark: str) -> None:
-    row.note = ""
-    row.end(STATUSES[kind], **{"error" if kind in Finding.EXCEPTIONS else "note": remark})
+    error, row.note = (remark, "") if kind in Finding.EXCEPTIONS else ("", remark)
+    row.end(_STATUSES[kind], error=error)
 
 
 def _values(case: _Case) -> tuple[object, ...]:

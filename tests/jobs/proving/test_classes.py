@@ -259,3 +259,9 @@ def test_verifying_a_sync_checks_that_what_it_deleted_is_gone(engine, tree):
     assert verified.items.get(source_id="a.txt").status == "not_present"
     make_tree(target, {"a.txt": "back"})
     assert engine.then(operations.verify, synced).items.get(source_id="a.txt").status == "different"
+
+
+def test_a_job_that_takes_only_recent_changes_is_proved_as_a_whole(engine, tree, prove):
+    engine.run(roots="lastmodificationtime > :last_success")
+    (tree[1] / "a.txt").unlink()
+    assert prove().unverified == {"a.txt": "missing"}
