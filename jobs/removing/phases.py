@@ -1,14 +1,14 @@
 """A deletion job's phases. A sync shares the deciding and the guard."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import replace
 
 from connectors import sql
-from jobs.models import JobItem, Phase
+from jobs.models import Execution, JobItem, Phase
 from jobs.removing import clearing, guard, listing
 from jobs.removing.deciding import RemovalDecider
 from jobs.removing.deleting import delete_batch
-from jobs.run import recording
+from jobs.run import recording, routing
 from jobs.run import rows as job_rows
 from jobs.run.batches import TaskList
 from jobs.run.computing import Computation
@@ -26,6 +26,16 @@ class _Computation(Computation):
         removal = Removal.OWN if self.execution.is_in_place else Removal.LINKED
         leaving = selection.expansion.selected
         listing.add(self.run, self.lease, self.catalog, leaving, removal, selection)
+
+    def route(self, also: Iterable[routing.Taken] = ()) -> None:
+        """The target knows its items again only in the shape in which they were written."""
+        execution = self.execution
+        writers = Execution.objects.filter(pair=execution.pair_id, type__in=Execution.MOVING)
+        if execution.pair_id and (writer := writers.exclude(actions={}).first()):
+            frozen = execution.frozen | {"scripted": bool(writer.spec.script_id)}
+            with self.lease.holding():
+                self.run.update(encoded_shape=writer.encoded_shape, frozen=frozen)
+            self.run.forget_target()
 
     def lay_out(self, tasks: TaskList) -> None:
         tasks.add(Phase.CHECK)

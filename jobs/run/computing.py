@@ -80,12 +80,12 @@ class Computation:
         run, lease, execution, catalog = self.run, self.lease, self.execution, self.catalog
         with catalog.locked():
             if execution.update_number == catalog.update_number:
-                self.route()
+                self._route_again()
                 run.update(reselect=False)
                 return Work()
             if execution.update_number is not None and not execution.reselect:
                 work = refresh_waiting_items(run, lease)
-                self.route()
+                self._route_again()
                 return work
             start_over(run, lease)
             self.list_items()
@@ -99,6 +99,11 @@ class Computation:
             execution.recount()
             run.update(update_number=catalog.update_number, reselect=False, from_plan=False)
         return Work(execution.total)
+
+    def _route_again(self) -> None:
+        self.route()
+        with self.lease.holding():
+            exclusions.reconsider_duplicates(self.execution)
 
     def list_items(self) -> None:
         self.insert(select(self.run))

@@ -48,8 +48,9 @@ def transfer_for(execution: Execution) -> Transfer:
     description, store = values.loads(written.encoded_source)
     ends = f"{job.source_id}:{job.source_tag}:{job.target_id}:{job.target_tag}"
     selection = [getattr(job, name) for name in _SELECTING]
-    if written.counts.get(JobItem.Status.EXCLUDED):
-        # No other execution has these exclusions, so what they leave out is not taken for deleted.
+    partial = written.sample or "handed_on" in written.frozen or job.names_last_success
+    if partial or written.counts.get(JobItem.Status.EXCLUDED):
+        # No other execution selects just these, so what it leaves out is not taken for deleted.
         selection.append(written.uid.hex)
     source, unshaped = Description.from_record(description), None
     if written.encoded_shape:
@@ -65,6 +66,7 @@ def transfer_for(execution: Execution) -> Transfer:
         selection=values.fingerprint(selection),
         mark=salted_hmac("motion.mark", ends).hexdigest()[:8],
         keep_permissions=job.permissions == Job.Permissions.SOURCE,
+        scripted=bool(job.script_id or written.frozen.get("scripted")),
     )
 
 

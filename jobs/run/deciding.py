@@ -8,7 +8,7 @@ from connectors.text import escape, unescape
 from connectors.writing import Change
 from jobs.models import Job, JobItem
 from jobs.rules.reshaped import mark_of
-from jobs.run import recording, rivals
+from jobs.run import anonymity, recording, rivals
 from jobs.run import rows as job_rows
 from jobs.run.completing import complete
 from jobs.run.context import Run
@@ -112,6 +112,8 @@ class Decider:
         change = row.change = Change(row.item, links=self.links.arrived, unshaped=unshaped)
         if link is None or link.stale or link.source_stamp != row.item.stamp:
             try:
+                if row.result and row.result.exposes:
+                    anonymity.require_unexposed(self.run, change, row.result.exposes)
                 change.target_id = target.place(change)
             except ItemError as error:
                 row.fail("decide", error)

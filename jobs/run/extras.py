@@ -81,7 +81,10 @@ def extras(run: Run, catalog: Catalog, claimed: Places | None = None) -> bytearr
     containers = {kind.name for kind in catalog.description.item_types if kind.container}
     flags, folders = bytearray(catalog.length), array("i")
     for chunk in sql.chunked(strangers(run, catalog, claimed)):
-        spared = _spared(run, [item.id for _, item in chunk]) if same_ids else ()
+        ids = [item.id for _, item in chunk]
+        # The source may well have these, though the job does not bring them.
+        spared = {id for id in ids if not run.source.could_see(id)}
+        spared |= _at_source(run, ids) if same_ids else set()
         for node, item in chunk:
             if (scope is None or scope[node]) and item.id not in spared:
                 flags[node] = True
@@ -110,12 +113,10 @@ def _keeps_ids(run: Run) -> bool:
     return True
 
 
-def _spared(run: Run, ids: Iterable[str]) -> set[str]:
-    """Those that the source may well have, though the job does not bring them."""
+def _at_source(run: Run, ids: Iterable[str]) -> set[str]:
     by_key = {index_key(id): id for id in ids}
     rows = sql.fetch(CatalogItem, ("key", "state"), "key", by_key, catalog=run.pair.catalog_id)
-    known = {by_key[key] for key, state in rows if state != CatalogItem.State.DELETED}
-    return known | {id for id in by_key.values() if not run.source.could_see(id)}
+    return {by_key[key] for key, state in rows if state != CatalogItem.State.DELETED}
 
 
 def _scope(run: Run, catalog: Catalog, same_ids: bool) -> bytearray:

@@ -21,6 +21,7 @@ from jobs.run import (
     checking,
     computing,
     deciding,
+    exclusions,
     finishing,
     hashing,
     leases,
@@ -236,6 +237,8 @@ def conclude(execution_id: int) -> None:
         if execution.status not in Execution.ACTIVE or leases.open_tasks(execution):
             return
         until = execution.until
+        if not until and exclusions.take_up_duplicates(execution):
+            return
         if until == Phase.CHECKSUM:
             # That step changes no item, so the execution is back where it was.
             until = execution.until_before

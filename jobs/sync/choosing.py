@@ -11,6 +11,7 @@ from connectors.item import Item
 from connectors.models import CatalogItem
 from connectors.text import unescape
 from jobs.models import Correction, Exclusion, Hold, JobItem, Link, SyncState
+from jobs.run import exclusions
 from jobs.run.context import Run
 from jobs.run.links import Links
 from jobs.run.selecting import nodes_in
@@ -22,12 +23,13 @@ _DECISIVE = ("conflict", "mirror", "system_item_overwrite_allowed", "target_opti
 
 def fingerprint(run: Run) -> str:
     frozen = run.execution.frozen
-    exclusions = Exclusion.objects.filter(job=run.execution.job_id)
+    excluded = Exclusion.objects.filter(job=run.execution.job_id)
     return values.fingerprint(
         [
             [frozen["rules"], run.script_mark, frozen["source"]["settings"].get("timezone")],
             [getattr(run.job, name) for name in _DECISIVE],
-            [list(pair) for pair in exclusions.values_list("attribute", "value")],
+            [list(pair) for pair in excluded.values_list("attribute", "value")],
+            list(map(list, exclusions.folders(run.execution).items())),
         ]
     )
 
@@ -54,6 +56,7 @@ class Chooser:
             self._unsettle(self._corrected())
             if self.run.job.mirror:
                 self._unsettle(self._edited_on_target())
+            self._unsettle(self._unbacked_duplicates())
         return bytearray(standing == DUE for standing in now)
 
     def _unsettle(self, catalog_items: Iterable[int]) -> None:
@@ -81,6 +84,16 @@ class Chooser:
         original_changed = Q(duplicate_of__update_number__gt=self.state.position)
         corrections = Correction.objects.filter(since | original_changed, job=self.state.job_id)
         return corrections.values_list("catalog_item", flat=True).iterator()
+
+    def _unbacked_duplicates(self) -> Iterator[int]:
+        """Those left out for an original that is not, or not for certain, on the target."""
+        now, base = self.standings.of, self.catalog.base
+        duplicates = Correction.objects.filter(
+            job=self.state.job_id, duplicate_of__catalog=self.catalog.pk
+        )
+        for copy, original in duplicates.values_list("catalog_item", "duplicate_of").iterator():
+            if now[copy - base] == LEFT_OUT and now[original - base] != ARRIVED:
+                yield copy
 
     def _edited_on_target(self) -> Iterator[int]:
         pair, now = self.run.pair, self.standings.of

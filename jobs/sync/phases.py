@@ -147,6 +147,7 @@ def _delete_batch(run: Run, lease: Lease) -> Work:
 
 def _finish(run: Run, lease: Lease) -> Work:
     writing.require_same_target(run)
+    finishing.sweep(run)
     _seal_settled_containers(run)
     finishing.close(run, lease)
     with lease.holding():

@@ -4,10 +4,11 @@ from django.core.management.base import CommandParser
 
 from jobs import operations, resolving
 from jobs.management.base import FollowUpCommand, numbered
+from jobs.management.chains import ChainCommand
 from jobs.models import Resolution
 
 
-class Command(FollowUpCommand):
+class Command(ChainCommand, FollowUpCommand):
     help = "Settle an execution's conflicts for one side, and carry that out."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -24,5 +25,6 @@ class Command(FollowUpCommand):
         if resolving.can_act_now(found):
             self.finish(operations.retry(found, background=options["queue"]), json=options["json"])
         else:
+            self.followers = []
             self.report(found, json=options["json"])
             self.remark("The job's next run acts on it.")

@@ -65,6 +65,8 @@ class History:
         self.done = []
         # What people have made of target items, by id.
         self.edited = {}
+        # What those held before, by which an item is known after a move.
+        self.written_over = set()
 
     def play(self):
         self.change(12)
@@ -88,6 +90,7 @@ class History:
             # A creation that is edited before it is confirmed rightly passes for a stranger's.
             ids &= self.world.editable(self.done[-1].before)
         if id := ids and self.chance.choice(sorted(ids)):
+            self.written_over.add(self.world.state("target")[id])
             self.world.edit_target(id)
             self.edited[id] = self.world.state("target")[id]
 
@@ -135,13 +138,19 @@ class History:
         if undoing.status in Execution.ACTIVE:
             undoing = foreground.run(operations.resume(undoing))
         self.edited = edited | self.edited
-        self.expect(before, undoing)
+        gone = before.keys() - self.world.state("target").keys()
+        self.expect(before, undoing, {id for id in gone if before[id] in self.written_over})
 
-    def expect(self, wanted, execution):
+    def expect(self, wanted, execution, moved_and_edited=()):
         print(story(execution))
         target = self.world.state("target")
         assert {id: target.get(id) for id in self.edited} == self.edited
-        apart = self.world.related(self.edited, wanted, target)
+        apart = self.world.related({*self.edited, *moved_and_edited}, wanted, target)
+        # An item that cannot get to its new place stays at its old one.
+        while stuck := {
+            i for i in target.keys() - apart if target[i] and target[i] in map(wanted.get, apart)
+        }:
+            apart |= self.world.related(stuck, wanted, target)
         rest = lambda state: {id: state[id] for id in state.keys() - apart}  # noqa: E731
         assert rest(target) == rest(wanted)
         assert execution.status in (Execution.ENDED if self.edited else ["completed"])
