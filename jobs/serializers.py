@@ -85,7 +85,7 @@ class JobSerializer(ConfigurationSerializer):
         for key in _AS_SOURCE.values():
             if data.get(key):
                 raise serializers.ValidationError({key: ["Name the source, or leave this out."]})
-        empty = {"target": None, "target_tag": "", "target_options": {}}
+        empty: dict[str, Any] = {"target": None, "target_tag": "", "target_options": {}}
         moved = {_AS_SOURCE[key]: data.get(key, value) for key, value in empty.items()}
         try:
             return super().run_validation({**data, **moved, **empty})

@@ -8,7 +8,7 @@ from audit.actors import Actor, acting, current_actor
 from connectors.errors import Refused
 from connectors.text import escape
 from jobs.chains import definitions, outcomes
-from jobs.models import Execution, Job
+from jobs.models import Execution, Job, JobItem
 
 
 def chain_of(execution: Execution) -> list[Execution]:
@@ -66,6 +66,7 @@ def _start_follower(giver: Execution) -> bool:
         else None,
         triggered_by=giver,
         background=giver.background,
+        allow_deletes=max(giver.allow_deletes - giver.actions.get(JobItem.Action.DELETE, 0), 0),
     )
     if statuses:
         pilot = outcomes.is_pilot(giver)

@@ -60,8 +60,6 @@ def apply(path: Path) -> list[str]:
     lines = [line for key in listed for line in reports[key]]
     for section, name in listed:
         serializer = saved[section, name]
-        # What it refers to may have been revised after it.
-        serializer.instance.refresh_from_db()
         with placing(document, section, name):
             for keys, message in serializer.review(serializer.instance):
                 lines.append(f"warning: {document.remark([section, name, *keys], message)}")

@@ -156,6 +156,17 @@ def test_a_source_item_that_changed_after_its_copy_was_made_is_not_deleted(proje
     assert engine.source.values() == {"b": "edited"}
 
 
+def test_an_allowance_of_deletes_is_shared_by_the_chain(project, engine):
+    engine.run()
+    project.jobs(
+        find=FIND,
+        next="type: deletion, target: target, trigger: {job: last, statuses: deleted}",
+        last="type: deletion, source: source",
+    )
+    _, copies, originals = project.run("find", allow_deletes=5)
+    assert (copies.counts, originals.status) == ({"deleted": 3}, "held")
+
+
 def test_roots_whose_execution_is_gone_are_not_everything(project, engine):
     project.jobs(find=f"{FIND}, root_ids: a", next=BOTH)
     engine.target.faults["check"].append(Stop("Down."))
