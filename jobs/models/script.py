@@ -17,7 +17,7 @@ class Script(models.Model):
 
     name = models.CharField(max_length=200, unique=True)
     description = models.TextField(blank=True)
-    kind = models.CharField(max_length=16, choices=Kind, default=Kind.MIGRATION)
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.MIGRATION.value)
     code = models.TextField()
     seconds = models.PositiveIntegerField(
         default=30,
