@@ -12,9 +12,7 @@ from audit.actors import Actor, acting
 from audit.errors import Refused
 from connectors.errors import ItemError
 from connectors.models import Connector
-from connectors.sensitive import Sensitive
 from jobs import housekeeping
-from jobs.concealing import conceal
 from jobs.models import Job
 from jobs.proving import checksums, reports
 from jobs.proving.operations import reconcile
@@ -110,10 +108,11 @@ def test_no_sensitive_value_is_shown_or_can_be_guessed_from_a_checksum(engine, p
 def test_a_later_mark_withholds_remarks(engine, prove):
     engine.source.put("A", "secret-of-A")
     engine.target.faults["A"].append(ItemError("Cannot keep secret-of-A."))
-    catalog = engine.run().catalog
+    engine.run()
     execution = prove().execution
     assert "secret-of" in page_of(execution)
-    conceal(catalog, Sensitive(["value"], catalog.description))
+    Connector.objects.filter(name="source").update(sensitive=["value"])
+    engine.compute(name="scanning")
     assert "secret-of" not in page_of(execution)
 
 
