@@ -19,6 +19,9 @@ from connectors.values import Value
 _KEYED = "keyed:"
 # Messages cut long values short, so any piece of this length counts as the value.
 _PIECE = 8
+# So does a shorter piece of a short value where it stands alone, as a card's last digits do.
+_WORD, _SHORT_VALUE = re.compile(r"[^\W_]+(?:[-./@][^\W_]+)*"), 64
+_LEAST_WORD = 4
 # With fewer characters than this in common, an id may match a value by chance.
 _EVIDENCE = 6
 _INSTEAD = "Take it off the list, or give the items other ids and names at the source."
@@ -121,9 +124,12 @@ class Sensitive:
         places = defaultdict(list)
         for start in range(len(text) - _PIECE + 1):
             places[text[start : start + _PIECE].casefold()].append(start)
+        words = [word for word in _WORD.finditer(text) if _LEAST_WORD <= len(word[0]) < _PIECE]
         covered = bytearray(len(text))
         for form in forms:
             spans = _spans(form, text) if len(form) < _PIECE else []
+            if len(form) <= _SHORT_VALUE:
+                spans += [word.span() for word in words if word[0].casefold() in form.casefold()]
             for at in range(len(form) - _PIECE + 1):
                 starts = places.pop(form[at : at + _PIECE].casefold(), ())
                 spans += [(start, start + _PIECE) for start in starts]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from django.conf import settings
@@ -14,10 +14,11 @@ from django.utils.crypto import salted_hmac
 from audit.errors import did_you_mean
 from connectors import values, variables
 from connectors.adapter import Adapter
+from connectors.description import Description
 from connectors.errors import Refused, Retry, Stop
 from connectors.models import Connector
 from connectors.values import Value
-from jobs.models import MappingList, ObjectType, RuleSet
+from jobs.models import Execution, MappingList, ObjectType, RuleSet
 from jobs.rules.context import Environment
 from jobs.rules.definitions import Mappings, Route, Rulebook, RuleSpec
 from jobs.rules.rule import Rule
@@ -41,6 +42,18 @@ def freeze(rule_set: RuleSet | None) -> dict[str, Any]:
         "lists": lists_named(_list_names(rule_set), rule_set),
         "types": types,
     }
+
+
+def in_effect(record: Any, execution: Execution) -> dict[str, Any]:
+    """A frozen record without the object types that none of the execution's items can get."""
+    routes = [route for each in record["routes"] if (route := Route(**each)).enabled]
+    if not execution.encoded_source or any(route.type_rule for route in routes):
+        return record
+    names = {name for route in routes for name in (route.type, *route.categories)}
+    if record["unmatched"] == "copy" or not all(route.type for route in routes):
+        description = Description.from_record(values.loads(execution.encoded_source)[0])
+        names.update(kind.name for kind in description.item_types)
+    return record | {"types": {n: each for n, each in record["types"].items() if n in names}}
 
 
 def lists_named(names: set[str], rule_set: RuleSet | None) -> dict[str, dict[str, Any]]:
@@ -80,8 +93,16 @@ def environment(
             zone=given.get("timezone") or UTC,
             date_order=book.date_order or given.get("date_order") or "",
             decimal_mark=book.decimal_mark or given.get("decimal_mark") or "",
+            among_commas=cache(partial(_has_decimal_commas, source)),
             query=_Queries(stack).ask,
         )
+
+
+def _has_decimal_commas(source: Connector | None) -> bool:
+    if source is None:
+        return False
+    with source.open() as adapter:
+        return adapter.has_decimal_commas()
 
 
 def _hash_key() -> bytes:

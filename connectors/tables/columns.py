@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from connectors.description import Attribute, Kind
 from connectors.tables.cells import as_text, is_blank
+from connectors.tables.doubts import columns_in_doubt
 from connectors.tables.headers import spelt
 from connectors.tables.spelling import read_date, read_flag, read_number
 from connectors.values import Value
@@ -49,6 +50,10 @@ class Columns:
         self.kinds = {spelt(name, header): kind for name, kind in settings["types"].items()}
         self.multiple = {spelt(name, header) for name in settings["multiple"]}
 
+    @cached_property
+    def in_doubt(self) -> set[str]:
+        return columns_in_doubt(self.settings, self.header)
+
     def describe(self) -> list[Attribute]:
         usual: Kind = "text" if self.all_text else "any"
         return [
@@ -64,14 +69,14 @@ class Columns:
             try:
                 if name in self.multiple:
                     values = split(cell, self.settings["value_separator"])
-                    attributes[name] = [self.typed(each, kind) for each in values] or None
+                    attributes[name] = [self.typed(each, kind, name) for each in values] or None
                 elif kind or type(cell) is datetime:
-                    attributes[name] = self.typed(cell, kind)
+                    attributes[name] = self.typed(cell, kind, name)
             except ValueError as fault:
                 faults[name] = str(fault)
         return attributes, faults
 
-    def typed(self, cell: Value, kind: str | None) -> Value:
+    def typed(self, cell: Value, kind: str | None, column: str = "") -> Value:
         if kind == "text":
             return as_text(cell)
         if kind and is_blank(cell):
@@ -81,12 +86,12 @@ class Columns:
         if kind in ("date", "datetime"):
             return self._moment(cell, kind)
         if kind:
-            return self._number(cell, kind)
+            return self._number(cell, kind, column)
         return self._moment(cell, "datetime") if type(cell) is datetime else cell
 
-    def _number(self, cell: Value, kind: str) -> Value:
+    def _number(self, cell: Value, kind: str, column: str) -> Value:
         mark = self.settings["decimal_mark"] if isinstance(cell, str) else "point"
-        number = read_number(as_text(cell), mark)
+        number = read_number(as_text(cell), mark, lambda: column in self.in_doubt)
         if kind == "integer":
             if number != int(number):
                 raise ValueError(f"{cell!r} is not a whole number. Correct it, or `types`.")

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from connectors.tables.cells import Row, as_text, is_blank
 
@@ -62,6 +62,35 @@ def find(rows: Sequence[Row], expected: Sequence[str]) -> int:
     return by_shape if scores[by_shape] == best else scores.index(best)
 
 
+def may_be_title(rows: Sequence[Row]) -> bool:
+    """Whether a table's first row is set apart from one that could be its header just as well."""
+    if len(rows) < 3 or rows[1].number - rows[0].number == 1 or rows[2].number - rows[1].number > 1:
+        return False
+    return len(rows[1].cells) > 1 and not any(map(is_blank, rows[1].cells)) and _is_words(rows[1])
+
+
+def _is_words(row: Row) -> bool:
+    return not any(_FIGURES.fullmatch(as_text(cell)) for cell in row.cells if not is_blank(cell))
+
+
+def _is_above_header(rows: Sequence[Row], texts: list[list[str]], index: int) -> bool:
+    """For a title of several cells: `Department:, Finance`, or one above names for figures."""
+    widest = max(map(len, texts))
+    labels = [cells[0].rstrip().endswith(":") for cells in texts]
+    later = range(index + 1, len(rows) - 1)
+    below = next((n for n in later if len(texts[n]) == widest and not labels[n]), None)
+    if below is None or not _is_words(rows[below]):
+        return False
+    if labels[index] and not texts[index][-1].rstrip().endswith(":"):
+        return True
+    set_apart = rows[below].number - rows[below - 1].number > 1
+    if below > index + 1 or not (set_apart or len(texts[index]) < widest):
+        return False
+    columns = zip_longest(*(row.cells for row in rows[below:]))
+    filled = ([as_text(c) for c in cells if not is_blank(c)] for name, *cells in columns if name)
+    return any(cells and all(map(_FIGURES.fullmatch, cells)) for cells in filled)
+
+
 def _below_titles(rows: Sequence[Row]) -> int:
     texts = [[as_text(cell) for cell in row.cells if not is_blank(cell)] for row in rows]
     widths = list(map(len, texts))
@@ -70,6 +99,8 @@ def _below_titles(rows: Sequence[Row]) -> int:
     first_wide = widths.index(widest)
 
     def is_title(index: int) -> bool:
+        if widths[index] > 1 and _is_above_header(rows, texts, index):
+            return True
         if widths[index] == widest:
             return False
         if widths[index] == 1:
@@ -81,8 +112,7 @@ def _below_titles(rows: Sequence[Row]) -> int:
     index = next(index for index in range(len(rows)) if not is_title(index))
     if not index or index >= MOST_ABOVE:
         return 0
-    words = not any(map(_FIGURES.fullmatch, texts[index]))
-    if not words and max(widths[:index]) > 1:
+    if not _is_words(rows[index]) and max(widths[:index]) > 1:
         return next(above for above in range(index) if widths[above] > 1)
     # One column, with a remark beside some of its cells.
     if index + 1 < len(rows) and max(widths[index + 1 :]) == 1 and not gaps[index - 1]:

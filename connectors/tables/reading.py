@@ -66,6 +66,11 @@ class Table:
                 f"{self.name}: Row {self.header_row} is taken for the header, and what is above "
                 "it for a title. If that is wrong, set `header_row`."
             )
+        elif not number and not headers.matches(top[0], expected) and headers.may_be_title(top):
+            self.remarks.append(
+                f"{self.name}: Row {self.header_row} is taken for the header. If it is a title, "
+                "set `header_row`."
+            )
         if len(names) > MOST_COLUMNS:
             raise Refused(f"{self.name} has more than {MOST_COLUMNS:,} columns. Split it.")
         used = {n for row in top[index:] for n, cell in enumerate(row.cells) if not is_blank(cell)}
@@ -88,9 +93,12 @@ class Table:
             for column, cell in enumerate(cells):
                 if column not in known and not is_blank(cell):
                     quote = ", or put quotes around a cell that holds the separator"
+                    title = f" If row {self.header_row} is a title, set `header_row`."
                     raise Refused(
                         f"{self.name}, row {row.number}: Column {letters(column)} has a value but "
                         f"no header. Give it one{quote if self.dialect else ''}."
+                        + title
+                        * (bool(self.header_row) and row.number <= headers.MOST_ABOVE)
                     )
             cells += [None] * (width - len(cells))
             yield Row(row.number, [cells[column] for column in positions])

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -81,7 +82,7 @@ def _day(text: str, order: str) -> date:
         [word], (day, year) = words, numbers
         if len(day) == 4:
             day, year = year, day
-        return date(_year(year), _month(word), int(day))
+        return date(read_year(year), _month(word), int(day))
     first, second, last = numbers
     if len(first) == 4:
         return date(int(first), int(second), int(last))
@@ -90,7 +91,7 @@ def _day(text: str, order: str) -> date:
             raise _Ambiguous
         order = "mdy" if int(second) > 12 else "dmy"
     day, month = (second, first) if order == "mdy" and "." not in text else (first, second)
-    return date(_year(last), int(month), int(day))
+    return date(read_year(last), int(month), int(day))
 
 
 def _month(word: str) -> int:
@@ -102,12 +103,12 @@ def _month(word: str) -> int:
     return month
 
 
-def _year(digits: str) -> int:
-    """Two digits are a year from 1930 to 2029, as in Excel."""
+def read_year(digits: str) -> int:
+    """Two digits are a year from 1950 to 2049, as with Oracle's RR."""
     if len(digits) not in (2, 4):
         raise ValueError
     year = int(digits)
-    return year if len(digits) == 4 else year + (2000 if year < 30 else 1900)
+    return year if len(digits) == 4 else year + (2000 if year < 50 else 1900)
 
 
 def _time(clock: re.Match[str]) -> time:
@@ -121,7 +122,10 @@ def _time(clock: re.Match[str]) -> time:
     return time.fromisoformat(f"{hour:02}:{minutes:0>2}:{seconds:0>2}.{fraction:0<6}{offset}")
 
 
-def read_number(text: str, decimal_mark: str = "") -> int | Decimal:
+def read_number(
+    text: str, decimal_mark: str = "", among_commas: Callable[[], bool] = bool
+) -> int | Decimal:
+    """`1.234` is a little over one, unless it comes from `among_commas`, where it may not be."""
     if text.isascii() and text.isdigit() and len(text) <= _LONGEST:
         return int(text)
     plain = text.translate(_PLAIN_SIGNS).strip()
@@ -131,7 +135,7 @@ def read_number(text: str, decimal_mark: str = "") -> int | Decimal:
         sign, digits, exponent = match.groups("")
         marks = {"point": ".", "comma": ","}.get(decimal_mark, ".,")
         readings = [each for mark in marks if (each := _with_point(digits, mark))]
-        if len(set(readings)) > 1 and "," in digits:
+        if len(set(readings)) > 1 and ("," in digits or among_commas()):
             raise ValueError(
                 f"{text!r} can be {readings[0]} or {readings[1]}. "
                 "Set decimal_mark to point or comma."

@@ -211,7 +211,7 @@ class MappingListViewSet(Resource, ModelViewSet):
 
 
 class ObjectTypeViewSet(Resource, ModelViewSet):
-    """What the target demands of the items of each type."""
+    """What the target demands of each type. One that a route names cannot be deleted or renamed."""
 
     queryset = ObjectType.objects.order_by("pk")
     serializer_class = serializers.ObjectTypeSerializer
@@ -221,6 +221,9 @@ class ObjectTypeViewSet(Resource, ModelViewSet):
         **to_edit("jobs.objecttype"),
         **dict.fromkeys(("upload", "read"), "jobs.change_objecttype"),
     }
+
+    def perform_destroy(self, instance: Any) -> None:
+        operations.delete(instance)
 
     @extend_schema(request=serializers.TableFileSerializer, responses=serializers.LoadedSerializer)
     @action(**_UPLOAD)

@@ -46,6 +46,11 @@ def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def titled(titles: list[Line]) -> str:
+    """Of titles with no header below them."""
+    return f"Row {titles[0].number} ({titles[0].cells[0]}) is taken for a title." if titles else ""
+
+
 def skipped(lines: list[Line]) -> str:
     """Of a header and the titles above it."""
     *titles, header = lines

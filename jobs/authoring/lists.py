@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
 from audit.errors import Refused
-from jobs.authoring.files import Line, Noted, counted, read_lines, skipped
+from jobs.authoring.files import Line, Noted, counted, read_lines, skipped, titled
 from jobs.models import RuleSet
 
 MOST_ENTRIES = 100_000
@@ -34,15 +34,18 @@ def read_entries(
         )
     named = _named_columns(lines[top].cells) if header is not False else None
     start = top + 1 if named or header else 0
-    if top and not start and header is None:
+    titles = lines[:top] if not start and header is None else []
+    if titles and lines[top].number == titles[-1].number + 1:
         raise Refused(
-            f"{name}, row {lines[0].number}: {lines[0].cells[0]!r} has no value. If it is a title, "
-            "remove it. If it is an entry, say that there is no header."
+            f"{name}, row {lines[0].number}: {lines[0].cells[0]!r} has no value. If it is a title "
+            f"and row {lines[top].number} a header, say that there is a header (--header). If it "
+            "is a title above entries, remove it. If it is an entry, say that there is no header "
+            "(--no-header)."
         )
     width = len(lines[top].cells) if start else 2
     entries: Noted[list[str]] = Noted()
     first: dict[str, tuple[int, str]] = {}
-    for number, cells in lines[start:]:
+    for number, cells in lines[start or len(titles) :]:
         if len(cells) > width:
             raise Refused(
                 f"{name}, row {number}: It has {len(cells)} cells, not {width}. Put a value that "
@@ -58,6 +61,7 @@ def read_entries(
     if not entries:
         raise Refused(f"{name} has a header and no entries.")
     notes = [f"Read {counted(len(entries), 'entry', 'entries')} from {name}."]
+    notes.append(titled(titles))
     if start:
         notes.append(skipped(lines[:start]))
     elif header is None:

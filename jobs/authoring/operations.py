@@ -8,7 +8,7 @@ from django.db import transaction
 
 from audit.errors import Refused, did_you_mean
 from jobs.authoring.checking import findings
-from jobs.models import MappingList, RuleSet
+from jobs.models import MappingList, ObjectType, RuleSet
 from jobs.rules.definitions import Route
 from jobs.rules.rule import Rule
 
@@ -75,10 +75,18 @@ def users_of(list_name: str) -> list[RuleSet]:
     ]
 
 
-def require_unused(subject: MappingList | RuleSet) -> None:
+def names_type(rule_set: RuleSet, type_name: str) -> bool:
+    routes = (Route(**route) for route in rule_set.routes)
+    return any(type_name in (route.type, *route.categories) for route in routes)
+
+
+def require_unused(subject: MappingList | ObjectType | RuleSet) -> None:
     users: list[Any]
     if isinstance(subject, MappingList):
         users, kind = users_of(subject.name), "rule sets"
+    elif isinstance(subject, ObjectType):
+        users = [each for each in RuleSet.objects.all() if names_type(each, subject.name)]
+        kind = "rule sets"
     else:
         users, kind = list(subject.jobs.all()), "jobs"
     if users:
@@ -89,6 +97,6 @@ def require_unused(subject: MappingList | RuleSet) -> None:
 
 
 @transaction.atomic
-def delete(subject: MappingList | RuleSet) -> None:
+def delete(subject: MappingList | ObjectType | RuleSet) -> None:
     require_unused(subject)
     subject.delete()

@@ -60,6 +60,15 @@ def _settle_entries(values: dict[str, Any], entries: Any, case_sensitive: bool) 
     return values | {"entries": distinct} if "entries" in values else values
 
 
+def _keep_name_in_use(instance: Any, name: str) -> None:
+    if instance and instance.name != name:
+        # Imported here, since a project without rules needs no rule language.
+        from jobs.authoring.operations import require_unused
+
+        with fault_of("name"):
+            require_unused(instance)
+
+
 class MappingListSerializer(FromFile, ConfigurationSerializer):
     filled, reader = "entries", lists.read_entries
 
@@ -71,12 +80,7 @@ class MappingListSerializer(FromFile, ConfigurationSerializer):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         after = self.candidate(attrs)
-        if self.instance and self.instance.name != after.name:
-            # Imported here, since a project without rules needs no rule language.
-            from jobs.authoring.operations import require_unused
-
-            with fault_of("name"):
-                require_unused(self.instance)
+        _keep_name_in_use(self.instance, after.name)
         return _settle_entries(attrs, after.entries, after.case_sensitive)
 
 
@@ -112,6 +116,10 @@ class ObjectTypeSerializer(FromFile, ConfigurationSerializer):
     class Meta:
         model = ObjectType
         fields = [field.name for field in ObjectType._meta.fields]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        _keep_name_in_use(self.instance, self.candidate(attrs).name)
+        return super().validate(attrs)
 
 
 class RuleSetSerializer(ConfigurationSerializer):

@@ -15,7 +15,7 @@ from connectors.description import Attribute
 from connectors.errors import Retry, refusing
 from connectors.models import Connector
 from connectors.operations import require_tag
-from jobs.authoring.files import Line, Noted, counted, read_lines, skipped
+from jobs.authoring.files import Line, Noted, counted, read_lines, skipped, titled
 from jobs.models import ObjectType
 from jobs.rules.definitions import AttributeType, DataType
 
@@ -97,12 +97,15 @@ def read_csv(
     top = next((index for index, line in enumerate(lines) if len(line.cells) > 1), 0)
     headings = [_HEADINGS.get(plain(cell)) for cell in lines[top].cells]
     clear = "name" in headings and "type" in headings
-    start = top + 1 if header or (clear and header is None) else 0
+    # Whoever says that there is a header may mean the title.
+    told = header and not (top and _GENERATED.match(",".join(lines[top].cells)))
+    start = top + 1 if told or (clear and header is None) else 0
+    titles = lines[:top] if not start and header is not False else []
     columns = list(_COLUMNS)[: max(len(headings), 7) if start else 7]
     if start and clear:
         columns = _named_columns(lines[top].cells, f"{name}, row {lines[top].number}")
     attributes: dict[str, dict[str, Any]] = {}
-    for number, cells in lines[start:]:
+    for number, cells in lines[start or len(titles) :]:
         try:
             attribute = _attribute(_by_column(cells, columns))
             if attribute.name in attributes:
@@ -116,6 +119,7 @@ def read_csv(
     found = Noted(attributes.values())
     found.note = f"Read {counted(len(found), 'attribute')} from {name}."
     found.note += f" {skipped(lines[:start])}" if start else ""
+    found.note += f" {titled(titles)}" if titles else ""
     found.note += f" {lines.note}" if lines.note else ""
     if unused := [
         c for c, column in zip(lines[top].cells, columns, strict=False) if c and not column
@@ -134,10 +138,13 @@ def _as_generated(data: bytes, name: str, options: dict[str, str]) -> Noted[Line
         unsplit = read_lines(data, name, MOST_ATTRIBUTES, **options | {"separator": "none"})
         lines.note = unsplit.note
         for number, cells in unsplit:
-            if not (row := _GENERATED.fullmatch(",".join(cells))):
+            if row := _GENERATED.fullmatch(text := ",".join(cells)):
+                lines.append(Line(number, [*row[1].split(","), row[2] or ""]))
+            elif not (lines and lines[-1].cells[1:]) and not re.search("[,;\t]", text.rstrip(",")):
+                lines.append(Line(number, [text.rstrip(",")]))
+            else:
                 return Noted()
-            lines.append(Line(number, [*row[1].split(","), row[2] or ""]))
-    return lines
+    return lines if lines and lines[-1].cells[1:] else Noted()
 
 
 def _named_columns(cells: list[str], place: str) -> list[str]:

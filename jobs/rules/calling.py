@@ -88,8 +88,10 @@ class Caller:
             return self._once(arguments, subject)
         counts = {len(arguments[at]) for at in spread}
         if 0 in counts:
-            # A condition has to come out one way or the other.
-            if self.function.kind != "boolean":
+            # No values are as good as null. A condition has to come out one way or the other.
+            empty = (each for at, each in self.open if at in spread and not arguments[at])
+            needed = any(not each.nullable and each.default is REQUIRED for each in empty)
+            if needed and self.function.kind != "boolean":
                 return []
             for at in spread:
                 arguments[at] = arguments[at] or None

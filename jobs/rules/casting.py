@@ -84,7 +84,7 @@ def one_or_several(found: list[Value]) -> Value:
 
 def number_of(value: Value, environment: Environment) -> int | Decimal:
     if type(value) is str:
-        return spelling.read_number(value, environment.decimal_mark)
+        return spelling.read_number(value, environment.decimal_mark, environment.among_commas)
     if type(value) not in NUMBERS or not Decimal(value).is_finite():
         raise ValueError(f"{brief(value)} is not a number.")
     return Decimal(text_of(value)) if type(value) is float else value

@@ -31,6 +31,8 @@ class Environment:
     zone: tzinfo = UTC
     date_order: str = ""
     decimal_mark: str = ""
+    # Whether the source has signs of decimal commas. It is asked only about a text like `1.234`.
+    among_commas: Callable[[], bool] = bool
     # Takes a connector's name, SQL and its parameters, and gives the first column.
     query: Callable[[str, str, Mapping[str, Value]], list[Value]] = _no_query
     # The lists' indexes, built once for all rules.

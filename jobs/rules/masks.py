@@ -30,7 +30,6 @@ _READ = {
 }
 _ONLY_WRITTEN = ("DDD", "IYYY", "IW", "Q")
 _NAMES = ("MONTH", "MON", "DAY", "DY", "AM", "PM", "TZH:TZM")
-_PIVOT = 50
 
 
 class Mask:
@@ -106,10 +105,7 @@ def _month(text: str) -> int | None:
 
 
 def _moment(fields: dict[str, str], month: int) -> date:
-    year = int(fields["year"])
-    if len(fields["year"]) == 2:
-        year += 2000 if year < _PIVOT else 1900
-    day = date(year, month, int(fields.get("day", 1)))
+    day = date(spelling.read_year(fields["year"]), month, int(fields.get("day", 1)))
     if fields.keys() <= {"year", "month", "day", "weekday"}:
         return day
     hour, minute, second = (int(fields.get(name, 0)) for name in ("hour", "minute", "second"))

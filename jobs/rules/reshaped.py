@@ -30,6 +30,8 @@ class Reshaped:
     copies: bool = False
     # It lacks values that are not stored, so is worked out again before the write.
     partial: bool = False
+    # The Item's fields that hold a value which the rules anonymise, each with that rule's name.
+    exposes: dict[str, str] = field(default_factory=dict)
 
     def dumps(self) -> str:
         given = ((name, getattr(self, name)) for name in self.__slots__)

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from audit.errors import did_you_mean
 from connectors import values
+from connectors.description import Description
 from connectors.item import COLUMNS, HIDDEN, Item
 from connectors.sensitive import Sensitive
 from connectors.values import Value
+from jobs.rules.anonymity import Anonymity, anonymised
 from jobs.rules.casting import text_of
 from jobs.rules.context import Environment, Pointer, Rendition, Subject
 from jobs.rules.definitions import Route, Rulebook
@@ -47,13 +49,15 @@ class Outcome:
 class _Way:
     """A route, ready to run."""
 
-    def __init__(self, route: Route, environment: Environment) -> None:
+    def __init__(self, route: Route, environment: Environment, source: Description) -> None:
         self.route = route
         named = [(name, Rule(spec)) for name, spec in route.attributes]
         self.steps = [Step(name, rule, rule.compile(environment)) for name, rule in named]
         self.ruled = {name.casefold() for name, _ in named}
         self.settings = [(n, SETTABLE[n.casefold()]) for n, _ in named if n.casefold() in SETTABLE]
         self.volatile = [name for name, rule in named if rule.volatile]
+        names = anonymised(route, named)
+        self.anonymity = Anonymity(named, names, source) if names else None
         if route.type_rule:
             rule = Rule(route.type_rule)
             self.steps.append(Step(TYPE, rule, rule.compile(environment)))
@@ -64,15 +68,16 @@ class _Way:
 class Reshaper:
     def __init__(self, book: Rulebook, environment: Environment, sensitive: Sensitive) -> None:
         self.book, self.environment, self.sensitive = book, environment, sensitive
+        source = sensitive.described()
         self.ways: dict[int | None, _Way] = {
-            number: _Way(route, environment)
+            number: _Way(route, environment, source)
             for number, route in enumerate(book.routes)
             if route.enabled
         }
-        self.ways[None] = _Way(Route("", unmapped="copy"), environment)
+        self.ways[None] = _Way(Route("", unmapped="copy"), environment, source)
         self.is_volatile = any(way.volatile for way in self.ways.values())
         self._validator = cache(self._validator_for)
-        self._unscanned = sensitive.described().deferred_names()
+        self._unscanned = source.deferred_names()
 
     def needs_full_item(self, route: int | None, item: Item) -> bool:
         """Whether the rules or the validation look at anything that the scan left out."""
@@ -115,6 +120,8 @@ class Reshaper:
         for name, part in settings:
             self._set_column(outcome, name, part)
         _keep_name_and_path_together(outcome, item)
+        if way.anonymity:
+            way.anonymity.apply(result, item, self.environment)
         if validate and not faults:
             outcome.step = "validate"
             self._validate(outcome, item)

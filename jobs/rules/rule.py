@@ -69,6 +69,13 @@ class Rule:
         self.reads = _names(last)
         # Those that reach the result other than through Hash, Pseudonym or the condition of an If.
         self.reveals = _names(last, revealing=True)
+        # Those that go into Hash or Pseudonym.
+        self.conceals = frozenset(
+            name
+            for node in used
+            if isinstance(node, tree.Call) and node.function.conceals
+            for name in _names(node.arguments[0], revealing=True)
+        )
         self.lists = frozenset(_named(everything, "list"))
         self.connectors = frozenset(_named(everything, "connector"))
         # Whether it may differ from one run to the next for the same item.

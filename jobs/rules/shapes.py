@@ -52,12 +52,15 @@ def describe(book: Rulebook, source: Description, taken: Taken) -> Description:
 def dropped(
     book: Rulebook, source: Description, taken: Taken, kept_anyway: Collection[str]
 ) -> list[str]:
-    """The attributes that some route neither copies nor has a rule for."""
+    """The attributes that some route neither copies, nor has a rule for, nor reads in one."""
     names: set[str] = set()
     for route, origin in _ways(book, source, taken):
         if route.unmapped == "drop":
             ruled = {name.casefold() for name, _ in route.attributes}
-            ruled.update((Rule(spec).copied or "").casefold() for _, spec in route.attributes)
+            specs = [spec for _, spec in route.attributes] + [route.type_rule] * bool(
+                route.type_rule
+            )
+            ruled.update(name for spec in specs for name in Rule(spec).reads)
             names.update(a.name for a in origin.attributes if a.name.casefold() not in ruled)
     return sorted(names - set(kept_anyway))
 

@@ -9,7 +9,7 @@ from unicodedata import normalize
 from connectors.errors import ItemError
 from connectors.tables import spelling
 from connectors.values import Value
-from jobs.rules.casting import text_of
+from jobs.rules.casting import number_of, text_of
 from jobs.rules.context import Environment
 from jobs.rules.definitions import AttributeType
 from jobs.rules.patterns import matches_whole
@@ -132,7 +132,7 @@ class Validator:
 
     def _number(self, value: Value) -> Value:
         if isinstance(value, str):
-            return spelling.read_number(value, self.environment.decimal_mark)
+            return number_of(value, self.environment)
         if type(value) not in (int, float, Decimal):
             raise TypeError
         return value

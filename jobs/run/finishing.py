@@ -12,7 +12,7 @@ from connectors.text import unescape
 from connectors.writing import Change
 from jobs.models import AwaitedReference, Hold, JobItem, Link, Pair
 from jobs.models.execution import JobItemQuerySet
-from jobs.run import rivals, routing
+from jobs.run import anonymity, rivals, routing
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
 from jobs.run.context import Run
@@ -23,6 +23,8 @@ from jobs.run.writing import require_same_target, write_rows
 
 Status = JobItem.Status
 LATE = "(late reference)"
+# How the note starts that `Decider` gives an item whose place has changed.
+_EARLIER_COPY = "Its earlier copy, "
 
 
 def finish(run: Run, lease: Lease) -> Work:
@@ -35,7 +37,7 @@ def finish(run: Run, lease: Lease) -> Work:
 def close(run: Run, lease: Lease) -> None:
     sweep(run)
     _seal(run)
-    remarks = run.target.end(_missing(run))
+    remarks = [*run.target.end(_missing(run)), *_earlier_copies(run)]
     with lease.holding():
         hold_arrived(run)
         run.update(closing_notes=remarks)
@@ -125,9 +127,28 @@ def _seal(run: Run) -> None:
         )
 
 
+def _earlier_copies(run: Run) -> list[str]:
+    execution = run.execution
+    if not (number := _arrived(run).filter(note__startswith=_EARLIER_COPY).count()):
+        return []
+    remark = (
+        f"Items that are on the target twice, since their place has changed: {number:,}. "
+        "Their notes name the earlier copies."
+    )
+    if execution.type == execution.Type.MIGRATION:
+        remark += (
+            f" A migration never deletes. To have them moved, take this run back with "
+            f"`motion undo {execution.pk}`, and run the job with `type: sync`."
+        )
+    return [remark]
+
+
 def _missing(run: Run) -> Iterator[Unseen]:
     for id, reason, prefix in run.execution.unseen:
         yield Unseen(unescape(id), unescape(reason), prefix)
     failed = run.execution.items.filter(status__in=JobItem.UNSETTLED)
+    if failed.exists() and anonymity.applies(run):
+        yield from anonymity.missing(run, failed)
+        return
     for id, error in failed.values_list("source_id", "error").iterator():
         yield Unseen(unescape(id), unescape(error))

@@ -67,8 +67,8 @@ def include_all(execution: Execution, items: Iterable[JobItem]) -> int:
 
 
 def _decide(execution: Execution, items: Iterable[JobItem], *, excluded: bool) -> int:
-    """All or nothing, and with one pass over the execution however many there are."""
-    verb, number = "excluded" if excluded else "included", 0
+    """All or nothing, in one pass over the execution. Counts what goes along with a folder too."""
+    verb = "excluded" if excluded else "included"
     with changing(execution, verb):
         require_open_selection(execution)
         for item in items:
@@ -77,9 +77,8 @@ def _decide(execution: Execution, items: Iterable[JobItem], *, excluded: bool) -
             correct(item, excluded=excluded, duplicate_of=None)
             status = Status.EXCLUDED if excluded else Status.COMPUTED
             audit_item(item, {"status": [item.status, status]})
-            number += 1
-        exclusions.apply(execution, execution.items_between())
-    return number
+        left, returned = exclusions.apply(execution, execution.items_between())
+    return left if excluded else returned
 
 
 def forgetting(arrived: int) -> str:

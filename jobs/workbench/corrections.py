@@ -1,5 +1,6 @@
 """Edit an item's attributes or body by hand. The job keeps the edit for its later executions."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from typing import Any
@@ -27,6 +28,8 @@ from jobs.workbench.changing import (
 Status = JobItem.Status
 # One that no route matches has no target attributes to edit.
 UNWRITTEN = (*JobItem.WAITING, *JobItem.UNSETTLED)
+# An edit belongs to the job, so can be forgotten whatever has become of the item.
+_ANY = tuple(Status)
 
 
 def scanned(item: JobItem) -> Item:
@@ -55,20 +58,21 @@ def edit_attributes(execution: Execution, edits: Mapping[int, Mapping[str, Value
                 raise Refused(f"Execution {execution.pk} does not have all of these items.")
             for item in items:
                 item.execution = execution
-                require_status(item, UNWRITTEN, "edited")
+                _require_unwritten(item)
                 _store_edits(run, item, edits[item.pk])
             _transform_again(run, items)
 
 
 def forget_edits(item: JobItem) -> None:
-    """Let the rules give its attributes again."""
-    with changing_item(item, UNWRITTEN, "edited") as changes:
+    """Let the rules give its attributes again. One that has arrived follows in the next run."""
+    with changing_item(item, _ANY, "edited") as changes:
         if not (edits := edited_attributes(item)):
             raise Refused("Its attributes have not been edited.")
         changes |= {name: [values.encode(value), None] for name, value in edits.items()}
         _store(item, attributes="")
-        with closing(Run(item.execution_id)) as run:
-            _transform_again(run, [item])
+        if item.status in UNWRITTEN:
+            with closing(Run(item.execution_id)) as run:
+                _transform_again(run, [item])
 
 
 def edited_body(item: JobItem) -> str | None:
@@ -93,12 +97,26 @@ def edit_body(item: JobItem, text: str) -> None:
 
 
 def restore_body(item: JobItem) -> None:
-    with changing_item(item, UNWRITTEN, "edited") as changes:
+    with changing_item(item, _ANY, "edited") as changes:
         if (text := edited_body(item)) is None:
             raise Refused("Its body has not been edited.")
         changes["body"] = [text, None]
         _store(item, body="", original="")
-        JobItem.objects.filter(pk=item.pk).restart()
+        JobItem.objects.filter(pk=item.pk, status__in=UNWRITTEN).restart()
+
+
+def way_to_edit_arrived(execution: Execution) -> str:
+    run = f"motion run {shlex.quote(execution.job.name)} --until validate"
+    return f"Start a new execution with `{run}`, and correct it there."
+
+
+def _require_unwritten(item: JobItem) -> None:
+    try:
+        require_status(item, UNWRITTEN, "edited")
+    except Refused as refusal:
+        if item.status not in JobItem.ARRIVED:
+            raise
+        raise Refused(f"{refusal} {way_to_edit_arrived(item.execution)}") from None
 
 
 def _correction(item: JobItem) -> Correction | None:

@@ -30,11 +30,15 @@ def groups(execution: Execution) -> Iterator[list[JobItem]]:
     members = read.filter(content_hash__in=shared.values("content_hash")).annotate(age=age)
     ordered = members.order_by("content_hash", F("age").asc(nulls_last=True), "pk")
     for _, group in groupby(ordered.iterator(), attrgetter("content_hash")):
-        yield sorted(group, key=lambda item: item.status in _LEFT_OUT)
+        yield sorted(group, key=lambda item: _is_left_out(execution, item))
+
+
+def _is_left_out(execution: Execution, item: JobItem) -> bool:
+    return item.status in _LEFT_OUT or not exclusions.is_routed(execution, item.route)
 
 
 def exclude_duplicates(execution: Execution) -> int:
-    """Returns how many. One comes back in a later execution if it or its original changes."""
+    """Returns how many. One comes back if it or its original changes, or that does not arrive."""
     with changing(execution, "excluded"):
         require_open_selection(execution)
         if waiting := unread(execution):
@@ -49,7 +53,7 @@ def exclude_duplicates(execution: Execution) -> int:
             )
             for original, *copies in groups(execution)
             for copy in copies
-            if copy.status in JobItem.UNWRITTEN and original.status not in _LEFT_OUT
+            if copy.status in JobItem.UNWRITTEN and not _is_left_out(execution, original)
         ]
         Correction.objects.bulk_create(
             corrections,

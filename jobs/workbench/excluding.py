@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from django.db.models import Q
-
 from audit.errors import did_you_mean
 from connectors.errors import Refused
 from connectors.item import COLUMNS
 from connectors.text import escape
-from jobs.models import Correction, Exclusion, Execution, JobItem
+from jobs.models import Exclusion, Execution, JobItem
 from jobs.run import exclusions
 from jobs.run.context import Run
 from jobs.workbench.changing import (
@@ -80,14 +78,10 @@ def _escaped(text: str) -> str:
 
 
 def _decide(item: JobItem, *, excluded: bool) -> None:
-    execution, own = item.execution, item.catalog_item_id
+    execution = item.execution
     require_open_selection(execution)
     correct(item, excluded=excluded, duplicate_of=None)
-    copies = Correction.objects.filter(job=execution.job_id, duplicate_of=own).values(
-        "catalog_item"
-    )
-    concerned = Q(pk=item.pk) | Q(catalog_item__in=copies)
-    exclusions.apply(execution, execution.items_between().filter(concerned))
+    exclusions.apply(execution, execution.items_between())
 
 
 def _known(execution: Execution, attribute: str) -> str:

@@ -180,6 +180,8 @@ class Fields:
         return [self._one(field, part) for part in value]
 
     def _one(self, field: Field, text: Value) -> Value:
+        if isinstance(text, bytes | dict | list):
+            raise Refused(f"{field.name}: Only a rule can give a structure. Give plain values.")
         if not isinstance(text, str):
             return text
         held = [part for part in field.parts if part is not None]

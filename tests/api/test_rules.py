@@ -86,3 +86,10 @@ def test_a_clause_is_built_and_read_back(api):
 
 def test_the_function_reference_can_be_read(api):
     assert api.get("functions/mapvalue/") in api.get("functions/")
+
+
+def test_an_object_type_that_a_route_names_cannot_be_deleted_or_renamed(api, rules):
+    used, unused = (api.post("object-types/", 201, name=name) for name in ("report", "other"))
+    assert "is used by rule sets: r." in api.delete(used["url"], 409)["detail"]
+    api.patch(used["url"], 400, name="renamed")
+    api.delete(unused["url"])

@@ -96,3 +96,9 @@ def test_the_workbook_goes_out_and_comes_back(api, url):
     assert api.client.post(workbook, {"file": BytesIO(data)}).json()["corrected"] == 1
     assert api.finish(api.post(f"{url}resume/", 202))["counts"] == {"imported": 2}
     assert "no failed items" in api.get(workbook, 400)["detail"]
+
+
+@pytest.mark.parametrize("value", [{"a": 1}, [["a"]], [{}]])
+def test_a_structure_is_no_edit(api, url, value):
+    attributes = f"{item(api, url, 'a')['url']}attributes/"
+    assert "structure" in api.patch(attributes, 409, attributes={"value": value})["detail"]

@@ -295,3 +295,20 @@ def test_a_big_list_is_edited_and_a_save_over_a_newer_one_loses_neither(visitor)
     visitor.go("Rules")
     visitor.press("Mapping lists")
     visitor.sees("Contains, any case")
+
+
+def test_saving_a_type_keeps_the_allowed_values_that_were_not_touched(visitor):
+    text = "name\ttype\tallowed\n" + "".join(f'{n}\t2\t[" a", "b\\nc"]\n' for n in ("kept", "more"))
+    visitor.sign_in()
+    visitor.go("Rules")
+    visitor.press("Object types")
+    visitor.press("New object type")
+    file = {"name": "odd.tsv", "mimeType": "text/csv", "buffer": text.encode()}
+    visitor.field("Import a CSV file").set_input_files(file)
+    visitor.fill({"Allowed values of more": " a\nb\nc\n d "})
+    visitor.press("Save")
+    visitor.sees("Saved odd.")
+    reply = visitor.page.request.get(f"{visitor.url.rstrip('/')}/api/v1/object-types/?name=odd")
+    saved = reply.json()["results"][0]["attributes"]
+    assert saved["kept"]["allowed"] == [" a", "b\nc"]
+    assert saved["more"]["allowed"] == [" a", "b\nc", "d"]

@@ -242,3 +242,9 @@ def test_an_archive_keeps_the_mark(motion, shop):
     motion("copy", "offline:out", "sqlite:///back.db")
     assert SECRET.encode() in (motion.cwd / "back.db").read_bytes()
     assert holders(motion, SECRET) == []
+
+
+def test_a_short_piece_of_a_value_is_scrubbed_where_it_stands_alone():
+    item = replace(ANN, attributes={"ssn": "123-45-6789"})
+    scrubbed = Sensitive(["ssn"]).scrub("123-45 ends in 6789, on line 12", item)
+    assert scrubbed == f"{HIDDEN} ends in {HIDDEN}, on line 12"

@@ -242,3 +242,10 @@ def test_a_launch_pauses_where_it_was_asked_to(console, engine, rules, folders, 
     assert (execution.status, folders[1].exists()) == (status, False)
     RuleSet.objects.update(name="renamed")
     assert ">tidy</a>" in console.text("jobs_execution_plan", execution.pk)
+
+
+def test_an_object_type_that_a_route_names_is_not_deleted(console):
+    kind = ObjectType.objects.create(name="report")
+    RuleSet.objects.create(name="tidy", routes=[REST | {"categories": ["report"]}])
+    assert "is used by rule sets: tidy" in console.post("jobs_objecttype_delete", kind.pk)
+    assert ObjectType.objects.exists()

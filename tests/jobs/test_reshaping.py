@@ -7,6 +7,7 @@ from audit.models import ItemRecord, Trace
 from connectors.errors import ItemError, Refused
 from connectors.item import Reference
 from jobs import operations
+from jobs.undo.operations import undo
 from tests.jobs.conftest import Crash, by_id
 from tests.jobs.rulesets import object_type, route, rule_set, rules, script
 
@@ -261,3 +262,21 @@ def test_a_plan_shows_a_scripts_fault_with_its_line(engine):
     engine.source.put("a")
     execution = engine.run(script=script("x = 0\n1 / x"), until="check")
     assert "line 2" in by_id(execution, "error")["a"]
+
+
+def test_copies_left_at_earlier_places_are_counted_with_a_remedy_that_works(engine, folders):
+    write(folders[0], "a", "b")
+    engine.run(rules=rules(path="Concatenate('/old/', name)"))
+    execution = engine.run(rules=rules(path="Concatenate('/new/', name)"))
+    [note] = execution.closing_notes
+    assert "changed: 2." in note
+    assert f"`motion undo {execution.pk}`, and run the job with `type: sync`" in note
+    engine.then(undo, execution)
+    assert engine.run(type="sync").closing_notes == []
+    assert files_in(folders[1]) == ["new/a", "new/b"]
+
+
+def test_an_attribute_that_a_rule_reads_is_not_called_dropped(engine):
+    engine.source.put("a", "x")
+    reading = rule_set(route(attributes={"title": "ToUpperCase(value)"}))
+    assert engine.run(until="compute", rules=reading).dropped == []

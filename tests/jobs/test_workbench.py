@@ -133,3 +133,21 @@ def test_a_reset_forgets_edits_and_takes_imported_items_only_when_told(engine, i
     assert resetting.reset_items(invalid, invalid.items.all(), imported=True) == 2
     assert (invalid.status, invalid.pair.links.count()) == ("computed", 0)
     assert by_id(engine.then(operations.resume, invalid))["a"] == "failed"
+
+
+def test_an_edit_is_forgotten_after_its_item_has_arrived(engine, invalid):
+    edit(invalid, "a", value="7")
+    engine.then(operations.resume, invalid)
+    engine.source.put("a", "33")
+    later = engine.run()
+    with pytest.raises(Refused, match="motion run job --until validate"):
+        edit(later, "a", value="8")
+    corrections.forget_edits(later.items.get(source_id="a"))
+    assert (engine.run().status, engine.target.values()["a"]) == ("completed", 33)
+
+
+def test_only_an_object_type_that_items_can_get_revises_the_rules(invalid):
+    object_type("other", a={})
+    assert not operations.has_revised_rules(invalid)
+    object_type("thing", value={})
+    assert operations.has_revised_rules(invalid)

@@ -159,7 +159,7 @@ def test_what_a_spreadsheet_respells_on_opening_csv_is_no_edit(engine, exported,
     assert edits()["a"]["other"] == respelt
 
 
-@pytest.mark.parametrize("typed", ["2020-04-03", "3 April 2020"])
+@pytest.mark.parametrize("typed", ["2020-04-03", "3 April 2020", "2020/04/03", "04/03/2020"])
 def test_an_ambiguous_date_can_be_settled_in_csv(engine, typed):
     put(engine, "a", day="03/04/2020")
     execution = validated(engine)
@@ -244,7 +244,8 @@ def test_a_row_whose_item_has_arrived_or_is_excluded_meanwhile_is_reported(engin
     excluding.exclude(failed.items.get(source_id="b"))
     outcome = owner.type("a", "title", "late").type("b", "value", "good").upload(failed)
     assert [problem.partition(" it first")[0] for problem in outcome.problems] == [
-        "Row 5 (a): The item has arrived by now. Reset",
+        "Row 5 (a): The item has arrived by now. Start a new execution with "
+        "`motion run job --until validate`, and correct it there.",
         "Row 6 (b): The item is excluded by now. Include",
     ]
     assert edits() == {"a": {"value": "good"}}
@@ -287,3 +288,14 @@ def test_errors_beyond_one_workbook_are_announced(failed, monkeypatch):
     monkeypatch.setattr(export, "MOST_ROWS", 1)
     owner = Owner(failed)
     assert (len(owner.rows()), "1 more" in owner.sheet["A1"].value) == (2, True)
+
+
+@pytest.mark.parametrize(("typed", "corrected"), [("03.04.2020", True), ("3/4/2020", False)])
+def test_a_failing_date_is_corrected_in_csv_by_any_clear_spelling(engine, typed, corrected):
+    object_type("thing", value={"type": "datetime"})
+    put(engine, "a", "03/04/2020")
+    execution = engine.run(rules=rules())
+    rows = Owner(execution).type("a", "value", typed).rows()
+    [note] = apply_workbook(execution, as_csv(rows)).notes
+    assert edits() == ({"a": {"value": typed}} if corrected else {})
+    assert ("check that day and month" in note) == corrected

@@ -9,7 +9,7 @@ from audit.console.pages import Confirmation, Page
 from audit.errors import Refused
 from audit.exports import with_byte_order_mark
 from connectors.models import Connector
-from jobs.authoring import types
+from jobs.authoring import operations, types
 from jobs.authoring.serializers import ObjectTypeSerializer
 from jobs.console.rules.drafts import (
     ModelEditor,
@@ -78,11 +78,12 @@ class Delete(Confirmation):
     permission = "delete"
 
     def consequences(self) -> list[str]:
+        operations.require_unused(self.object)
         return [
-            f"The object type {self.object} is deleted.",
-            "Routes can still give that type, but its items are no longer validated.",
+            f"The object type {self.object} is deleted. No route names it.",
+            "Items that have that type at their source are no longer validated.",
         ]
 
     def act(self) -> HttpResponseBase:
-        self.object.delete()
+        operations.delete(self.object)
         return self.succeed(f"Deleted {self.object}.", self.url("changelist"))

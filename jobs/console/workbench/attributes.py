@@ -12,6 +12,7 @@ from jobs.console.items import ItemPage
 from jobs.explaining import MOST_NEIGHBOURS
 from jobs.models import JobItem
 from jobs.workbench import corrections
+from jobs.workbench.changing import is_open
 from jobs.workbench.fields import Field, Fields
 
 _LONGEST_EDITED = 1_000_000
@@ -42,7 +43,9 @@ class SideBySide(ItemPage):
             "result": (result := item.result),
             "references": ((result and result.references) or [])[:MOST_NEIGHBOURS],
             "renditions": ((result and result.renditions) or {}).items(),
-            "has_edits": bool(corrections.edited_attributes(item)),
+            "can_forget": bool(corrections.edited_attributes(item))
+            and is_open(item.execution)
+            and self.request.user.has_perm("jobs.change_jobitem"),
         }
 
 
@@ -101,4 +104,5 @@ class Forget(Action):
 
     def act(self) -> HttpResponseBase:
         corrections.forget_edits(self.object)
-        return self.succeed("The edits are forgotten.", self.back())
+        later = " The job's next run updates the item." * (self.object.status in JobItem.ARRIVED)
+        return self.succeed(f"The edits are forgotten.{later}", self.back())

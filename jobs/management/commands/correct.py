@@ -1,5 +1,6 @@
 from dataclasses import asdict
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -8,7 +9,7 @@ from django.db import transaction
 from audit.commands import ATTENTION
 from audit.errors import Refused
 from jobs.management.base import WorkbenchCommand, name_and_value, numbered
-from jobs.models import Execution
+from jobs.models import Execution, JobItem
 from jobs.workbench import choosing, corrections
 from jobs.workbench.fields import Fields, source_of
 from jobs.workbench.workbook.upload import LARGEST_FILE, apply_workbook
@@ -52,6 +53,8 @@ class Command(WorkbenchCommand):
         else:
             verb = "left to the rules again" if options["forget"] else "corrected"
             self.say(f"{choosing.counted(len(items))} {verb}.")
+        if options["forget"] and any(each.status in JobItem.ARRIVED for each in items):
+            self.remark(f"To update what has arrived: motion run {quote(execution.job.name)}")
         self.say_what_is_next(execution)
 
     def _upload(self, execution: Execution, path: Path, json: bool) -> None:

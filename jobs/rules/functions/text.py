@@ -8,7 +8,7 @@ text_function = partial(function, group="Text")
 
 @text_function("Concatenate", {"Concatenate('AAA', ' and ', 'BBB')": '"AAA and BBB"'})
 def concatenate(*text: str | None) -> str | None:
-    """Joins any number of texts. Null adds nothing."""
+    """Joins any number of texts. Null adds nothing, and neither does an empty list."""
     present = [each for each in text if each is not None]
     check_size(sum(map(len, present)))
     return "".join(present) if present else None

@@ -4,7 +4,20 @@ editor("typeEditor", (state) => {
   const rowOf = (attribute) => {
     const whole = { ...state.blank, ...attribute };
     const lengths = { min_length: whole.min_length || "", max_length: whole.max_length || "" };
-    return keyed({ ...whole, ...lengths, allowed: whole.allowed.join("\n") });
+    return keyed({ ...whole, ...lengths, allowed: whole.allowed.join("\n"), given: whole.allowed });
+  };
+  // A value with spaces around it, or with a line break, stays whole while its lines do.
+  const allowedIn = (text, given) => {
+    const lines = text.split("\n");
+    const values = [];
+    const split = given.map((value) => [value, value.split(/\r\n?|\n/)]);
+    split.sort(([, a], [, b]) => b.length - a.length);
+    while (lines.length) {
+      const kept = split.find(([, own]) => own.every((line, n) => line === lines[n]));
+      const taken = lines.splice(0, kept ? kept[1].length : 1);
+      values.push(...(kept ? [kept[0]] : linesOf(taken[0])));
+    }
+    return values;
   };
   const askTypes = latestOnly();
   const { attributes, ...type } = state.type;
@@ -17,11 +30,11 @@ editor("typeEditor", (state) => {
     note: null,
 
     draft() {
-      const attributes = this.rows.map(({ key, ...row }) => ({
+      const attributes = this.rows.map(({ key, given, ...row }) => ({
         ...row,
         min_length: row.min_length || 0,
         max_length: row.max_length || 0,
-        allowed: linesOf(row.allowed),
+        allowed: row.allowed === given.join("\n") ? given : allowedIn(row.allowed, given),
       }));
       const blank = JSON.stringify(state.blank);
       return { ...this.type, attributes: attributes.filter((row) => JSON.stringify(row) !== blank) };

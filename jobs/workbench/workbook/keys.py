@@ -9,6 +9,7 @@ import re
 import unicodedata
 import zlib
 from base64 import b85decode, b85encode
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
@@ -24,7 +25,7 @@ from jobs.workbench.fields import Field
 _MARK = "✓"
 _LONGEST_KEPT = 40
 _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
-_ISO = re.compile(r"\d{4}-")
+_YEAR_FIRST = re.compile(r"\d{4}[-/.]")
 _FOREIGN = re.compile(f"[^{re.escape(bytes(range(256)).decode('cp1252', 'ignore'))}]")
 
 
@@ -47,12 +48,13 @@ class Exported(NamedTuple):
     # Of a long text, only a letter that Windows-1252 lacks, if it has one.
     text: str = ""
     digests: str = ""
+    faulty: bool = False
 
     @classmethod
     def of(cls, field: Field | None, text: str) -> Self:
         kind = (field.name, field.multiple) if field else ("", False)
         if len(text) <= _LONGEST_KEPT:
-            return cls(*kind, text)
+            return cls(*kind, text, faulty=bool(field and field.fault))
         return cls(*kind, "".join(_FOREIGN.findall(text)[:1]), _digests(text))
 
     def is_still(self, text: str) -> bool:
@@ -91,10 +93,21 @@ class Exported(NamedTuple):
         serials = {(day - date(1899, 12, 30)).days for day, *_ in _minutes(was)}
         if any(number // 1 in serials for number in _numbers(text) if 0 < number < 10**7):
             return True
-        # To spell a date year first, or an ambiguous one with its month's name, is a correction.
-        named = len(_minutes(was)) > 1 and re.search(r"[^\W\d]{3}", text)
-        corrected = named or (_ISO.match(text) and not _ISO.match(was))
-        return not corrected and not _minutes(was).isdisjoint(_minutes(text))
+        return self.is_same_date(text) and not self._corrects_date(was, text)
+
+    def is_same_date(self, text: str) -> bool:
+        """By some reading of each."""
+        return not _minutes(self.text).isdisjoint(_minutes(text))
+
+    def _corrects_date(self, was: str, text: str) -> bool:
+        ambiguous = len(_minutes(was)) > 1
+        if len(_minutes(text)) > 1:
+            # A spreadsheet writes day and month in the order that it read them.
+            return ambiguous and _minutes(was, ["dmy"]) != _minutes(text, ["dmy"])
+        named = ambiguous and re.search(r"[^\W\d]{3}", text)
+        return bool(
+            self.faulty or named or (_YEAR_FIRST.match(text) and not _YEAR_FIRST.match(was))
+        )
 
 
 def _numbers(text: str) -> set[Decimal]:
@@ -105,9 +118,9 @@ def _numbers(text: str) -> set[Decimal]:
     return found
 
 
-def _minutes(text: str) -> set[tuple[date, int, int]]:
+def _minutes(text: str, orders: Sequence[str] = spelling.DATE_ORDERS) -> set[tuple[date, int, int]]:
     found = set()
-    for order in spelling.DATE_ORDERS:
+    for order in orders:
         with suppress(ValueError):
             read = spelling.read_date(text, order)
             found.add(

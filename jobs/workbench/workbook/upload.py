@@ -144,6 +144,12 @@ class _Upload:
             elif TOO_LONG.strip() in text:
                 raise Refused(f"{header}: The cell has only its start. Edit it in the console.")
             else:
+                if not exact and was.is_same_date(text):
+                    self._remark(
+                        entry,
+                        f"Under {header!r}, dates that are spelt anew count as corrected. If the "
+                        "spreadsheet did that by itself, check that day and month are right.",
+                    )
                 entry.changes[was.attribute] = text, was
 
     def _remark(self, entry: _Entry, text: str) -> None:
@@ -203,6 +209,8 @@ class _Upload:
         if item.status not in JobItem.UNWRITTEN:
             state = f"The item {state.replace('_', ' ')} by now"
             if edits or (entry.leave_out and item.status != Status.EXCLUDED):
+                if edits and item.status in JobItem.ARRIVED:
+                    raise Refused(f"{state}. {corrections.way_to_edit_arrived(self.execution)}")
                 remedy = "Include" if item.status == Status.EXCLUDED else "Reset"
                 raise Refused(f"{state}. {remedy} it first, and upload the workbook again.")
             self._remark(entry, f"{state}.")

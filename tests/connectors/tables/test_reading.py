@@ -155,3 +155,27 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused():
 def test_cells_as_text():
     cells = [7.0, None, True, date(2020, 4, 3), Decimal("1E+3")]
     assert list(map(as_text, cells)) == ["7", "", "true", "2020-04-03", "1000"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "Register of documents, 2020\n\n" + CLEAN,
+        "Department:,Finance\n" + CLEAN,
+        "Department:,Finance\nYear:,2020\n" + CLEAN,
+    ],
+)
+def test_a_title_may_be_as_wide_as_the_table(source):
+    assert read(source) == ROWS
+
+
+def test_a_title_may_be_nearly_as_wide_as_the_table():
+    assert read("Report;printed 2020-01-02\nid;title;x\n1;a;b")[0] == ["id", "title", "x"]
+    with pytest.raises(Refused, match="If row 1 is a title, set `header_row`"):
+        read("Report;printed\nid;title;x\nA;a;b")
+
+
+@pytest.mark.parametrize(("row", "remarks"), [("1,Rome", 0), ("Ann,Rome", 1)])
+def test_a_header_may_have_an_empty_row_below_it(row, remarks):
+    with open_table(f"who,city\n\n{row}\nBo,Oslo\n".encode(), "t.csv") as table:
+        assert (table.header, len(table.remarks)) == (["who", "city"], remarks)

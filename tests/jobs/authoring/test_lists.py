@@ -79,3 +79,15 @@ def test_the_user_is_told_of_an_encoding_that_had_to_be_guessed():
     data = "007,Café".encode("cp1252")
     assert "read as Windows-1252" in read_entries(data, "list.csv").note
     assert "Windows-1252" not in read_entries(data, "list.csv", encoding="cp1252").note
+
+
+def test_a_title_above_entries_is_skipped_if_it_is_set_apart():
+    entries = read_entries("Our folders\n\n007,Café\npdf,Reports".encode(), "l.csv")
+    assert (entries, "(Our folders) is taken for a title" in entries.note) == (ENTRIES, True)
+
+
+def test_a_title_above_an_unknown_header_names_the_remedy():
+    data = "Liste\nArt;Ordner\n007;Café\npdf;Reports".encode()
+    with pytest.raises(Refused, match=r"row 2 a header, say that there is a header \(--header\)"):
+        read_entries(data, "l.csv")
+    assert read_entries(data, "l.csv", header=True) == ENTRIES

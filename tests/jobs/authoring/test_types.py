@@ -79,3 +79,11 @@ def test_a_name_is_spelt_as_a_rule_would_be_typed():
     assert attribute["name"] == "Größe A"
     with pytest.raises(Refused, match=r"row 1: The name .* cannot be seen"):
         read_csv("title\u200b,2,0,0,0,0".encode(), "type.csv")
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_title_above_a_type_without_a_header_costs_no_attribute(header, separator):
+    text = "Reports\nname,2,0,20,0,1,PATTERN\nday,4,0,0,1,0".replace(",", separator)
+    found = read_csv(text.replace("PATTERN", "[0-9]{3,5}").encode(), "t.csv", header=header)
+    assert (found, "(Reports) is taken for a title" in found.note) == (ATTRIBUTES, True)

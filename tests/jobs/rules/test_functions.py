@@ -135,3 +135,17 @@ def test_a_package_adds_a_function_by_entry_point(installed):
         value("Nth(name, 99)")
     with pytest.raises(Refused, match="'Broken' cannot be loaded"):
         value("Broken()")
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [("Concatenate('x', [])", "x"), ("Length([])", 0), ("ToUpperCase([])", [])],
+)
+def test_an_empty_list_counts_as_null_where_null_has_a_meaning(rule, expected):
+    assert value(rule) == expected
+
+
+@pytest.mark.parametrize(("digits", "year"), [("45", "2045"), ("50", "1950")])
+def test_a_year_of_two_digits_is_the_same_with_and_without_a_mask(digits, year):
+    assert value(f"FormatDate('1.2.{digits}', 'YYYY')") == year
+    assert value(f"GetDateFromString('1.2.{digits}', 'DD.MM.YY')") == f"{year}-02-01"
