@@ -140,19 +140,31 @@ def test_a_bad_output_is_refused_before_anything_is_read(engine, tree, tmp_path,
     assert job.executions.count() == 1
 
 
-def test_the_command_writes_private_reports_and_exits_by_the_verdict(motion, tmp_path):
-    make_tree(tmp_path / "source", {"a.txt": "a"})
-    job = motion.json("copy", "source", "target")["job"]
-    said = motion("verify", "--job", job).stdout
-    files = sorted((motion.home / "reports").iterdir())
+def verify(*arguments):
+    said = StringIO()
+    try:
+        call_command("verify", *arguments, stdout=said, stderr=StringIO())
+    except SystemExit as exit:
+        return exit.code, said.getvalue()
+    return 0, said.getvalue()
+
+
+def test_the_command_writes_private_reports_and_exits_by_the_verdict(
+    engine, tree, tmp_path, settings
+):
+    settings.MOTION_HOME = tmp_path
+    job = engine.run().job
+    status, said = verify("--job", "job")
+    clean, files = job.executions.first(), sorted((tmp_path / "reports").iterdir())
+    assert status == 0
     assert [(path.suffix, mode(path), str(path) in said) for path in files] == [
         (".html", 0o600, True),
         (".xlsx", 0o600, True),
     ]
     make_tree(tmp_path, {"target/a.txt": "b", "proof.html": "an older, public file"})
-    result = motion.json("verify", "--job", job, "--output", "proof.html", status=1)
-    assert (result["counts"], result["proof"]["exceptions"]) == ({"different": 1}, 1)
-    assert (result["files"], mode(tmp_path / "proof.html")) == ([f"{tmp_path}/proof.html"], 0o600)
-    again = motion("verify", "--report", 2, "--output", ".", "--json").stdout
-    assert json.loads(again)["proof"]["exceptions"] == 0
+    status, said = verify("--job", "job", "--output", output := tmp_path / "proof.html", "--json")
+    result = json.loads(said)
+    assert (status, result["counts"]["different"], result["proof"]["exceptions"]) == (1, 1, 1)
+    assert (result["files"], mode(output)) == ([str(output)], 0o600)
+    assert verify("--report", clean.pk, "--output", tmp_path)[0] == 0
     assert (tmp_path / files[0].name).read_bytes() == files[0].read_bytes()
