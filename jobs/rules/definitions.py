@@ -70,8 +70,14 @@ class Rulebook:
 
     @property
     def moves_items(self) -> bool:
-        names = (name for route in self.routes if route.enabled for name, _ in route.attributes)
-        return any(name.casefold() in ("path", "name") for name in names)
+        rules = [pair for route in self.routes if route.enabled for pair in route.attributes]
+        if not rules or any(name.casefold() in ("path", "name") for name, _ in rules):
+            return bool(rules)
+        # Imported here, since a plain copy needs no rule language.
+        from jobs.rules.rule import Rule
+
+        # A name follows a value that is anonymised.
+        return any(Rule(spec).conceals for _, spec in rules)
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:

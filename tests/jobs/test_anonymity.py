@@ -105,6 +105,15 @@ def test_a_files_name_follows_and_its_folder_needs_a_rule(engine, out, tmp_path)
     assert files_in(out) == [f"letters/{alias}-2020.pdf"]
 
 
+def test_names_that_become_one_do_not_replace_each_other(engine, out, tmp_path):
+    share, index = tmp_path / "share", tmp_path / "index.csv"
+    write(share, "ann_quill", "ann-quill")
+    index.write_text("path,Patient\nann_quill,Ann Quill\nann-quill,Ann Quill\n")
+    engine.connect("source", "filesystem", path=share, metadata={"path": str(index)})
+    aim(engine, out, "filesystem")
+    assert engine.run(rules=rules(Patient="Pseudonym(Patient)")).counts == {"conflict": 2}
+
+
 @pytest.mark.parametrize("rule", [{"key": "Hash(Mail)"}, {"key": "Hash(systemid)"}])
 def test_a_hash_beside_the_value_anonymises_nothing(engine, out, rule):
     patients(engine, out, id="Mail")

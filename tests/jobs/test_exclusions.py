@@ -62,7 +62,7 @@ def test_a_duplicate_stays_out_for_an_original_that_arrived_earlier(engine, twin
 
 @KINDS
 def test_a_duplicate_is_written_when_its_original_fails(engine, twins, kind):
-    object_type("file", name={"pattern": ".*pdf"})
+    object_type("file", path={"pattern": ".*pdf"})
     execution = engine.then(operations.resume, deduplicated(engine, type=kind, rules=rules()))
     assert by_id(execution) == {"a.bak": "failed", "b.pdf": "imported"}
     assert "originals did not arrive" in execution.notes[-1]
@@ -82,6 +82,7 @@ def test_a_duplicate_stays_out_when_its_original_is_repaired_in_time(engine, twi
 
 def test_a_sync_that_removes_an_original_writes_its_duplicate(engine, twins):
     engine.then(operations.resume, deduplicated(engine, type="sync"))
+    engine.run()
     assert (engine.run().total, files_in(twins)) == (0, ["a.bak"])
     engine.run(roots="extension = 'pdf'", allow_deletes=100)
     assert files_in(twins) == ["b.pdf"]
