@@ -82,7 +82,13 @@ def has_revised_rules(execution: Execution) -> bool:
     if execution.type not in Execution.MOVING:
         return False
     current = _freeze_reshaping(Job.objects.get(pk=execution.job_id))
-    return any(execution.frozen.get(name) != part for name, part in current.items())
+    frozen = {name: execution.frozen.get(name) for name in current}
+    if current["rules"] and frozen["rules"]:
+        from jobs.rulebooks import in_effect
+
+        for each in (current, frozen):
+            each["rules"] = in_effect(each["rules"], execution)
+    return current != frozen
 
 
 def check(execution: Execution) -> None:

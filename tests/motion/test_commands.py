@@ -81,7 +81,7 @@ def test_items_are_listed_in_each_format_with_text_kept_as_text(motion, share, t
 
 def test_describe_prints_health_types_and_references(motion, share):
     facts = motion.json("describe", "share")
-    assert facts["tags"] == [{"name": "default", "read_only": True}]
+    assert facts["tags"] == [{"name": n, "read_only": True} for n in ("default", "default-deleted")]
     text = motion("describe", "share").stdout
     assert "extension (text)" in text
     assert "parent: strong" in text
