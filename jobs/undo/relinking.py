@@ -59,7 +59,8 @@ class Relinker:
         self._put_back(
             _refreshed(each, place.original, held) if place.original else each
             for place, held in outcomes
-            for each in (self._earlier(place) if held else ())
+            if held
+            for each in self._earlier(place)
         )
         if pair := self.undone.pair:
             for chunk in sql.chunked(names):

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -56,7 +56,7 @@ class Saver:
         # By the place that has their attachments.
         self.moved: dict[str, Original] = {}
         self.links: dict[str, LinkState] = {}
-        self.remnants: dict[str, dict[str, Any]] = {}
+        self.remnants: dict[str, Mapping[str, Any]] = {}
         # By place, the executions that made it on the side.
         self.makers: dict[str, list[int]] = defaultdict(list)
         for places in sql.chunked(each.place for each in candidates):
