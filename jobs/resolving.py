@@ -25,7 +25,7 @@ def resolve(execution: Execution, keep: str, items: QuerySet[JobItem] | None = N
     Keeping the target also settles a failed or orphaned item: it is passed over until it changes.
     """
     if execution.type not in Execution.CHANGING:
-        raise Refused(f"Execution {execution.pk} is a {execution.type}, which has no conflicts.")
+        raise Refused("Only a migration, a sync or a deletion has conflicts to settle.")
     operations.require_idle(execution)
     chosen = execution.items.filter(status=Status.CONFLICT)
     if items is not None:

@@ -1,7 +1,7 @@
 """The value index. Scans write no row per attribute, so it is built when a clause asks for it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import tzinfo
 from typing import Any
 
@@ -11,10 +11,10 @@ from connectors import sql, values
 from connectors.clauses.kinds import Kind, key_of, kind_of
 from connectors.clauses.tree import FUNCTIONS, Term
 from connectors.item import COLUMNS
-from connectors.models import Catalog, IndexedValue, ValueIndex
+from connectors.models import Catalog, CatalogItem, IndexedValue, ValueIndex
 from connectors.values import Value
 
-BATCH = 500
+BATCH = 2000
 # What a text function makes of another kind of value: something that compares with nothing.
 _NO_RESULT = math.nan
 
@@ -31,21 +31,38 @@ def current_indexes(
         for term in set(terms)
     }
     if indexes:
-        done = min(index.update_number for index in indexes.values())
-        changes = catalog.items.order_by("update_number").values_list(
-            "update_number", "pk", "state", "data", "lastmodificationtime"
-        )
-        while batch := list(changes.filter(update_number__gt=done)[:BATCH]):
-            done = batch[-1][0]
-            records = {
-                # A tombstone's column has the time of its deletion.
-                pk: values.loads(data) | {"modified": at} if state == catalog.shown_state else None
-                for _, pk, state, data, at in batch
-            }
+        # An item comes up once in this pass, so a new index has no entry of it yet.
+        new = {term for term, index in indexes.items() if not index.update_number}
+        for done, records in _changes(
+            catalog, min(each.update_number for each in indexes.values())
+        ):
             for term, index in indexes.items():
                 if index.update_number < done:
-                    _advance(index, term, records, done, zone)
+                    # The rows and the position move together, so a crash loses one batch at most.
+                    with transaction.atomic():
+                        if term not in new:
+                            index.entries.filter(item__in=list(records)).delete()
+                        _advance(index, term, records, done, zone)
     return indexes
+
+
+def _changes(catalog: Catalog, done: int) -> Iterator[tuple[int, dict[int, Any]]]:
+    """Batches of records, each with its last update number. An item that is not shown has None."""
+    shown = catalog.shown_state.value
+    changes = catalog.items.order_by("update_number")
+    fields = changes.values_list("update_number", "pk", "state", "data")
+    while batch := list(fields.filter(update_number__gt=done)[:BATCH]):
+        done = batch[-1][0]
+        loaded = zip(batch, values.load_all(data for *_, data in batch), strict=True)
+        records: dict[int, Any] = {
+            pk: record if state == shown else None for (_, pk, state, _), record in loaded
+        }
+        if shown == CatalogItem.State.DELETED:
+            # A tombstone's column has the time of its deletion.
+            gone = changes.filter(pk__in=list(records), state=shown)
+            for pk, at in gone.values_list("pk", "lastmodificationtime"):
+                records[pk]["modified"] = at
+        yield done, records
 
 
 def _advance(
@@ -59,11 +76,8 @@ def _advance(
     ]
     index.kinds = "".join(sorted({*index.kinds, *(row[2] for row in rows)}))
     index.update_number = update_number
-    # The rows and the position move together, so a crash loses one batch of work at most.
-    with transaction.atomic():
-        index.entries.filter(item__in=list(records)).delete()
-        sql.insert(IndexedValue, ("index", "item", "kind", "key"), rows)
-        index.save(update_fields=["kinds", "update_number"])
+    sql.insert(IndexedValue, ("index", "item", "kind", "key"), rows)
+    index.save(update_fields=["kinds", "update_number"])
 
 
 def _values(term: Term, record: Mapping[str, Any]) -> list[Value]:

@@ -136,9 +136,10 @@ class Execution(models.Model):
 
     @property
     def is_in_place(self) -> bool:
-        """Whether its items are the target's own, so that no link is involved."""
+        """Whether it deletes a connector's own items, so that no link is involved."""
         job, end = self.spec, self.source.tag_or_default
-        return job.source_id == job.target_id and end(job.source_tag) == end(job.target_tag)
+        same = job.source_id == job.target_id and end(job.source_tag) == end(job.target_tag)
+        return same and job.type == Job.Type.DELETION
 
     @property
     def name(self) -> str:

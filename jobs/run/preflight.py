@@ -89,8 +89,7 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
             found.target_store = target.store()
             # A comparison only reads its target, and what that has lost is among its findings.
             compares = execution.type == Execution.Type.COMPARISON
-            deletes_own = job.type == Job.Type.DELETION and execution.is_in_place
-            if not (deletes_own or compares):
+            if not (execution.is_in_place or compares):
                 _refuse_overlap(found.source_store, found.target_store)
             check_capabilities(job, target.capabilities)
             # What rules make of the items is known only after the computation.

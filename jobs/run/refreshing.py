@@ -26,7 +26,7 @@ def refresh_waiting_items(run: Run, lease: Lease) -> Work:
         _bring_up_to_date(run, lease, chunk)
     with lease.holding():
         run.execution.recount()
-    decided = Q(removal=Removal.LINKED)
+    decided = Q(removal=Removal.OWN if run.execution.is_in_place else Removal.LINKED)
     if run.execution.from_plan:
         decided |= Q(removal="", status=Status.VALIDATED)
     pks = items.filter(decided, status__in=JobItem.WAITING).values_list("pk", flat=True)
@@ -59,12 +59,18 @@ def _hold_back_changed(run: Run, lease: Lease, pks: Sequence[int]) -> None:
     living, changed = _living(run, ("id", "stamp", "update_number"), keys), []
     for row, key in zip(rows, keys, strict=True):
         pk, stamp, number = living.get(key, (None, None, 0))
-        if row.removal and number > run.execution.update_number:
+        other = (pk, stamp) != (row.catalog_item, row.source.stamp)
+        # What it has deleted from a folder is no change of that folder.
+        if (
+            row.removal
+            and number > run.execution.update_number
+            and (other or row.removal != Removal.OWN)
+        ):
             row.end(
                 Status.SKIPPED, note="It has changed at the source since. The next run decides."
             )
             changed.append(row)
-        elif not row.removal and (pk, stamp) != (row.catalog_item, row.source.stamp):
+        elif not row.removal and other:
             row.hold_back("at the source")
             row.blocks = not row.target_stamp
             changed.append(row)

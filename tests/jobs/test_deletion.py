@@ -16,12 +16,12 @@ def delete(engine, **fields):
     return engine.run(name="delete", type="deletion", expand_strong=False, **fields)
 
 
-def delete_own(**fields):
+def delete_own(until="", **fields):
     source = Connector.objects.get(name="source")
     job = Job.objects.create(
         name="own", type="deletion", source=source, expand_strong=False, **fields
     )
-    return foreground.run(operations.launch(job))
+    return foreground.run(operations.launch(job, until=until))
 
 
 def test_it_deletes_what_its_roots_are_linked_to_from_the_top_down(engine):
@@ -81,3 +81,12 @@ def test_a_read_only_connector_is_refused(engine):
     Connector.objects.update(read_only=True)
     with pytest.raises(Refused, match="read-only"):
         delete_own(root_ids=["A"])
+
+
+def test_a_planned_delete_of_an_own_item_spares_it_once_it_has_changed(engine, folders):
+    source, _ = folders
+    make_tree(source, {"a": "", "b": ""})
+    planned = delete_own(until=operations.PLAN_ONLY, roots="size = 0")
+    make_tree(source, {"a": "now it matters"})
+    assert by_id(engine.then(operations.resume, planned)) == {"a": "skipped", "b": "deleted"}
+    assert list(contents(source)) == ["a"]
