@@ -97,8 +97,11 @@ class Saver:
         if first.stamp == each.item.stamp:
             # A move that it was saved for has not happened.
             return first.moved or (self.keeps and not first.pack)
-        # Unless the first was replaced in earnest, somebody's work has taken its place since.
-        return not (self._is_own(each) or self._has_replaced(each.place))
+        # The first wins, unless it was never replaced and another's work has taken its place.
+        link = self.links.get(each.place)
+        relinked = link and link.execution_id != self.execution.pk
+        theirs = relinked or (each.row and each.row.overwrites)
+        return bool(theirs) and not self._has_replaced(each.place)
 
     def _is_own(self, each: Candidate) -> bool:
         """Whether this very execution put it there."""

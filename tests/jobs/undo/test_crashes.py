@@ -94,3 +94,14 @@ def test_an_edit_made_before_the_first_write_is_the_original(engine, synced, und
     assert (target / "a").read_text() == "second"
     undo(execution)
     assert (target / "a").read_text() == "theirs"
+
+
+def test_the_first_original_wins_when_its_own_write_is_in_the_way(synced, sync, undo, crash):
+    source, target = synced
+    before = contents(target)
+    make_tree(source, {"a": "second"})
+    crash(sync, "commit", after=True)
+    (source / "a").unlink()
+    make_tree(source, {"a/inner": "new"})
+    assert undo(sync()).status == "completed"
+    assert contents(target) == before
