@@ -78,6 +78,10 @@ class Adapter(ABC):
         """What the last `scan` noticed that a person should know, a line for each finding."""
         return []
 
+    def has_decimal_commas(self) -> bool:
+        """Whether a text such as `1.234` may be over a thousand here. Rules then do not guess."""
+        return False
+
     def identity(self, item: Item) -> str | None:
         """What a scanned item keeps when it is moved or renamed, where its id does not stay."""
         return None
@@ -158,6 +162,11 @@ class Target(Adapter):
     def keeps_anyway(self) -> Collection[str]:
         """The attributes that it takes from `Change.unshaped`, so that rules do not drop them."""
         return ()
+
+    def stores(self, change: Change, field: str) -> bool:
+        """Whether it would keep the item's `id`, `path` or `placement_path`, or the source's ids
+        in its `references`. Asked where that field holds a value which rules anonymise."""
+        return True
 
     def fold(self, target_id: str) -> str:
         """The same text for all ids that name one place, such as two spellings of a file name."""

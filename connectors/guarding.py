@@ -56,6 +56,9 @@ class Guarded(Adapter):
     def remarks(self) -> list[str]:
         return list(dict.fromkeys(map(self._sensitive.withhold, self.adapter.remarks())))
 
+    def has_decimal_commas(self) -> bool:
+        return self.adapter.has_decimal_commas()
+
     def check(self) -> str:
         return self.adapter.check()
 

@@ -239,6 +239,12 @@ class DatabaseAdapter(Target):
         return self._destination.drafter.place(change)
 
     @_stopping()
+    def stores(self, change: Change, field: str) -> bool:
+        """A row has only its attributes, and the target's keys for its references."""
+        layout = self._destination.layout
+        return not layout.takes_rows(change.item.type, layout.reshapes(change))
+
+    @_stopping()
     def find(self, ids: Sequence[str]) -> Mapping[str, Item | ItemError]:
         return self._destination.find(ids)
 

@@ -53,6 +53,9 @@ class FilesystemLookout(FilesystemSource, Target):
     def keeps_items_apart(self) -> bool:
         return self.from_files and not self._folds_names
 
+    def stores(self, change: Change, field: str) -> bool:
+        return field == "path"
+
     def fold(self, target_id: str) -> str:
         if self._folds_names:
             return unicodedata.normalize("NFD", target_id).casefold()

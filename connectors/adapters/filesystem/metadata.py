@@ -70,6 +70,10 @@ class Metadata:
             added = [replace(a, name=names[a.name]) for a in self._columns_of(table).describe()]
         return [replace(kind, attributes=[*kind.attributes, *added]) for kind in ITEM_TYPES]
 
+    def has_decimal_commas(self) -> bool:
+        with opened(self.settings, [self.settings["key"]]) as table:
+            return bool(self._columns_of(table).in_doubt)
+
     def _columns_of(self, table: Table) -> Columns:
         return Columns(self.settings, table.header, all_text=table.is_delimited)
 

@@ -154,6 +154,9 @@ class FilesystemSource(Adapter):
                 return False
         return True
 
+    def has_decimal_commas(self) -> bool:
+        return bool(self.metadata and self.metadata.has_decimal_commas())
+
     def remarks(self) -> list[str]:
         return self.metadata.remarks if self.metadata else []
 

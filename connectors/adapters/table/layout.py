@@ -113,6 +113,7 @@ class Layout:
                 faults[column] = str(fault)
         item.type = self.type_of(cells)
         item.references = [r for name in self.references for r in self.references_in(cells, name)]
-        item.stamp = values.fingerprint([self._meaning, cells, signatures])
+        # Whether a number can be read depends on the other rows too.
+        item.stamp = values.fingerprint([self._meaning, cells, signatures, *sorted(faults)])
         item.whole = not names and not faults
         return item, faults

@@ -74,6 +74,13 @@ class TableLookout(TableSource, Target):
             raise ItemError(f"It has no {' or '.join(columns)}, which is the table's `id`.")
         return id
 
+    def stores(self, change: Change, field: str) -> bool:
+        bench, item = self.bench(), change.item
+        if field == "id":
+            # Unless its attributes fill the id columns, its place goes by its id.
+            return self._place(bench, item) != self._place(bench, replace(item, id=f"{item.id}'"))
+        return field in bench.drafter.fields
+
     def _held(self, bench: Bench, column: str, value: Value) -> Value:
         try:
             return bench.editor.hold(value)

@@ -90,6 +90,10 @@ class TableSource(Adapter):
                 remarks.append(f"{contents.place(records)}: They are the same, so make one item.")
             yield item
 
+    def has_decimal_commas(self) -> bool:
+        with opened(self.settings, named_columns(self.settings)) as table:
+            return bool(layout_of(self.settings, table).columns.in_doubt)
+
     def remarks(self) -> list[str]:
         return list(self._remarks)
 
