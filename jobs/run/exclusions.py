@@ -146,7 +146,7 @@ def _contents(items: JobItemQuerySet, decided: Mapping[str, bool]) -> Iterator[t
     for pk, path in items.filter(removal="").values_list("pk", "catalog_item__path").iterator():
         while path and (path := path.rpartition("/")[0]) not in decided:
             pass
-        if decided.get(path):
+        if path is not None and decided.get(path):
             yield pk, f"It is in {path or '/'}, which was excluded by hand."
 
 
