@@ -185,9 +185,7 @@ def start_drafted(execution: Execution) -> Execution:
 def verify(written: Execution, *, background: bool = False) -> Execution:
     """Make a new execution that reads the target back against what this one wrote."""
     if written.type not in Execution.MOVING or written.pair is None:
-        raise Refused(
-            f"Execution {written.pk} has not written to a target, so cannot be verified. {_WHOLE}"
-        )
+        raise Refused(f"Only a migration or a sync that has written can be verified. {_WHOLE}")
     require_idle(written)
     if not any(written.counts.get(status) for status in (*JobItem.ARRIVED, JobItem.Status.DELETED)):
         raise Refused(

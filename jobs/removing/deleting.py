@@ -139,6 +139,7 @@ class _Remover:
         if not isinstance(error, Orphaned):
             row.fail("delete", error)
         elif not self.last:
+            self.run.referrers[row.place] = error.referrers
             row.postpone()
         else:
             row.end(Status.ORPHANED, error=str(error))

@@ -1,6 +1,6 @@
 """What the phases of an execution work with."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import cached_property
@@ -92,6 +92,8 @@ class Run:
         self.scanned = scanned
         # In a transactional sync, the catalog items whose writes the open transaction holds.
         self.staged: set[int] | None = None
+        # By place, the target ids of what has kept an item from being deleted.
+        self.referrers: dict[str, Sequence[str]] = {}
         executions = Execution.objects.select_related("source", "target", "catalog", "pair")
         self.execution = executions.get(pk=execution_id)
         self.job = self.execution.spec

@@ -100,14 +100,19 @@ class SyncDecider(Decider):
         ours = occupant.created or self.run.job.mirror
         if standing == OUT:
             self._vacated[row.place], row.side_created = ours, occupant.created
-            is_remnant, is_container = not occupant.id, self._is_container(row)
-            if ours and (is_container or (is_remnant and self.last)):
+            lingers = self.last and (not occupant.id or self._only_ours_refer_to(row.place))
+            if ours and (lingers or self._is_container(row)):
                 self._borrow(row, occupant)
         elif standing == DUE and ours and not self.last:
             row.action = Action.UPDATE
             row.postpone()
         elif standing == DUE and ours and self._is_moving(occupant):
             self._borrow(row, occupant)
+
+    def _only_ours_refer_to(self, place: str) -> bool:
+        """They mean the new item. Anybody else's would come to refer to it unasked."""
+        referrers = set(map(self.run.place_of, self.run.referrers.get(place, ())))
+        return bool(referrers) and referrers <= self.links.at(referrers).keys()
 
     @cached_property
     def _standings(self) -> bytearray:

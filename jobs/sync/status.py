@@ -1,15 +1,18 @@
 """How far each sync is behind its source, as of the last scan."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import compress, count
+from typing import Any
 
-from django.db.models import Max, Min
+from django.db.models import F, Func, IntegerField, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from connectors import sql
-from connectors.models import Catalog, CatalogItem
-from jobs.models import Execution, Job, SyncState
+from connectors.models import Catalog, CatalogItem, Scan
+from jobs.models import Execution, Job, Orphan, SyncState
 from jobs.sync.standings import DUE, Standings
 
 
@@ -32,44 +35,110 @@ class SyncStatus:
         return None if self.lag is None else round(self.lag.total_seconds())
 
 
-def statuses() -> list[SyncStatus]:
-    jobs = Job.objects.filter(type=Job.Type.SYNC).select_related("source", "target")
-    return list(map(status_of, jobs))
-
-
 def status_of(job: Job) -> SyncStatus:
-    runs = job.executions.filter(type=Execution.Type.SYNC, until="")
-    status = SyncStatus(job, runs.defer("selection").first(), orphans=job.orphans.count())
-    tag = job.source.tag_or_default(job.source_tag)
-    catalog = job.source.catalogs.filter(tag=tag, scanned_at__isnull=False).first()
-    if catalog is None:
-        return status
-    state = SyncState.objects.filter(job=job, pair__catalog=catalog).first()
-    position = state.position if state else 0
-    standings = Standings.unpack(state.standings if state else b"").of
-    due = compress(count(catalog.base), map(DUE.__eq__, standings))
-    unsettled = [number for (number,) in sql.fetch(CatalogItem, ("update_number",), "id", due)]
-    changed = catalog.items.filter(update_number__gt=position)
-
-    status.token, status.scanned_at = state and state.token, catalog.scanned_at
-    status.changes, status.unsettled = changed.count(), len(unsettled)
-    status.source_changed_at = _last_change(catalog, catalog.update_number)
-    status.synchronised_to = _last_change(catalog, position)
-    oldest = min([*unsettled, position + 1])
-    finders = catalog.scans.filter(update_number__gte=oldest)
-    known_since = finders.aggregate(at=Min("started_at"))["at"]
-    status.lag = timezone.now() - known_since if known_since else timedelta()
-    return status
+    return statuses(Job.objects.filter(pk=job.pk))[0]
 
 
-def _last_change(catalog: Catalog, position: int) -> datetime | None:
+def statuses(jobs: QuerySet[Job] | None = None) -> list[SyncStatus]:
+    """Of all syncs by default. More jobs take no more queries."""
+    jobs = Job.objects.filter(type=Job.Type.SYNC) if jobs is None else jobs
+    runs = Execution.objects.filter(job=OuterRef("pk"), type=Execution.Type.SYNC, until="")
+    rows = jobs.select_related("source", "target").annotate(
+        last_run=_first(runs, "pk"), orphaned=_count(Orphan.objects.filter(job=OuterRef("pk")))
+    )
+    executions = Execution.objects.defer("selection").in_bulk(job.last_run for job in rows)
+    catalogs, states = _catalogs(jobs), _states(jobs)
+    unsettled = _unsettled(states.values())
+    found = []
+    for job in rows:
+        found.append(status := SyncStatus(job, executions.get(job.last_run), orphans=job.orphaned))
+        catalog = catalogs.get((job.source_id, job.source.tag_or_default(job.source_tag)))
+        if catalog is None:
+            continue
+        status.scanned_at, status.source_changed_at = catalog.scanned_at, _last_change(catalog)
+        status.changes, known = catalog.length, [catalog.first_found]
+        if (state := states.get(job.pk)) and state.pair.catalog_id == catalog.pk:
+            status.token, status.synchronised_to = state.token, _last_change(state)
+            status.unsettled, oldest = unsettled.get(job.pk, (0, None))
+            status.changes, known = state.changes, [state.next_found, oldest]
+        since = min(filter(None, known), default=None)
+        status.lag = timezone.now() - since if since else timedelta()
+    return found
+
+
+def _catalogs(jobs: QuerySet[Job]) -> dict[tuple[int, str], Any]:
+    scanned = Catalog.objects.filter(connector__in=jobs.values("source"), scanned_at__isnull=False)
+    rows = _with_last_change(scanned.defer("encoded_description"), "pk", "update_number")
+    rows = rows.annotate(first_found=_first(_finders("pk", 1), "started_at"))
+    return {(catalog.connector_id, catalog.tag): catalog for catalog in rows}
+
+
+def _states(jobs: QuerySet[Job]) -> dict[int, Any]:
+    states = SyncState.objects.filter(job__in=jobs).select_related("pair__catalog")
+    items = CatalogItem.objects.filter(catalog=OuterRef("pair__catalog"))
+    rows = _with_last_change(states, "pair__catalog", "position").annotate(
+        changes=_count(items.filter(update_number__gt=OuterRef("position"))),
+        next_found=_first(_finders("pair__catalog", OuterRef("position") + 1), "started_at"),
+    )
+    return {state.job_id: state for state in rows}
+
+
+def _unsettled(states: Iterable[SyncState]) -> dict[int, tuple[int, datetime | None]]:
+    """By job, how many items will come up again, and when the oldest change to one was found."""
+    due = {state.job_id: list(_due(state)) for state in states}
+    numbers = dict(
+        sql.fetch(CatalogItem, ("id", "update_number"), "id", set().union(*due.values()))
+    )
+    oldest = {job: min(pks, key=numbers.__getitem__) for job, pks in due.items() if pks}
+    found_at = _first(_finders("catalog", OuterRef("update_number")), "started_at")
+    times = dict(CatalogItem.objects.filter(pk__in=oldest.values()).values_list("pk", found_at))
+    return {job: (len(due[job]), times[pk]) for job, pk in oldest.items()}
+
+
+def _due(state: SyncState) -> Iterable[int]:
+    standings = Standings.unpack(state.standings).of
+    return compress(count(state.pair.catalog.base), map(DUE.__eq__, standings))
+
+
+def _with_last_change(rows: QuerySet[Any], catalog: str, position: str) -> QuerySet[Any]:
+    """For `_last_change`: the scan that found that update, the one before, and the items' time."""
+    finders = _finders(catalog, OuterRef(position))
+    earlier = Scan.objects.filter(
+        catalog=OuterRef(catalog), pk__lt=OuterRef("finder"), finished_at__isnull=False
+    )
+    items = CatalogItem.objects.filter(
+        catalog=OuterRef(catalog),
+        update_number__gt=OuterRef("number_before"),
+        update_number__lte=OuterRef(position),
+    )
+    return rows.annotate(
+        reached=F(position),
+        finder=_first(finders, "pk"),
+        found_at=_first(finders, "started_at"),
+        found_deleted=_first(finders, "deleted"),
+        scanned_before=_first(earlier, "started_at"),
+        number_before=Coalesce(_first(earlier, "update_number"), -1, output_field=IntegerField()),
+        latest=Subquery(items.order_by().values(at=Func("lastmodificationtime", function="MAX"))),
+    )
+
+
+def _last_change(row: Any) -> datetime | None:
     """The items' own time where it is plausible, and else that of the scan that found it."""
-    scan = catalog.scans.filter(update_number__gte=position).last() if position else None
-    if scan is None:
+    if not (row.reached and row.finder):
         return None
-    before = catalog.scans.filter(pk__lt=scan.pk, finished_at__isnull=False).first()
-    first = before.update_number + 1 if before else 0
-    found = catalog.items.filter(update_number__range=(first, position))
-    latest = found.aggregate(at=Max("lastmodificationtime"))["at"]
-    plausible = latest and latest <= scan.started_at and not (before and latest < before.started_at)
-    return latest if plausible and not scan.deleted else scan.started_at
+    plausible = row.latest and (row.scanned_before or row.latest) <= row.latest <= row.found_at
+    return row.latest if plausible and not row.found_deleted else row.found_at
+
+
+def _finders(catalog: str, update: Any) -> QuerySet[Scan]:
+    """The first is the scan that found the update."""
+    return Scan.objects.filter(catalog=OuterRef(catalog), update_number__gte=update).order_by("pk")
+
+
+def _first(rows: QuerySet[Any], field: str) -> Subquery:
+    return Subquery(rows.values(field)[:1])
+
+
+def _count(rows: QuerySet[Any]) -> Subquery:
+    number = Func("pk", function="COUNT", output_field=IntegerField())
+    return Subquery(rows.order_by().values(number=number))

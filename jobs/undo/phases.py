@@ -5,7 +5,7 @@ from contextlib import suppress
 from connectors import sql
 from connectors.errors import ItemError
 from connectors.writing import Change
-from jobs.models import JobItem, Phase
+from jobs.models import JobItem, Phase, Resolution
 from jobs.run import finishing
 from jobs.run.context import Run
 from jobs.run.leases import Lease
@@ -21,8 +21,12 @@ from jobs.undo.saving import location_of
 
 def _begin(run: Run, lease: Lease) -> Work:
     require_same_target(run)
+    undone = undone_by(run.execution)
     with lease.holding():
-        tokens.take_back(undone_by(run.execution), run.execution)
+        tokens.take_back(undone, run.execution)
+        # Or the next run would write over what is restored, without asking again.
+        overruled = undone.items_between().values("catalog_item")
+        run.resolutions.filter(keep=Resolution.Side.SOURCE, catalog_item__in=overruled).delete()
     _sweep(run)
     return Work()
 

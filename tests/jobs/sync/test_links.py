@@ -221,3 +221,22 @@ def test_an_item_that_the_scan_could_not_see_is_not_deleted(engine, sync):
     engine.source.unseen, engine.source.scope = [], "narrower"
     assert sync().counts == sync().counts == {}
     assert "A" in engine.target.items
+
+
+@pytest.mark.parametrize("foreign", [False, True])
+def test_a_row_that_returns_replaces_its_old_copy_unless_a_stranger_refers_to_that(
+    engine, sync, sqlite, foreign
+):
+    schema = "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT, parent INTEGER REFERENCES t);"
+    source = sqlite(schema + "INSERT INTO t VALUES (1, 'old', NULL), (2, 'child', 1);")
+    target = sqlite(schema)
+    for name, end in (("source", source), ("target", target)):
+        engine.connect(name, "database", url=end.url)
+    sync()
+    if foreign:
+        target.run("INSERT INTO t VALUES (9, 'theirs', 1)")
+    source.run("DELETE FROM t")
+    assert sync().status == "held"
+    source.run("INSERT INTO t VALUES (1, 'new', NULL), (2, 'child', 1)")
+    assert sync().status == ("completed_with_errors" if foreign else "completed")
+    assert target.rows("SELECT v FROM t WHERE id = 1") == [("old" if foreign else "new",)]

@@ -15,6 +15,7 @@ from jobs.run import foreground
 from jobs.run.leases import Lease
 from jobs.undo.operations import obstacle, undo
 from tests.jobs.conftest import Crash
+from tests.jobs.rulesets import rules
 from tests.jobs.sync.worlds import Databases, Folders
 
 first, last = map(int, os.environ.get("MOTION_TEST_SEEDS", "1-3").split("-"))
@@ -85,6 +86,9 @@ class History:
             self.world.change_source(self.chance)
 
     def edit(self):
+        if self.job.transactional:
+            # One conflict would take back all the rest.
+            return
         ids = self.world.editable(self.world.state("target"))
         if Execution.objects.filter(status__in=Execution.ACTIVE):
             # A creation that is edited before it is confirmed rightly passes for a stranger's.
@@ -165,9 +169,11 @@ def story(execution):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_folder_follows_its_source_and_its_undos(engine, tmp_path, seed):
-    History(engine, Folders(engine, tmp_path), seed).play()
+    ruled = rules(path="Coalesce(path, name)") if seed % 2 else None
+    History(engine, Folders(engine, tmp_path), seed, rules=ruled).play()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_database_follows_its_source_and_its_undos(engine, sqlite, database, seed):
-    History(engine, Databases(engine, sqlite, database), seed).play()
+    world = Databases(engine, sqlite, database)
+    History(engine, world, seed, transactional=seed % 3 == 0).play()
