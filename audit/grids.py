@@ -111,6 +111,8 @@ class Grid:
         wanted = Q()
         for name, lookup, hour in (("since", "gte", time.min), ("until", "lte", time.max)):
             if text := self.parameters.get(name):
+                if not self.time_columns:
+                    raise Refused("These rows have no times.")
                 column = self._column(self.parameters.get("date") or self.time_columns[0].name)
                 try:
                     moment = datetime.combine(date.fromisoformat(text), hour, UTC)

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from audit.api import views as audit
 from audit.api.access import HasAnyRole
 from connectors.api import views as connectors
-from jobs.api import rules, scripts
+from jobs.api import batches, proof, reports, rules, schedules, scripts, syncs
 from jobs.api import views as jobs
 
 
@@ -65,8 +65,16 @@ router.register("functions", rules.FunctionViewSet, "function")
 router.register("scripts", scripts.ScriptViewSet)
 router.register("jobs", jobs.JobViewSet)
 router.register("jobs/<int:job_id>/revisions", jobs.JobRevisionViewSet, "job-revision")
+router.register("jobs/<int:job_id>/orphans", syncs.OrphanViewSet)
+router.register("syncs", syncs.SyncViewSet, "sync")
+router.register("syncs/<int:job_id>/tokens", syncs.TokenViewSet)
+router.register("batches", batches.BatchViewSet, "batch")
+router.register("batches/<int:batch_id>/items", batches.BatchItemViewSet, "batch-item")
+router.register("schedules", schedules.ScheduleViewSet, "schedule")
+router.register("deliveries", reports.DeliveryViewSet)
 router.register("executions", jobs.ExecutionViewSet)
 router.register("executions/<int:execution_id>/items", jobs.JobItemViewSet)
+router.register("executions/<int:execution_id>/findings", proof.FindingViewSet)
 router.register("audit", audit.RevisionViewSet)
 router.register("audit/items", audit.ItemRecordViewSet)
 router.register("users", audit.UserViewSet)

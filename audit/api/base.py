@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, TypeVar
 
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework import serializers
@@ -51,6 +52,16 @@ class Resource(GenericViewSet):
         """A 201 or 202 names its subject in Location."""
         data = serializer_class(subject, context=self.get_serializer_context()).data
         return Response(data, status, headers={"Location": data["url"]} if status > 200 else None)
+
+    def reply_all(self, serializer_class: Any, subjects: Any) -> Response:
+        """A plain array, for what is too short to have pages."""
+        context = self.get_serializer_context()
+        return Response(serializer_class(subjects, many=True, context=context).data)
+
+    def page_of(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        """The page that the request asks for, as a query to build on."""
+        page = self.paginate_queryset(self.filter_queryset(rows).only("pk")) or []
+        return rows.filter(pk__in=[row.pk for row in page])
 
 
 class GridResource(Resource):

@@ -33,6 +33,11 @@ class GridFilter(BaseFilterBackend):
         columns = view.grid_class.columns
         names = [column.name for column in columns]
         times = [column.name for column in columns if column.kind == "time"]
+        days = [
+            ("date", "The column that `since` and `until` look at.", _one_of(times)),
+            ("since", "The first day, in UTC.", _DAY),
+            ("until", "The last day, in UTC.", _DAY),
+        ]
         parameters = [
             ("q", "Text to look for in the text columns.", _TEXT),
             ("sort", "`-` reverses it.", _one_of([*names, *(f"-{name}" for name in names)])),
@@ -40,9 +45,7 @@ class GridFilter(BaseFilterBackend):
                 (c.name, f"{c.label}: any of these.", _list_of(_CELLS.get(c.kind, _TEXT)))
                 for c in columns
             ),
-            ("date", "The column that `since` and `until` look at.", _one_of(times)),
-            ("since", "The first day, in UTC.", _DAY),
-            ("until", "The last day, in UTC.", _DAY),
+            *(days if times else ()),
             (
                 "export",
                 "All matching rows as a file, in place of a page.",

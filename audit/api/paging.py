@@ -71,7 +71,9 @@ def _after(rows: QuerySet[Any], last: int) -> Q:
         return later
     sort: Any = sorts[0]
     path = sort.expression.name
-    cells = rows.model._default_manager.filter(pk=last).values_list(path, flat=True)
+    # The last row may have stopped matching the filters, but a computed cell is only in `rows`.
+    among = rows if path in rows.query.annotations else rows.model._default_manager
+    cells = among.filter(pk=last).values_list(path, flat=True)
     if not cells:
         raise Refused("The row that this page follows is gone. Start again at the first page.")
     empty = Q(**{f"{path}__isnull": True})

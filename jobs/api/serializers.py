@@ -1,5 +1,6 @@
 """What the API adds to the serializers that it shares with project files and commands."""
 
+from datetime import datetime
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -12,10 +13,15 @@ from connectors.models import Connector
 from connectors.serializers import EscapedTextField
 from jobs import explaining, operations
 from jobs import serializers as shared
+from jobs.comparing import planning
 from jobs.models import Cluster, Execution, JobItem
 from jobs.progress import progress
+from jobs.removing import guard
 from jobs.steps import PAUSES
+from jobs.undo.operations import kept_until
 from jobs.workbench import corrections
+
+_MOST_ITEMS = 999_999_999
 
 
 class JobSerializer(shared.JobSerializer):
@@ -25,6 +31,12 @@ class JobSerializer(shared.JobSerializer):
         fields = ["url", *shared.JobSerializer.Meta.fields]
 
 
+def _allowance() -> serializers.IntegerField:
+    return serializers.IntegerField(
+        default=0, min_value=0, max_value=_MOST_ITEMS, help_text="Delete so many without a hold."
+    )
+
+
 class LaunchSerializer(StrictSerializer):
     compute_only = serializers.BooleanField(default=False, help_text="Pause once it has selected.")
     plan = serializers.BooleanField(default=False, help_text="Pause before the first write.")
@@ -32,16 +44,29 @@ class LaunchSerializer(StrictSerializer):
         list(PAUSES), required=False, help_text="Pause after this step."
     )
     no_scan = serializers.BooleanField(default=False, help_text="Use the catalog as it is.")
+    sample = serializers.IntegerField(
+        default=None,
+        allow_null=True,
+        min_value=1,
+        max_value=_MOST_ITEMS,
+        help_text="Take only so many roots, and what they need.",
+    )
+    allow_deletes = _allowance()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """Gives the arguments of `operations.launch`."""
         steps = {attrs.get("until"), "compute" * attrs["compute_only"], "plan" * attrs["plan"]}
         if len(steps := set(filter(None, steps))) > 1:
             raise serializers.ValidationError("Give only one of compute_only, plan and until.")
-        return {"until": PAUSES[steps.pop()] if steps else "", "scan": not attrs["no_scan"]}
+        return {
+            "until": PAUSES[steps.pop()] if steps else "",
+            "scan": not attrs["no_scan"],
+            "sample": attrs["sample"],
+            "allow_deletes": attrs["allow_deletes"],
+        }
 
 
-class ResumeSerializer(StrictSerializer):
+class UntilSerializer(StrictSerializer):
     until = serializers.ChoiceField(
         [step for step in PAUSES if step != "compute"],
         required=False,
@@ -50,6 +75,10 @@ class ResumeSerializer(StrictSerializer):
 
     def validate_until(self, step: str) -> str:
         return PAUSES[step]
+
+
+class ResumeSerializer(UntilSerializer):
+    allow_deletes = _allowance()
 
 
 class ResetOrderSerializer(StrictSerializer):
@@ -74,7 +103,7 @@ class ExecutionSerializer(shared.ExecutionSerializer):
     class Meta(shared.ExecutionSerializer.Meta):
         fields = [
             *("id", "url", *shared.ExecutionSerializer.Meta.fields),
-            *("job_id", "verifies", "needs_attention"),
+            *("job_id", "verifies", "requested_at", "needs_attention"),
         ]
         read_only_fields = fields
 
@@ -90,9 +119,24 @@ class ProgressSerializer(serializers.Serializer):
 class ExecutionDetailSerializer(ExecutionSerializer):
     progress = serializers.SerializerMethodField()
     rules_revised = serializers.SerializerMethodField(help_text="Since it took its copy of them.")
+    deletes_to_allow = serializers.SerializerMethodField(
+        help_text="The `allow_deletes` that `resume/` needs, if the delete guard objects."
+    )
+    undos: serializers.Field = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    originals_kept_until = serializers.SerializerMethodField()
 
     class Meta(ExecutionSerializer.Meta):
-        fields = [*ExecutionSerializer.Meta.fields, "progress", "rules_revised"]
+        fields = [
+            *ExecutionSerializer.Meta.fields,
+            *("progress", "rules_revised", "deletes_to_allow", "undos", "originals_kept_until"),
+        ]
+
+    def get_deletes_to_allow(self, execution: Execution) -> int | None:
+        objects = execution.status in planning.SHOWN and guard.objection(execution)
+        return guard.deletes(execution) if objects else None
+
+    def get_originals_kept_until(self, execution: Execution) -> datetime | None:
+        return kept_until(execution)
 
     def get_rules_revised(self, execution: Execution) -> bool:
         return operations.has_revised_rules(execution)
@@ -120,7 +164,7 @@ class AnyTextField(serializers.CharField):
         self.validators = []
 
 
-class RetrySerializer(ResumeSerializer):
+class RetrySerializer(UntilSerializer):
     revised = serializers.BooleanField(
         default=False, help_text="With the job's rules and scripts as they now are."
     )
@@ -232,3 +276,6 @@ class StatusSerializer(serializers.Serializer):
     active = ExecutionSerializer(many=True, help_text="Running and queued, in order of request.")
     attention = ExecutionSerializer(many=True, help_text="Each job's latest, if it needs some.")
     throughput = DaySerializer(many=True, help_text="What was written on each of the last days.")
+    webhooks = serializers.ListField(
+        child=serializers.CharField(), help_text="The names that a job's `report` can use."
+    )

@@ -1,9 +1,10 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpResponseBase, StreamingHttpResponse
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
@@ -13,7 +14,6 @@ from rest_framework.viewsets import ModelViewSet
 
 from audit.api.access import to_edit, to_view
 from audit.api.base import GridResource, Resource
-from audit.api.schema import LOCATION
 from audit.api.serializers import RevisionSerializer
 from audit.grids import RevisionGrid
 from audit.models import Revision
@@ -24,7 +24,15 @@ from connectors.item import Item
 from connectors.models import Connector
 from jobs import explaining, housekeeping, operations
 from jobs.api import filters, serializers
+from jobs.api.chains import ExecutionChain, JobChain
+from jobs.api.plans import CategoryChoiceSerializer, Differences, Plan
+from jobs.api.proof import Proof, Reconciling
+from jobs.api.reports import ReportTest
+from jobs.api.resolving import Resolving
+from jobs.api.schema import queues
+from jobs.api.undo import Undo
 from jobs.api.workbench import EditsSerializer, FieldSerializer, Workbench
+from jobs.comparing import planning
 from jobs.grids import JobItemGrid
 from jobs.models import Cluster, Execution, Job, JobItem
 from jobs.progress import needing_attention, throughput
@@ -34,13 +42,7 @@ from jobs.workbench import corrections, excluding
 from jobs.workbench.fields import Fields, source_of
 
 
-def queues(request: Any = None) -> Any:
-    """The schema of an action that leaves an execution to the workers."""
-    responses = {202: serializers.ExecutionDetailSerializer}
-    return extend_schema(parameters=[LOCATION], request=request, responses=responses)
-
-
-class JobViewSet(Resource, ModelViewSet):
+class JobViewSet(JobChain, Reconciling, ReportTest, ModelViewSet):
     """What to select, and what to do with it. A job with executions cannot be deleted."""
 
     queryset = Job.objects.select_related(
@@ -51,6 +53,7 @@ class JobViewSet(Resource, ModelViewSet):
     permissions = {
         **to_view("jobs.job"),
         **to_edit("jobs.job"),
+        **JobChain.permissions | Reconciling.permissions | ReportTest.permissions,
         "launch": "jobs.add_execution",
         "clone": "jobs.add_job",
         "delete_completed_executions": "jobs.delete_execution",
@@ -106,7 +109,16 @@ class JobRevisionViewSet(GridResource):
         return super().get_queryset().filter(object_id=job.pk)
 
 
-class ExecutionViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Workbench):
+class ExecutionViewSet(
+    mixins.ListModelMixin,
+    mixins.DestroyModelMixin,
+    ExecutionChain,
+    Plan,
+    Proof,
+    Resolving,
+    Undo,
+    Workbench,
+):
     """Runs of jobs. The newest come first."""
 
     queryset = Execution.objects.prefetch_related("triggered").order_by("-pk")
@@ -114,7 +126,8 @@ class ExecutionViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Workbenc
     filterset_class = filters.ExecutionFilterSet
     permissions = {
         **to_view("jobs.execution", "frozen", "log", "failures"),
-        **Workbench.permissions,
+        **ExecutionChain.permissions | Plan.permissions | Proof.permissions,
+        **Resolving.permissions | Undo.permissions | Workbench.permissions,
         **dict.fromkeys(("abort", "resume", "retry", "checksum"), "jobs.change_execution"),
         "verify": "jobs.add_execution",
         "destroy": "jobs.delete_execution",
@@ -161,7 +174,7 @@ class ExecutionViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Workbenc
     @queues(serializers.ResumeSerializer)
     @action(detail=True, methods=["post"])
     def resume(self, request: Request, pk: int) -> Response:
-        """Go on from where it paused or stopped."""
+        """Go on from where it paused or stopped. With `allow_deletes`, this confirms a hold."""
         execution, order = self.get_object(), self.read_body(serializers.ResumeSerializer)
         return self._show(operations.resume(execution, **order, background=True), 202)
 
@@ -185,7 +198,8 @@ class ExecutionViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Workbenc
         return self._show(operations.verify(self.get_object(), background=True), 202)
 
 
-class JobItemViewSet(ContentResource):
+@extend_schema_view(list=extend_schema(parameters=[CategoryChoiceSerializer]))
+class JobItemViewSet(Differences, ContentResource):
     """An execution's items, in dependency order."""
 
     queryset = JobItem.objects.all()
@@ -194,13 +208,16 @@ class JobItemViewSet(ContentResource):
     export_name = "items"
     permissions = {
         **to_view("jobs.jobitem", "content", "attachment", "body", "attributes"),
+        **Differences.permissions,
         **dict.fromkeys(("edit_attributes", "forget_edits"), "jobs.change_jobitem"),
         **dict.fromkeys(("exclude", "include", "edit_body", "restore_body"), "jobs.change_jobitem"),
     }
 
     def get_queryset(self) -> QuerySet[JobItem]:
         execution = get_object_or_404(Execution, pk=self.kwargs["execution_id"])
-        return execution.items_between().with_data().select_related("via").defer("via__data")
+        category = not self.detail and self.read_query(CategoryChoiceSerializer).get("plan")
+        items = planning.items_in(execution, category) if category else execution.items_between()
+        return items.with_data().select_related("via").defer("via__data")
 
     def opened(self) -> AbstractContextManager[Item]:
         return corrections.opened(self.get_object())
@@ -286,5 +303,6 @@ class StatusView(Resource):
             "active": active.prefetch_related("triggered").order_by("requested_at"),
             "attention": needing_attention().prefetch_related("triggered"),
             "throughput": throughput(),
+            "webhooks": sorted(settings.MOTION_WEBHOOKS),
         }
         return self.reply(self.serializer_class, status)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 from rest_framework import serializers
 
@@ -18,6 +19,7 @@ from jobs.scheduling.serializers import ScheduleSerializer
 from jobs.scheduling.timetable import Timetable, next_runs
 
 STATES = ON, OFF, PAUSED = ("on", "off", "paused")
+NO_WORKERS = "No workers are running. Start `motion serve` or `motion worker`."
 
 
 @dataclass
@@ -38,23 +40,45 @@ class Standing:
         return self.stored.refused or any(each.error or not succeeded(each) for each in stopped)
 
 
-def standings(count: int = 5) -> list[Standing]:
-    return [standing(job, count) for job in Job.objects.exclude(schedule={})]
+def standings(count: int = 5, jobs: QuerySet[Job] | None = None) -> list[Standing]:
+    """Of all jobs with a schedule, by default. More jobs take no more queries."""
+    jobs = Job.objects.exclude(schedule={}) if jobs is None else jobs
+    rows = jobs.select_related("schedule_state__suspended").annotate(
+        last_run=Subquery(states.runs_of(OuterRef("pk")).values("pk")[:1]),
+        saved_at=Subquery(states.times_saved(OuterRef("pk"))[:1]),
+    )
+    chains = _chains([job.last_run for job in rows])
+    return [_standing(job, chains.get(job.last_run, []), job.saved_at, count) for job in rows]
 
 
 def standing(job: Job, count: int = 5) -> Standing:
-    stored = ScheduleState.objects.filter(job=job).first() or ScheduleState()
-    stored.job = job
+    return standings(count, Job.objects.filter(pk=job.pk))[0]
+
+
+def _standing(job: Job, chain: list[Execution], saved_at: datetime | None, count: int) -> Standing:
+    stored = getattr(job, "schedule_state", None) or ScheduleState(job=job)
     state = PAUSED if stored.paused_at else ON if states.is_on(stored) else OFF
-    found = Standing(job, state, stored, states.last_chain(job), remarks=_remarks(stored))
+    found = Standing(job, state, stored, chain, remarks=_remarks(stored))
     # The tick's remark says what is wrong with it.
     with suppress(Refused):
-        states.take_in_changes(stored)
+        states.take_in_changes(stored, saved_at)
         if stored.due_at:
             first = stored.due_at.astimezone(Timetable(job.schedule).zone)
             later = next_runs(job.schedule, count - 1, after=max(stored.due_at, timezone.now()))
             found.next_runs = [first, *later]
     return found
+
+
+def _chains(firsts: list[int]) -> dict[int, list[Execution]]:
+    """Each of these executions with what it triggered, in a query for each step of the longest."""
+    executions = Execution.objects.defer("selection").order_by("pk")
+    step = list(executions.filter(pk__in=firsts))
+    chains = {each.pk: [each] for each in step}
+    while step := list(executions.filter(triggered_by__in=step)):
+        for chain in chains.values():
+            members = {each.pk for each in chain}
+            chain += [e for e in step if e.triggered_by_id in members and e.pk not in members]
+    return chains
 
 
 def _remarks(stored: ScheduleState) -> list[str]:
@@ -69,7 +93,7 @@ def _remarks(stored: ScheduleState) -> list[str]:
     return list(map(unescape, remarks))
 
 
-class _ZonedField(serializers.DateTimeField):
+class ZonedField(serializers.DateTimeField):
     """Keeps the schedule's own offset."""
 
     def to_representation(self, value: Any) -> str:
@@ -86,7 +110,7 @@ class StandingSerializer(serializers.Serializer):
     job = serializers.CharField(source="job.name")
     schedule = ScheduleSerializer(source="job.schedule")
     state = serializers.ChoiceField(STATES)
-    next_runs = serializers.ListField(child=_ZonedField())
+    next_runs = serializers.ListField(child=ZonedField())
     paused_at = serializers.DateTimeField(source="stored.paused_at", allow_null=True)
     last_run = _LastRunSerializer(source="chain", many=True, help_text="With what it triggered.")
     needs_attention = serializers.BooleanField()

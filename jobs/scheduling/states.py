@@ -1,8 +1,9 @@
 """Keep a schedule's due time in step with its job."""
 
 from datetime import datetime
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.utils import timezone
 
 from audit.actors import Actor, Channel
@@ -14,7 +15,7 @@ from jobs.scheduling.timetable import Timetable
 SCHEDULE = Actor("schedule", Channel.WORKER.value)
 
 
-def runs_of(job_id: int) -> QuerySet[Execution]:
+def runs_of(job_id: int | OuterRef) -> QuerySet[Execution]:
     """Newest first, and without plans, verifications and the like."""
     return Execution.objects.filter(job=job_id, type__in=Job.Type.values, until="")
 
@@ -42,10 +43,14 @@ def advance(state: ScheduleState, after: datetime) -> None:
         state.due_at = next(Timetable(state.schedule).runs(after), None)
 
 
-def take_in_changes(state: ScheduleState) -> bool:
+def times_saved(job_id: int | OuterRef) -> QuerySet[Any]:
+    """The latest first."""
+    return Job.history.filter(id=job_id).values_list("history_date", flat=True)
+
+
+def take_in_changes(state: ScheduleState, saved: datetime | None = None) -> bool:
     """A new or changed schedule counts from when the job was saved. Returns whether it is one."""
     if state.schedule == state.job.schedule:
         return False
-    saved = Job.history.filter(id=state.job_id).values_list("history_date", flat=True).first()
-    advance(state, saved or timezone.now())
+    advance(state, saved or times_saved(state.job_id).first() or timezone.now())
     return True

@@ -32,7 +32,7 @@ class Command(MotionCommand):
         if not standings:
             self.remark("No job has a schedule.")
         elif any(each.next_runs for each in standings) and not Cluster.objects.alive().exists():
-            self.remark("No workers are running. Start `motion serve` or `motion worker`.")
+            self.remark(listing.NO_WORKERS)
 
     def _act(self, action: str | None, job: Job, reason: str) -> listing.Standing:
         operations.require_schedule(job)
