@@ -31,6 +31,8 @@ def objection(execution: Execution) -> str:
     if execution.type == Execution.Type.DELETION:
         leaving = leaving.exclude(target_id="")
     staying = items.filter(removal="", status=JobItem.Status.VALIDATED)
+    # A source that has brought an item again has not vanished.
+    leaving = leaving.exclude(place__in=staying.exclude(place="").values("place"))
     # With nothing linked, a mirror of an empty source would empty its target.
     if leaving.count() >= linked and (linked or not staying.exists()):
         extent = "which is all that the job has on the target"
