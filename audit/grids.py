@@ -45,7 +45,10 @@ class Column:
     def read(self, text: str) -> Any:
         """The value that a filter's text stands for. Raises ValueError or KeyError."""
         if self.kind in ("number", "size"):
-            return int(text)
+            # Django checks the range for a plain column, but not for a foreign key.
+            if abs(number := int(text)) >= 2**63:
+                raise ValueError(text)
+            return number
         if self.kind == "time":
             moment = datetime.fromisoformat(text)
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -14,7 +14,7 @@ from audit.api.serializers import StrictSerializer
 from audit.errors import Refused
 from jobs import operations, resolving
 from jobs.api.serializers import AnyTextField, ExecutionDetailSerializer
-from jobs.api.workbench import MOST_LISTED
+from jobs.api.workbench import MOST_LISTED, item_pks
 from jobs.models import Execution, Resolution
 from jobs.workbench.choosing import by_pk
 
@@ -23,13 +23,7 @@ class ResolveSerializer(StrictSerializer):
     """Without `items` or `ids` it settles all conflicts."""
 
     keep = serializers.ChoiceField(Resolution.Side.values)
-    items = serializers.ListField(
-        child=serializers.IntegerField(min_value=0, max_value=2**63 - 1),
-        required=False,
-        min_length=1,
-        max_length=MOST_LISTED,
-        help_text="Each item's `pk`.",
-    )
+    items = item_pks()
     ids = serializers.ListField(
         child=AnyTextField(),
         required=False,

@@ -27,7 +27,7 @@ from jobs.workbench.workbook.upload import LARGEST_FILE, apply_workbook
 MOST_LISTED = 1000
 
 
-def _pks() -> serializers.ListField:
+def item_pks() -> serializers.ListField:
     return serializers.ListField(
         child=serializers.IntegerField(min_value=0, max_value=2**63 - 1),
         required=False,
@@ -79,7 +79,7 @@ class ExclusionSerializer(serializers.Serializer):
 
 
 class ItemChoiceSerializer(StrictSerializer):
-    items = _pks()
+    items = item_pks()
     attribute = serializers.CharField(required=False)
     values = serializers.ListField(
         child=AnyTextField(allow_blank=True, allow_null=True),
@@ -95,7 +95,7 @@ class ItemChoiceSerializer(StrictSerializer):
 
 
 class ResetItemsSerializer(StrictSerializer):
-    items = _pks()
+    items = item_pks()
     all = serializers.BooleanField(default=False)
     imported = serializers.BooleanField(
         default=False, help_text="Imported ones too. Motion then forgets that it wrote them."

@@ -54,7 +54,7 @@ class Api:
             page = self.get(page["next"])
             yield from page["results"]
 
-    def column(self, name, path, **query):
+    def column(self, name, path, /, **query):
         return [row[name] for row in self.rows(path, **query)]
 
     def finish(self, queued):
@@ -63,10 +63,28 @@ class Api:
         foreground.run(Execution.objects.get(pk=queued["id"]))
         return self.get(queued["url"])
 
+    def work(self, path, **order):
+        return self.finish(self.post(path, 202, **order))
+
+    def job(self, name="job", **keys):
+        ends = {"source": "source", "target": "target"}
+        return self.post("jobs/", 201, name=name, runners=1, **ends | keys)
+
+    def run(self, job, **order):
+        return self.work(f"{job['url']}launch/", **order)
+
 
 @pytest.fixture
 def api(db):
     return Api("ada", Role.ADMINISTRATOR)
+
+
+@pytest.fixture
+def sync(api, engine):  # noqa: F811
+    """A sync of the items `a`, `b` and `c`, in batches of two, that has not run."""
+    for id in "abc":
+        engine.source.put(id, "1")
+    return api.job(type="sync", batch_size=2)
 
 
 @pytest.fixture

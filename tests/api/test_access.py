@@ -1,3 +1,4 @@
+import re
 from base64 import b64encode
 from datetime import timedelta
 
@@ -18,8 +19,7 @@ OPERATORS_PART_OF_CONNECTORS = ("refresh/", "scan/", "count/")
 
 def operations():
     for path, methods in SchemaGenerator().get_schema(public=True)["paths"].items():
-        ids = dict.fromkeys(("id", "name", "connector_id", "job_id", "execution_id"), 999)
-        yield from ((method.upper(), path.format(**ids)) for method in methods)
+        yield from ((method.upper(), re.sub("{.*?}", "999", path)) for method in methods)
 
 
 def rank_needed(method, path):

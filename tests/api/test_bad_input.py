@@ -42,6 +42,12 @@ def test_a_body_in_chunks_is_not_taken_for_an_empty_one(api, engine):
         *("jobs/?name=%00", "audit/?q=%00", "audit/?sort=nothing", "audit/?export=pdf"),
         *("audit/?number=x", "audit/?since=0", "audit/?sort=name&after=9", "jobs/?page_size=0"),
         *(f"jobs/?after={10**30}", f"executions/?job_id={10**30}", "executions/?status=lost"),
+        *(
+            "executions/?type=lost",
+            "batches/?size=x",
+            f"batches/?job_id={10**30}",
+            "syncs/?after=x",
+        ),
     ],
 )
 def test_a_faulty_parameter_is_refused(api, path):
@@ -71,6 +77,26 @@ def test_no_field_of_any_request_fails_on_an_awkward_value(api, engine, folders)
     # What was accepted can be read back.
     for path in ("connectors/", "navigators/", "jobs/", "audit/"):
         api.get(path)
+
+
+def test_no_order_for_a_sync_fails_on_an_awkward_value(api, sync):
+    execution, id = api.run(sync)["url"], sync["id"]
+    orders = [
+        (f"jobs/{id}/launch/", {}, ["sample", "allow_deletes"]),
+        (f"syncs/{id}/roll-back/", {}, ["to"]),
+        (f"syncs/{id}/delete-batches/", {"dry_run": True}, ["older_than"]),
+        (f"{execution}resolve/", {"keep": "target"}, ["keep", "items", "ids"]),
+        (f"schedules/{id}/pause/", {}, ["reason"]),
+        ("schedules/preview/", {}, ["cron", "pattern"]),
+        ("schedules/preview/", {"cron": "0 2 * * *"}, ["timezone", "hours", "enabled"]),
+        ("deliveries/send/", {}, ["job"]),
+    ]
+    api.patch(sync["url"], schedule={"cron": "0 2 * * *"})
+    for url, sound, fields in orders:
+        for field in fields:
+            for value in AWKWARD:
+                assert api.send("POST", url, sound | {field: value}).status_code < 500
+    api.get("schedules/")
 
 
 @pytest.mark.parametrize("adapter", ["filesystem", "offline", "database"])

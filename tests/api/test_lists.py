@@ -9,6 +9,10 @@ from openpyxl import load_workbook
 from audit.api import paging
 from connectors.errors import ItemError
 from connectors.models import Navigator
+from jobs.operations import PLAN_ONLY
+from jobs.proving.operations import reconcile
+from jobs.run import foreground
+from jobs.sync.batches import batches
 from tests.api.conftest import Api
 
 
@@ -55,6 +59,12 @@ def test_an_export_has_the_lists_filters_and_no_formula(api, engine):
     assert (sheet.max_row, sheet["A3"].value, sheet["A3"].data_type) == (3, "=1+1", "s")
 
 
+def queries_for(api, path):
+    with CaptureQueriesContext(connection) as queries:
+        api("GET", path)
+    return len(queries)
+
+
 def test_no_query_count_grows_with_the_rows(api, engine):
     navigator = Navigator.objects.create(name="all", references=["neededBy"])
 
@@ -74,20 +84,52 @@ def test_no_query_count_grows_with_the_rows(api, engine):
             *(f"executions/{execution.pk}/{part}/" for part in ("items", "failures")),
             f"navigators/{navigator.pk}/tree/?connector=source",
         ]
-        counts = []
-        for path in paths:
-            with CaptureQueriesContext(connection) as queries:
-                api("GET", path)
-            counts.append(len(queries))
-        return counts
+        return [queries_for(api, path) for path in paths]
 
+    assert count_queries([1]) == count_queries([2, 3, 4])
+
+
+def test_no_query_count_grows_with_the_syncs_and_their_rows(api, engine):
+    def count_queries(numbers):
+        for number in numbers:
+            engine.source.put(f"item {number}")
+            engine.source.put(f"faulty {number}")
+            engine.target.faults[f"faulty {number}"] = [ItemError("Too long")] * 9
+            job = engine.job(f"job {number}", type="sync", schedule={"cron": "0 2 * * *"})
+            run = engine.run(name=job.name)
+            follower = engine.run(name=f"next {number}", type="computation")
+            follower.change(triggered_by=run)
+            job.deliveries.create(summary={})
+            for place in numbers:
+                job.orphans.create(place=place, update_number=1)
+                job.tokens.create(position=0, previous=0)
+        proof = foreground.run(reconcile(job))
+        plan = engine.run(name="plan", target="other", until=PLAN_ONLY)
+        paths = [
+            *("syncs/", "schedules/", "deliveries/", "batches/", "executions/"),
+            *(f"syncs/{job.pk}/tokens/", f"jobs/{job.pk}/orphans/"),
+            f"batches/{batches().first().pk}/items/",
+            *(f"executions/{proof.pk}/{part}/" for part in ("findings", "proof")),
+            *(f"executions/{plan.pk}/{part}" for part in ("plan/", "items/?plan=creates")),
+        ]
+        return [queries_for(api, path) for path in paths]
+
+    engine.connect("other", "memory", system="other")
     assert count_queries([1]) == count_queries([2, 3, 4])
 
 
 @pytest.mark.parametrize(
     "path",
-    ["audit/", "audit/items/", "jobs/{0.job_id}/revisions/", "connectors/{0.source_id}/items/"],
+    [
+        *(
+            "audit/",
+            "audit/items/",
+            "jobs/{0.job_id}/revisions/",
+            "connectors/{0.source_id}/items/",
+        ),
+        *("batches/", "syncs/{0.job_id}/tokens/"),
+    ],
 )
 def test_every_grid_exports_as_many_rows_as_it_lists(api, pages, path):
-    url = path.format(pages.run())
+    url = path.format(pages.run(type="sync"))
     assert len(api.get(url, export="csv").splitlines()) - 1 == len(list(api.rows(url))) > 0

@@ -19,8 +19,14 @@ from connectors.errors import ItemError
 from connectors.item import Attachment
 from connectors.models import Navigator
 from connectors.settings import PathField
+from jobs import operations
 from jobs.models import MappingList, ObjectType, RuleSet
+from jobs.proving.operations import reconcile
+from jobs.run import foreground
+from jobs.scheduling.operations import pause
+from jobs.sync.batches import batches
 from tests.api.conftest import Api
+from tests.jobs.memory import SYSTEMS
 from tests.jobs.rulesets import script
 
 CHECKS = [
@@ -49,6 +55,16 @@ SOUND = {
     "executions_values_list": {"query": {"attribute": "value"}},
     "executions_items_attributes_partial_update": {"body": {"attributes": {"value": "new"}}},
     "navigators_tree_retrieve": {"query": {"connector": "folder"}},
+    "executions_resolve_create": {"body": {"keep": "target", "ids": ["page"]}},
+    "executions_undo_create": {"body": {}},
+    "syncs_roll_back_create": {"body": {"to": "start"}},
+    "syncs_delete_batches_create": {"body": {"older_than": 0}},
+    "schedules_preview_create": {"body": {"cron": "0 2 * * *", "timezone": "Asia/Tokyo"}},
+    "schedules_pause_create": {"body": {}},
+    "deliveries_send_create": {"body": {}},
+    **{f"syncs_{name}_create": {} for name in ("scan", "adopt", "download_state")},
+    **{f"jobs_{name}_create": {} for name in ("reconcile", "test_report")},
+    "schedules_resume_create": {},
 }
 
 
@@ -66,8 +82,9 @@ def test_the_docs_page_takes_all_its_assets_from_this_server(api):
 
 
 @pytest.fixture
-def confined(monkeypatch, tmp_path):
+def confined(monkeypatch, settings, tmp_path):
     """Only adapters for folders, and any path means one in `tmp_path`. No worker is running."""
+    settings.EMAIL_HOST, settings.MOTION_WEBHOOKS = "", {}
     safe = EntryPoints(e for e in registry._installed() if e.name in ("filesystem", "offline"))
     monkeypatch.setattr(registry, "_installed", lambda: safe)
     clean = PathField.clean
@@ -87,8 +104,44 @@ def application():
 
 
 @pytest.fixture
-def ids(confined, pages, tmp_path):
-    """For each resource, path parameters that exist, so that requests get further than a 404."""
+def sync_ids(confined, engine):
+    """As `ids`, for a sync that has run, been proved, and planned an update and a delete."""
+    source, target = SYSTEMS["kept"], SYSTEMS["copy"]
+    for name in ("kept", "copy"):
+        engine.connect(name, "memory", system=name)
+    for id in ("changed", "deleted", "same"):
+        source.put(id, "one\ntwo")
+    keys = {"schedule": {"cron": "0 2 * * *"}, "report": {"mail": ["ada@example.org"]}}
+    job = engine.job("sync", "kept", "copy", type="sync", **keys)
+    foreground.run(operations.launch(job))
+    target.put("same", "edited")
+    proof = foreground.run(reconcile(job))
+    source.put("changed", "one\nthree")
+    del source.items["deleted"]
+    plan = foreground.run(operations.launch(job, until=operations.PLAN_ONLY))
+    job.orphans.create(target_id="folder", referrers=["folder/file"], update_number=1)
+    pause(job)
+    batch = batches().first().pk
+    return {
+        **{resource: {"id": job.pk} for resource in ("syncs", "schedules")},
+        "syncs/{job_id}/tokens": {"job_id": job.pk},
+        "jobs/{job_id}/orphans": {"job_id": job.pk},
+        "jobs_test_report_create": {"id": job.pk},
+        "batches": {"id": batch},
+        "batches/{batch_id}/items": {"batch_id": batch},
+        "executions/{execution_id}/findings": {"execution_id": proof.pk},
+        **{f"executions_{name}_retrieve": {"id": proof.pk} for name in ("proof", "report")},
+        "executions_plan_retrieve": {"id": plan.pk},
+        "executions_items_differences_retrieve": {
+            "execution_id": plan.pk,
+            "id": plan.items.get(source_id="changed").pk,
+        },
+    }
+
+
+@pytest.fixture
+def ids(sync_ids, pages, tmp_path):
+    """By resource or operation, path parameters that exist, to get further than a 404."""
     pages.connect("folder", "filesystem", path=tmp_path)
     files = pages.run(name="files", source="folder", type="computation")
     pages.source.items["page"].attachments = [Attachment("logo", lambda: [b"bytes"])]
@@ -97,7 +150,7 @@ def ids(confined, pages, tmp_path):
     folder = {"connector_id": files.source_id}
     routes = [{"name": "all", "type": "memo", "attributes": [["a", "MapValue(name, 'folders')"]]}]
     rules = RuleSet.objects.create(name="tidy", source=files.source, routes=routes)
-    return {
+    return sync_ids | {
         "adapters": {"name": "offline"},
         "connectors": {"id": files.source_id},
         "connectors/{connector_id}/items": folder | {"id": files.catalog.items.last().pk},
@@ -125,7 +178,8 @@ def test_generated_requests_get_no_server_error_and_replies_match_the_schema(api
     schema = schemathesis.openapi.from_wsgi("/api/schema/", application, headers=api.headers)
     for operation in (result.ok() for result in schema.get_all_operations()):
         resource = re.sub(r"/(\{(id|name)\}/.*)?$", "", operation.path.removeprefix("/api/v1/"))
-        known = {k: v for k, v in ids.get(resource, {}).items() if f"{{{k}}}" in operation.path}
+        subject = ids.get(operation.definition.raw["operationId"]) or ids.get(resource, {})
+        known = {k: v for k, v in subject.items() if f"{{{k}}}" in operation.path}
         _exercise(operation, known, api.headers)
 
 
@@ -143,7 +197,11 @@ def _exercise(operation, path_parameters, headers):
     def send_generated(case):
         send(case)
 
-    send_generated()
+    # Its path is given, so without a query or a body there is only one request to make.
+    if operation.query or operation.body:
+        send_generated()
+    else:
+        send(operation.Case())
     name = operation.definition.raw["operationId"]
     if operation.method.upper() == "GET" or name in SOUND:
         reply = send(operation.Case(**SOUND.get(name, {})))
