@@ -26,6 +26,12 @@ def test_each_type_of_job_keeps_its_keys_and_can_be_sent_back_unchanged(api, eng
     assert api.column("name", "jobs/", type=[type, "computation"]) == ["job"]
 
 
+def test_an_empty_schedule_report_or_trigger_removes_it(api, engine):
+    api.job("next")
+    empty = {"schedule": {}, "report": {}, "trigger": {}}
+    assert empty.items() <= api.patch(api.job(type="sync", **KEYS["sync"])["url"], **empty).items()
+
+
 def test_a_key_that_does_not_fit_the_type_is_refused(api, engine):
     assert "no use for this" in api.patch(api.job()["url"], 400, mirror=True)["errors"]["mirror"][0]
 
