@@ -17,7 +17,12 @@ from jobs.console import (
     executions,
     items,
     jobs,
+    plans,
+    proofs,
+    remedies,
+    schedules,
     scripts,  # noqa: F401 (registers its pages)
+    syncs,
 )
 from jobs.console.rules import admin as rules_admin  # noqa: F401 (registers its pages)
 from jobs.console.workbench import attributes, leaving, views
@@ -33,10 +38,29 @@ class JobAdmin(ConsoleAdmin):
     pages = [
         ("add/", "add", jobs.Add),
         ("matches/", "matches", jobs.Matches),
+        ("next-runs/", "next_runs", schedules.NextRuns),
+        ("schedules/", "schedules", schedules.Schedules),
+        ("syncs/", "syncs", syncs.Syncs),
+        ("syncs/scan/", "scan_sources", syncs.ScanSources),
         ("<int:pk>/change/", "change", jobs.Overview),
         ("<int:pk>/history/", "history", jobs.History),
         ("<int:pk>/edit/", "edit", jobs.Edit),
         ("<int:pk>/launch/", "launch", jobs.Launch),
+        ("<int:pk>/prove/", "prove", jobs.Prove),
+        ("<int:pk>/schedule/pause/", "pause", schedules.Pause),
+        ("<int:pk>/schedule/resume/", "resume", schedules.Resume),
+        ("<int:pk>/reports/test/", "test_report", schedules.SendTest),
+        ("<int:pk>/reports/send/", "send_reports", schedules.SendReports),
+        ("<int:pk>/batches/", "batches", syncs.Batches),
+        ("<int:pk>/batches/<int:batch>/", "batch", syncs.Batch),
+        ("<int:pk>/batches/delete/", "delete_batches", syncs.DeleteBatches),
+        ("<int:pk>/tokens/", "tokens", syncs.Tokens),
+        ("<int:pk>/tokens/roll-back/", "roll_back", syncs.RollBack),
+        ("<int:pk>/orphans/", "orphans", syncs.Orphans),
+        ("<int:pk>/state/", "state", syncs.State),
+        ("<int:pk>/state/download/", "download_state", syncs.Download),
+        ("<int:pk>/state/upload/", "upload_state", syncs.Upload),
+        ("<int:pk>/state/adopt/", "adopt", syncs.Adopt),
         ("<int:pk>/clone/", "clone", jobs.Clone),
         ("<int:pk>/reset/", "reset", jobs.Reset),
         ("<int:pk>/forget/", "forget", jobs.Forget),
@@ -45,8 +69,8 @@ class JobAdmin(ConsoleAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
-        # Neither a verification nor a pause says how the job last went.
-        runs = Execution.objects.filter(job=OuterRef("pk"), verifies=None)
+        # A verification, an undo or the like does not say how the job last went, nor does a pause.
+        runs = Execution.objects.filter(job=OuterRef("pk"), type__in=Job.Type.values)
         paused = Q(status__in=[Execution.Status.COMPUTED, Execution.Status.PLANNED])
         latest = runs.alias(paused=paused).order_by("paused", "-pk").values("status")[:1]
         return super().get_queryset(request).annotate(last_status=Subquery(latest))
@@ -71,7 +95,7 @@ class DayRangeFilter(RangeDateFilter):
 @admin.register(Execution)
 class ExecutionAdmin(ConsoleAdmin):
     list_display = ["execution", "job", "type", "state", "results", "launched", "launched_by"]
-    list_filter = [("created_at", DayRangeFilter), "status", "job"]
+    list_filter = [("created_at", DayRangeFilter), "status", "type", "job"]
     list_select_related = ["job"]
     search_fields = ["job__name"]
     actions = ["delete_executions"]
@@ -92,7 +116,13 @@ class ExecutionAdmin(ConsoleAdmin):
         ("<int:pk>/duplicates/", "duplicates", leaving.Duplicates),
         ("<int:pk>/duplicates/scan/", "checksum", leaving.Checksum),
         ("<int:pk>/duplicates/exclude/", "exclude_duplicates", leaving.ExcludeDuplicates),
-        ("<int:pk>/plan/", "plan", executions.Plan),
+        ("<int:pk>/plan/", "plan", plans.Plan),
+        ("<int:pk>/differences/", "differences", plans.Differences),
+        ("<int:pk>/allow/", "allow", plans.AllowDeletes),
+        ("<int:pk>/findings/", "findings", proofs.Findings),
+        ("<int:pk>/report/", "report", proofs.Report),
+        ("<int:pk>/resolve/", "resolve", remedies.ResolveAll),
+        ("<int:pk>/undo/", "undo", remedies.Undo),
         ("<int:pk>/log/", "log", executions.Log),
         ("<int:pk>/history/", "history", executions.History),
         ("<int:pk>/abort/", "abort", executions.Abort),
@@ -103,7 +133,9 @@ class ExecutionAdmin(ConsoleAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Execution]:
-        return super().get_queryset(request).defer("encoded_source", "frozen", "unseen")
+        return (
+            super().get_queryset(request).defer("encoded_source", "frozen", "unseen", "selection")
+        )
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         actions = super().get_actions(request)
@@ -170,5 +202,6 @@ class JobItemAdmin(ConsoleAdmin):
         ("<int:pk>/body/restore/", "restore_body", items.RestoreBody),
         ("<int:pk>/exclude/", "exclude", items.Exclude),
         ("<int:pk>/include/", "include", items.Include),
+        ("<int:pk>/resolve/", "resolve", remedies.ResolveItem),
         ("<int:pk>/attachment/", "attachment", items.Attachment),
     ]

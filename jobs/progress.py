@@ -70,10 +70,11 @@ def throughput(days: int = 14) -> list[Day]:
 
 
 def needing_attention() -> QuerySet[Execution]:
-    """Those that stopped or left something unsettled, and that no later one has made good."""
+    """Those that stopped or left something unsettled, and that nothing has made good or undone."""
     status = Execution.Status
     troubled = [status.COMPLETED_WITH_ERRORS, status.FAILED, status.ABORTED, status.HELD]
     # By type, since verifying what did arrive says nothing about what did not.
     ended = Execution.objects.filter(status__in=[status.COMPLETED, *troubled]).order_by()
     latest = ended.values("job", "type").annotate(last=Max("pk")).values("last")
-    return Execution.objects.filter(pk__in=latest, status__in=troubled)
+    open = Execution.objects.exclude(journal__undone=True)
+    return open.filter(pk__in=latest, status__in=troubled)

@@ -1,12 +1,14 @@
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import Q
 from django.http import HttpRequest
 
 from audit.console.pages import Crumb
 from connectors.models import Connector
 from jobs import progress
 from jobs.models import Cluster, Execution, Job
+from jobs.models.schedule import ScheduleState
 
 
 def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
@@ -16,6 +18,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
     days = progress.throughput()
     connectors = list(Connector.objects.defer("metadata"))
     active = Execution.objects.filter(status__in=Execution.ACTIVE).select_related("job")
+    stalled = ScheduleState.objects.filter(Q(refused=True) | Q(paused_at__isnull=False))
     return context | {
         "title": "Dashboard",
         "connectors": connectors,
@@ -24,6 +27,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
         "has_run": Execution.objects.exists(),
         "active": [(each, progress.done_in(each, "")) for each in active.order_by("requested_at")],
         "attention": progress.needing_attention().select_related("job"),
+        "schedules": stalled.exclude(job__schedule={}).select_related("job"),
         "clusters": Cluster.objects.alive(),
         "days": days,
         "busiest": max(day.items for day in days),

@@ -8,7 +8,16 @@ from django.db import models
 from django.http import HttpRequest, HttpResponseBase
 
 from audit.console.pages import Page
+from audit.errors import Refused
 from audit.serializers import ConfigurationSerializer, first_error
+
+
+def asked(data: Mapping[str, Any], name: str, field: forms.Field) -> Any:
+    """One value of a query or a small form, as the field reads it. Raises Refused."""
+    try:
+        return field.clean(data.get(name))
+    except forms.ValidationError as error:
+        raise Refused(f"{field.label or name.capitalize()}: {error.messages[0]}") from None
 
 
 class CodeField(forms.CharField):
@@ -33,9 +42,8 @@ class ConfigurationForm(forms.Form):
         self.request, self.instance = request, instance
         model = self.serializer_class.model()
         self.fields = forms.fields_for_model(model, self.plain_fields) | self.fields
-        self.fields["description"] = forms.CharField(
-            required=False, widget=forms.Textarea({"rows": 2})
-        )
+        self.fields["description"] = CodeField()
+        self.fields["description"].widget = forms.Textarea({"rows": 2})
         self.initial = forms.model_to_dict(instance) if instance else {}
 
     def payload(self) -> dict[str, Any]:
@@ -55,8 +63,11 @@ class ConfigurationForm(forms.Form):
         if not self.serializer.is_valid():
             for name, errors in self.serializer.errors.items():
                 for key, inner in errors.items() if isinstance(errors, Mapping) else [("", errors)]:
-                    field = next((n for n in (f"{name}-{key}", name) if n in self.fields), None)
-                    self.add_error(field, first_error(inner)[1])
+                    self.add_error(self.field_for(name, key), first_error(inner)[1])
+
+    def field_for(self, name: str, key: str) -> str | None:
+        """Where to show an error about a key of the payload, or about a key within that."""
+        return next((each for each in (f"{name}-{key}", name) if each in self.fields), None)
 
     def save(self) -> Any:
         return self.serializer.save()

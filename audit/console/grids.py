@@ -29,7 +29,10 @@ class GridPage(Page):
 
     grid_class: type[Grid]
     rows: Callable[..., QuerySet[Any]]
-    row_link: Callable[..., str]
+
+    def row_link(self, pk: int) -> str:
+        """Empty where a row has no page of its own."""
+        return ""
 
     @cached_property
     def grid(self) -> Grid:

@@ -15,10 +15,11 @@ register = template.Library()
 
 LONGEST_SHOWN = 200_000
 _TONES = {
-    "good": "completed imported equal present created healthy",
-    "busy": "running queued transformed validated changed",
-    "warn": "completed_with_errors partially_imported conflict aborted different unseen",
-    "bad": "failed failed_by_reference missing deleted unhealthy",
+    "good": "completed imported equal processed verified finished present created healthy on",
+    "busy": "running queued submitted planned transformed validated changed deleted",
+    "warn": "completed_with_errors held aborted cancelled paused partially_imported conflict "
+    "orphaned different extra unseen unscanned source_changed left",
+    "bad": "failed failed_by_reference error refused missing target_changed unhealthy",
 }
 _TONE_OF = {status: tone for tone, statuses in _TONES.items() for status in statuses.split()}
 
@@ -63,6 +64,12 @@ def moment(value: datetime | str | None) -> str:
 
 
 @register.filter
+def wall_clock(value: datetime) -> str:
+    """In the time's own zone."""
+    return f"{value:%a %Y-%m-%d %H:%M %Z}"
+
+
+@register.filter
 def ago(value: datetime) -> str:
     recent = (timezone.now() - value).total_seconds() < 60
     return "just now" if recent else f"{timesince(value, depth=1)} ago"
@@ -73,6 +80,8 @@ def duration(seconds: float) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     hours, minutes = divmod(round(seconds / 60), 60)
+    if hours >= 48:
+        return f"{hours // 24} days"
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
 
 

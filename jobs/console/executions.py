@@ -11,64 +11,37 @@ from audit.console.pages import Action, Confirmation, Page
 from audit.console.views import HistoryTab
 from connectors.text import unescape
 from jobs import explaining, housekeeping, operations
+from jobs.comparing import planning
 from jobs.console.jobs import watch
+from jobs.console.standing import plan_of, standing
 from jobs.grids import JobItemGrid
-from jobs.models import Cluster, Execution, JobItem, Phase
-from jobs.progress import progress
-from jobs.run import leases
+from jobs.models import Execution, JobItem, Phase
+from jobs.models.proof import Finding
+from jobs.proving.summary import Summary
 from jobs.run.log import read_log
 from jobs.serializers import ExecutionSerializer
 from jobs.steps import PAUSES
-from jobs.workbench.changing import is_open
 
-Status = Execution.Status
+Type = Execution.Type
 _LOG_LINES_SHOWN = 1000
-
-
-def standing(execution: Execution) -> dict[str, Any]:
-    """What its header shows: how far it is, what it waits for, and what can be done with it."""
-    active = execution.status in Execution.ACTIVE
-    interrupted = leases.is_interrupted(execution)
-    stopped = interrupted or execution.status in (Status.ABORTED, Status.FAILED)
-    migration = execution.type == Execution.Type.MIGRATION
-    counts = execution.counts
-    may_go_on = bool(execution.verifies_id) or not execution.predates_reset
-    unsettled = bool(execution.unseen or set(counts) & set(JobItem.UNSETTLED))
-    unfinished = not active and execution.status != Status.COMPLETED and not execution.verifies_id
-    rules_revised = not active and operations.has_revised_rules(execution)
-    can_execute = may_go_on and execution.status in Execution.PAUSED
-    stepwise = can_execute and migration and bool(execution.frozen.get("rules"))
-    return {
-        "revised": unfinished and not execution.has_revision_of(execution.job),
-        "rules_revised": rules_revised,
-        "can_revise": rules_revised and may_go_on and (unsettled or "not_matched" in counts),
-        "reset": unfinished and execution.predates_reset,
-        "progress": progress(execution),
-        "counts": [
-            (status, counts[status]) for status in JobItem.Status.values if status in counts
-        ],
-        "active": active,
-        "interrupted": interrupted,
-        "behind": active and leases.ahead_of(execution),
-        "no_workers": active and execution.background and not Cluster.objects.alive().exists(),
-        "can_execute": can_execute,
-        "can_transform": stepwise and "computed" in counts,
-        "can_validate": stepwise and bool({"computed", "transformed"} & set(counts)),
-        "can_correct": is_open(execution),
-        "can_resume": may_go_on and stopped,
-        "can_retry": may_go_on and not active and unsettled,
-        "can_verify": not active and migration and bool(set(counts) & set(JobItem.ARRIVED)),
-    }
 
 
 class ExecutionPage(Page):
     @property
     def tabs(self) -> dict[str, str]:  # type: ignore[override]
-        tabs = {"change": "Stats", "items": "Items", "source": "Source"}
-        if self.object.type == Execution.Type.MIGRATION:
+        kind, tabs = self.object.type, {"change": "Stats"}
+        if kind == Type.RECONCILIATION:
+            tabs = {"change": "Proof", "findings": "Findings"}
+        elif kind == Type.COMPARISON:
+            tabs["differences"] = "Differences"
+        tabs["items"] = "Items"
+        if kind not in (Type.UNDO, Type.RECONCILIATION):
+            tabs["source"] = "Source"
+        if kind in Execution.MOVING:
             tabs |= {"processed": "Processed", "errors": "Errors"}
             tabs |= {"values": "Exclusions", "duplicates": "Duplicates"}
-        return tabs | {"plan": "Plan", "log": "Log", "history": "History"}
+        tabs["plan"] = "Plan" if kind in Execution.CHANGING else "Definition"
+        return tabs | {"log": "Log", "history": "History"}
 
     def context(self) -> dict[str, Any]:
         return super().context() | standing(self.object)
@@ -99,10 +72,17 @@ class Stats(ExecutionPage):
                     datetime.fromisoformat(totals[key]) for key in ("started", "finished")
                 )
                 phases.append((name, totals["items"], totals, (end - start).total_seconds()))
-        return super().context() | {
-            "phases": phases,
+        context = super().context() | plan_of(self.object) | {"phases": phases}
+        if self.object.type == Type.RECONCILIATION and self.object.status in Execution.ENDED:
+            summary = Summary(self.object)
+            return context | {
+                "proof": summary,
+                "exceptions": Finding.EXCEPTIONS,
+                "notes": summary.notes,
+            }
+        return context | {
             "groups": explaining.failure_groups(self.object),
-            "retriable": JobItem.UNSETTLED,
+            "retriable": (*JobItem.UNSETTLED, JobItem.Status.ORPHANED),
             "notes": ExecutionSerializer().get_notes(self.object),
         }
 
@@ -112,19 +92,12 @@ class Items(ExecutionPage, GridPage):
     grid_class = JobItemGrid
 
     def rows(self) -> QuerySet[JobItem]:
+        if category := self.request.GET.get("plan"):
+            return planning.items_in(self.object, category)
         return self.object.items_between()
 
     def row_link(self, pk: int) -> str:
         return reverse("admin:jobs_jobitem_change", args=[pk])
-
-
-class Plan(ExecutionPage):
-    template_name = "jobs/plan.html"
-
-    def context(self) -> dict[str, Any]:
-        frozen = self.object.frozen
-        ends = {end: frozen[end] and frozen[end]["name"] for end in ("source", "target")}
-        return super().context() | {"ends": ends}
 
 
 class Log(ExecutionPage):
@@ -149,6 +122,11 @@ class History(ExecutionPage, HistoryTab):
 
 
 class Abort(Action):
+    def back(self) -> str:
+        if "batches" in self.request.POST:
+            return reverse("admin:jobs_job_batches", args=[self.object.job_id])
+        return super().back()
+
     def act(self) -> HttpResponseBase:
         operations.abort(self.object)
         return self.succeed("It stops after the batches that it is on.", self.back())

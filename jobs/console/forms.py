@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -9,37 +10,62 @@ from connectors.adapter import Target
 from connectors.console.fields import IdsField, setting_fields, typed_settings
 from connectors.console.forms import reference_choices, reference_labels
 from connectors.models import Connector
+from connectors.models.connector import is_deleted_tag
+from jobs.console import automation
 from jobs.models import Job, RuleSet, Script
-from jobs.serializers import JobSerializer
+from jobs.serializers import TYPES_BY_KEY, JobSerializer, script_kinds
 
+Type = Job.Type
 ENDS = ("source", "target")
 _POLICIES = [
-    *("expand_strong", "conflict", "permissions"),
+    *("expand_strong", "conflict", "permissions", "allow_deletes", "keep_originals"),
     *("system_item_overwrite_allowed", "mark_failed_by_reference"),
 ]
-_SCRIPTS = {
-    "script": Script.Kind.MIGRATION,
-    "error_script": Script.Kind.ERROR_HANDLING,
-    "trace_script": Script.Kind.TRACE,
+_SCRIPTS = ("script", "error_script", "trace_script")
+_TARGETED = (Type.MIGRATION, Type.SYNC, Type.COMPARISON, Type.DELETION)
+# The fields that only some types of job show.
+_TYPES_BY_FIELD = TYPES_BY_KEY | {
+    "target": _TARGETED,
+    "target_tag": _TARGETED,
+    "mark_failed_by_reference": (Type.MIGRATION, Type.SYNC, Type.DELETION, Type.SCRIPT),
+}
+PURPOSES = {
+    Type.MIGRATION: "Copies the items to the target. Running it again moves only what has changed.",
+    Type.SYNC: "Keeps the target in step with the source, and deletes there what leaves it.",
+    Type.COMPUTATION: "Only selects items, to look at or to hand on to another job.",
+    Type.COMPARISON: "Finds what is equal, different, missing or extra, and changes neither side.",
+    Type.DELETION: "Deletes the items' copies on the target. Without a target, it deletes the "
+    "items themselves from the source.",
+    Type.SCRIPT: "Runs a script on each item of the source. Choose the script under Rules.",
 }
 
 
 class JobForm(ConfigurationForm):
-    """Its tags, options and references follow the chosen connectors."""
+    """What it offers follows the chosen type and connectors. What is untouched stays as stored."""
 
     serializer_class = JobSerializer
     plain_fields = ["name", "type", "audit", "log_level", "retries", "read_back", "runners"]
-    plain_fields += [*_POLICIES, "rules", *_SCRIPTS]
+    plain_fields += ["mirror", "transactional", "batch_size", *_POLICIES, "rules", *_SCRIPTS]
     # By tab, the fields whose errors open it. Any other is on the first.
     TABS = {
         "items": ["selection", "roots", "root_ids"],
         "policies": ["references", *_POLICIES],
         "filters": ["filter_while", "filter_after"],
         "rules": ["rules", *_SCRIPTS],
+        "schedule": ["schedule"],
+        "trigger": ["trigger"],
+        "reports": ["report"],
     }
 
     source = forms.ModelChoiceField(Connector.objects.none())
     target = forms.ModelChoiceField(Connector.objects.none(), required=False)
+    compare = forms.MultipleChoiceField(
+        label="Compare by",
+        choices=Job.Aspect.choices,
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="With none ticked, everything counts, unless a script under Rules decides.",
+    )
     selection = forms.ChoiceField(
         label="Start from",
         choices=[("all", "Everything"), ("ids", "Chosen items"), ("clause", "A clause")],
@@ -68,12 +94,12 @@ class JobForm(ConfigurationForm):
             else "all"
         )
         self.initial["selection"] = chosen
+        self.stored = stored = instance or Job()
+        self.job_type = self["type"].value() if self["type"].value() in Type.values else stored.type
         connectors = list(Connector.objects.all())
-        writable = [
-            c for c in connectors if not c.read_only and issubclass(c.adapter_class, Target)
-        ]
+        targets = [each for each in connectors if self._can_be_target(each)]
         self.ends: dict[str, Connector | None] = {}
-        for end, offered in zip(ENDS, (connectors, writable), strict=True):
+        for end, offered in zip(ENDS, (connectors, targets), strict=True):
             self.fields[end].queryset = Connector.objects.filter(pk__in=[c.pk for c in offered])  # type: ignore[attr-defined]
             self._follow(
                 end, next((c for c in offered if str(c.pk) == str(self[end].value())), None)
@@ -85,13 +111,28 @@ class JobForm(ConfigurationForm):
             self.initial["references"] if same_source else [],
         )
         self.fields["references"].label = "References to follow"
+        self.fields["keep_originals"].label = "Keep originals for (days)"
         self._offer_rules_and_scripts()
+        self.fields |= automation.schedule_fields(stored.schedule)
+        self.fields |= automation.trigger_fields(stored, self.job_type)
+        self.fields |= automation.report_fields(stored.report)
+        for name, types in _TYPES_BY_FIELD.items():
+            self.fields[name].job_types = " ".join(types)  # type: ignore[attr-defined]
+
+    @property
+    def _only_reads(self) -> bool:
+        return self.job_type == Type.COMPARISON
+
+    def _can_be_target(self, connector: Connector) -> bool:
+        usable = issubclass(connector.adapter_class, Target)
+        usable = usable and (self._only_reads or not connector.read_only)
+        return usable or connector.pk == self.stored.target_id
 
     def _offer_rules_and_scripts(self) -> None:
         fields: dict[str, Any] = self.fields
         fields["rules"].label, fields["rules"].empty_label = "Rule set", "None"
         fields["rules"].queryset = RuleSet.objects.only("name")
-        for name, kind in _SCRIPTS.items():
+        for name, kind in script_kinds(self.job_type).items():
             fields[name].queryset = Script.objects.filter(kind=kind).only("name")
             fields[name].empty_label = "None"
         fields["trace_script"].help_text = "With the audit mode Trace, picks the items to trace."
@@ -106,13 +147,18 @@ class JobForm(ConfigurationForm):
                 connector.refresh_from_db()
             default = connector.adapter_class.default_tag
             offered = connector.metadata.get("tags", [])
-            tags = [tag["name"] for tag in offered if end == "source" or not tag["read_only"]]
+            reads = end == "source" or self._only_reads
+            tags = [tag["name"] for tag in offered if reads or not tag["read_only"]]
+            if end == "target":
+                tags = [tag for tag in tags if not is_deleted_tag(tag)]
             if self.initial.get(end) == connector.pk:
                 tags.append(self.initial[f"{end}_tag"])
             stored = self.initial.get(f"{end}_options", {})
             options = setting_fields(connector.adapter_class.Options, f"{end}_options", stored)
             for field in options.values():
                 field.label = f"{end.capitalize()}: {field.label}"
+                if end == "target":
+                    field.job_types = " ".join(_TARGETED)  # type: ignore[attr-defined]
             self.fields |= options
         own = self.initial.get(f"{end}_tag")
         others = [
@@ -127,16 +173,40 @@ class JobForm(ConfigurationForm):
         return [field for field in self if "_options-" in field.name]
 
     @property
+    def parts(self) -> dict[str, dict[str, forms.BoundField]]:
+        """The fields `key-part` by key and part, since a template cannot spell their names."""
+        found: dict[str, dict[str, forms.BoundField]] = {}
+        for field in self:
+            key, _, part = field.name.partition("-")
+            found.setdefault(key, {})[part] = field
+        return found
+
+    @property
     def open_tab(self) -> str:
         for name in self.errors:
-            return next((tab for tab, names in self.TABS.items() if name in names), "general")
+            key = name.partition("-")[0]
+            return next((tab for tab, keys in self.TABS.items() if key in keys), "general")
         return self.data.get("tab", "general")
+
+    def field_for(self, name: str, key: str) -> str | None:
+        first = {"schedule": "schedule-cron", "trigger": "trigger-job", "report": "report-mail"}
+        field = super().field_for(name, key) or first.get(name)
+        return field if field and self._shows(field) else None
+
+    def _shows(self, name: str) -> bool:
+        return self.job_type in getattr(self.fields[name], "job_types", self.job_type).split()
+
+    def _is_untouched(self, name: str) -> bool:
+        field = self.fields[name]
+        return not field.has_changed(field.prepare_value(self[name].initial), self[name].data)
 
     def keep_as_typed(self) -> None:
         """Show what was typed without judging it, since the form only follows a choice."""
         self._errors = forms.utils.ErrorDict()
 
     def clean(self) -> None:
+        for name in [name for name in self.errors if not self._shows(name)]:
+            del self.errors[name]
         chosen = {"ids": "root_ids", "clause": "roots"}.get(self.cleaned_data.get("selection", ""))
         if chosen and chosen not in self.errors and not self.cleaned_data[chosen]:
             self.add_error(chosen, "This is empty. Fill it in, or start from everything.")
@@ -148,11 +218,54 @@ class JobForm(ConfigurationForm):
             payload["roots"] = ""
         if selection != "ids":
             payload["root_ids"] = []
-        for end, connector in self.ends.items():
-            name = f"{end}_options"
-            declared = connector and connector.adapter_class.Options
-            payload[name] = typed_settings(declared, name, self.cleaned_data) if declared else {}
+        for end in ENDS:
+            payload[f"{end}_options"] = self._options(end)
+        # Ticked boxes come in the page's order.
+        for name in ("references", "compare"):
+            if self._is_untouched(name):
+                payload[name] = getattr(self.stored, name)
+        payload |= self._automation()
+        hidden = {name for name in _TYPES_BY_FIELD if not self._shows(name)}
+        hidden |= {"target_options"} if "target" in hidden else set()
+        payload = {key: value for key, value in payload.items() if key not in hidden}
+        if self.job_type != self.stored.type:
+            # What was for the former type goes with it.
+            payload |= {key: Job._meta.get_field(key).get_default() for key in hidden}  # type: ignore[union-attr]
         return payload
+
+    def _options(self, end: str) -> dict[str, Any]:
+        name, connector = f"{end}_options", self.ends[end]
+        if connector is None:
+            return {}
+        typed = typed_settings(connector.adapter_class.Options, name, self.cleaned_data)
+        is_same = connector.pk == getattr(self.stored, f"{end}_id")
+        return self._revised(name, getattr(self.stored, name), typed) if is_same else typed
+
+    def _automation(self) -> dict[str, Any]:
+        job, typed = self.stored, self.cleaned_data
+        # The serializer tells a pattern from a cron line.
+        stored = {"cron" if key == "pattern" else key: value for key, value in job.schedule.items()}
+        schedule, report = self._revised("schedule", stored), self._revised("report", job.report)
+        trigger = self._revised("trigger", {"statuses": job.trigger_statuses})
+        following = typed["trigger-job"]
+        # Emptying the line removes a schedule. One that is begun without it is refused.
+        begun = not stored and (typed["schedule-timezone"] or typed["schedule-hours"])
+        return {
+            "schedule": schedule if typed["schedule-cron"] or begun else {},
+            "trigger": trigger | {"job": following.name} if following else {},
+            "report": report if typed["report-mail"] or typed["report-webhook"] else {},
+        }
+
+    def _revised(
+        self, key: str, stored: Mapping[str, Any], typed: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """What is stored under a key, with the parts whose fields were changed."""
+        names = {part: field.name for part, field in self.parts.get(key, {}).items()}
+        if typed is None:
+            typed = {part: self.cleaned_data[name] for part, name in names.items()}
+        changed = [part for part, name in names.items() if not self._is_untouched(name)]
+        kept = {part: stored[part] for part in names if part in stored and part not in changed}
+        return kept | {part: typed[part] for part in changed if part in typed}
 
 
 class BodyForm(forms.Form):

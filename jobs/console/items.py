@@ -12,8 +12,12 @@ from connectors.bodies import check_syntax
 from connectors.console.catalogs import described
 from connectors.item import Body
 from jobs import explaining
+from jobs.comparing.showing import side_by_side
 from jobs.console.drawing import draw
 from jobs.console.forms import BodyForm
+from jobs.console.standing import can_resolve
+from jobs.models import Execution
+from jobs.resolving import RESOLVABLE
 from jobs.workbench import corrections, excluding
 from jobs.workbench.changing import is_open
 
@@ -26,12 +30,17 @@ class ToExecutions(Page):
 
 
 class ItemPage(Page):
-    tabs = {
-        "change": "Properties",
-        "attributes": "Attributes",
-        "why": "Why it came in",
-        "body": "Body",
-    }
+    @property
+    def tabs(self) -> dict[str, str]:  # type: ignore[override]
+        # What leaves the target, or is put back there, was neither selected nor transformed.
+        if self.object.removal or self.object.execution.type == Execution.Type.UNDO:
+            return {"change": "Properties"}
+        return {
+            "change": "Properties",
+            "attributes": "Attributes",
+            "why": "Why it came in",
+            "body": "Body",
+        }
 
     def crumbs(self) -> list[Crumb]:
         execution = self.object.execution
@@ -43,12 +52,14 @@ class ItemPage(Page):
 
     def context(self) -> dict[str, Any]:
         item = self.object
-        open = is_open(item.execution) and self.request.user.has_perm("jobs.change_jobitem")
+        may_change = self.request.user.has_perm("jobs.change_jobitem")
+        open = may_change and is_open(item.execution) and not item.removal
         can_correct = open and item.status in corrections.UNWRITTEN
         return {
             "can_correct": can_correct,
             "can_edit": can_correct
             and bool(item.reshaped or not item.execution.frozen.get("rules")),
+            "can_resolve": may_change and can_resolve(item.execution) and item.status in RESOLVABLE,
             "can_exclude": open and item.status in item.UNWRITTEN,
             "can_include": open and item.status == item.Status.EXCLUDED,
         }
@@ -61,11 +72,8 @@ class Properties(ItemPage):
         item = self.object
         facts = described(corrections.scanned(item), corrections.opened(item))
         checksums = json.loads(item.checksums or "{}").items()
-        return (
-            super().context()
-            | facts
-            | {"checksums": checksums, "download": self.url("attachment", item.pk)}
-        )
+        facts |= {"checksums": checksums, "differences": side_by_side(item)}
+        return super().context() | facts | {"download": self.url("attachment", item.pk)}
 
 
 class Why(ItemPage):

@@ -4,26 +4,29 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from audit.console.forms import EditPage
+from audit.console.forms import EditPage, asked
 from audit.console.pages import Action, Confirmation, Page
 from audit.console.views import HistoryTab
 from audit.errors import Refused
 from audit.revisions import latest_number
 from connectors import browsing
 from connectors.models import Connector, Navigator
+from connectors.models.connector import is_deleted_tag
 from jobs import housekeeping, operations
-from jobs.console.forms import JobForm
-from jobs.models import Execution
+from jobs.chains.definitions import chain
+from jobs.console.automation import zone_names
+from jobs.console.forms import PURPOSES, JobForm
+from jobs.console.schedules import DELIVERIES_SHOWN
+from jobs.models import Cluster, Execution, Job
+from jobs.proving.operations import can_reconcile, reconcile
 from jobs.reset import prepare_reset
 from jobs.run.preflight import check_clause
+from jobs.scheduling import listing
+from jobs.steps import PAUSES
+from jobs.sync.status import status_of
 
 _EXECUTIONS_SHOWN = 10
-_PAUSES = {
-    "compute": operations.COMPUTE_ONLY,
-    "transform": operations.TRANSFORM_ONLY,
-    "validate": operations.VALIDATE_ONLY,
-    "plan": operations.PLAN_ONLY,
-}
+_SAMPLE = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1)
 
 
 def watch(execution: Execution) -> HttpResponse:
@@ -31,10 +34,24 @@ def watch(execution: Execution) -> HttpResponse:
 
 
 class JobPage(Page):
-    tabs = {"change": "Overview", "history": "Revisions"}
+    @property
+    def tabs(self) -> dict[str, str]:  # type: ignore[override]
+        tabs = {"change": "Overview"}
+        if self.object.type == Job.Type.SYNC:
+            tabs |= {"batches": "Batches", "tokens": "Tokens", "orphans": "Orphans"}
+            tabs["state"] = "Filled target"
+        elif self.object.orphans.exists():
+            tabs["orphans"] = "Orphans"
+        return tabs | {"history": "Revisions"}
 
     def context(self) -> dict[str, Any]:
+        job = self.object
+        selects = job.type != Job.Type.DELETION or job.has_roots or is_deleted_tag(job.source_tag)
         return super().context() | {
+            "chain": chain(job),
+            "triggering": job.triggering_jobs.all(),
+            "can_launch": selects,
+            "can_prove": can_reconcile(job),
             "has_run": housekeeping.has_run(self.object),
             "revision": latest_number(self.object),
         }
@@ -48,6 +65,11 @@ class Overview(JobPage):
         return super().context() | {
             "executions": job.executions.all()[:_EXECUTIONS_SHOWN],
             "ends": {"source": job.source, "target": job.target},
+            "status": job.type == Job.Type.SYNC and status_of(job),
+            "standing": job.schedule and listing.standing(job),
+            "no_workers": job.schedule and not Cluster.objects.alive().exists(),
+            "deliveries": job.deliveries.all()[:DELIVERIES_SHOWN],
+            "unsent": job.deliveries.count(),
         }
 
 
@@ -64,6 +86,8 @@ class Edit(EditPage):
         revising = "pk" in self.kwargs and housekeeping.has_run(self.object)
         return {
             "tab_names": ["general", *JobForm.TABS],
+            "purposes": PURPOSES.items(),
+            "zones": zone_names(),
             "navigators": Navigator.objects.all(),
             "revision": revising and latest_number(self.object),
         }
@@ -117,8 +141,38 @@ class Launch(Action):
     permission = "jobs.add_execution"
 
     def act(self) -> HttpResponseBase:
-        until = _PAUSES.get(self.request.POST.get("until", ""), "")
-        return watch(operations.launch(self.object, until=until, background=True, look=False))
+        job, sent = self.object, self.request.POST
+        until, sample = PAUSES.get(sent.get("until", ""), ""), asked(sent, "sample", _SAMPLE)
+        if job.type == Job.Type.DELETION and not until and "confirmed" not in sent:
+            return self.render(
+                "console/confirm.html",
+                verb="Delete the items",
+                consequences=_consequences_of_deleting(job),
+                kept=[("sample", sample or "")],
+                back=self.back(),
+            )
+        return watch(
+            operations.launch(job, until=until, sample=sample, background=True, look=False)
+        )
+
+
+def _consequences_of_deleting(job: Job) -> list[str]:
+    return [
+        f"The copies of the items that {job} selects are deleted from {job.target}."
+        if job.target
+        else f"The items that {job} selects are deleted from {job.source} itself.",
+        "An undo can restore them while their originals are kept."
+        if job.keep_originals
+        else "The job keeps no originals, so an undo cannot restore them.",
+        "To see first which they are, cancel and press Plan.",
+    ]
+
+
+class Prove(Action):
+    permission = "jobs.add_execution"
+
+    def act(self) -> HttpResponseBase:
+        return watch(reconcile(self.object, background=True))
 
 
 class Clone(Action):

@@ -50,6 +50,8 @@ def changing_item(item: JobItem, statuses: tuple[str, ...], verb: str) -> Iterat
 
 
 def require_status(item: JobItem, statuses: tuple[str, ...], verb: str) -> None:
+    if item.removal:
+        raise Refused(f"{item.source_id}: An item that is to leave the target cannot be {verb}.")
     if item.status not in statuses:
         status = item.status.replace("_", " ")
         raise Refused(f"{item.source_id}: An item that is {status} cannot be {verb}.")

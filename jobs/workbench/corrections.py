@@ -38,10 +38,15 @@ def scanned(item: JobItem) -> Item:
 
 
 def opened(item: JobItem) -> AbstractContextManager[Item]:
-    """The item with its body and attachments, as the source has it now."""
-    execution = item.execution
-    options = execution.spec.source_options
-    return browsing.in_full(scanned(item), execution.source, execution.source_pin, options)
+    """The item with its body and attachments, as the system that it is from has it now."""
+    execution, job = item.execution, item.execution.spec
+    if item.removal == JobItem.Removal.OWN and execution.target:
+        return browsing.in_full(
+            scanned(item), execution.target, execution.target_pin, job.target_options
+        )
+    return browsing.in_full(
+        scanned(item), execution.source, execution.source_pin, job.source_options
+    )
 
 
 def edited_attributes(item: JobItem) -> dict[str, Value]:

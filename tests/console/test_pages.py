@@ -34,6 +34,7 @@ JOB = {
     "retries": 3,
     "conflict": "protect",
     "permissions": "source",
+    "keep_originals": 30,
 }
 
 

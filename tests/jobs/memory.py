@@ -16,7 +16,7 @@ from connectors.description import (
     ReferenceType,
     Store,
 )
-from connectors.errors import Conflict
+from connectors.errors import Conflict, ItemError
 from connectors.item import Item, Reference
 from connectors.settings import SettingsForm
 from connectors.writing import Written
@@ -93,10 +93,11 @@ class MemoryAdapter(Target):
 
     def read(self, items):
         faults = self.system.faults
-        return [
-            faults[item.id].pop(0) if faults[item.id] else replace(self.system.items[item.id])
-            for item in items
-        ]
+        return [faults[item.id].pop(0) if faults[item.id] else self._held(item) for item in items]
+
+    def _held(self, item):
+        held = self.system.items.get(item.id)
+        return replace(held) if held else ItemError("It is gone.")
 
     def place(self, change):
         return None if self.system.assigns_ids else change.item.id

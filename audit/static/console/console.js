@@ -30,7 +30,7 @@ document.addEventListener("click", (event) => {
 document.addEventListener("submit", (event) => {
   addPicked();
   // A second click, before the next page is there, would launch a second execution.
-  if (event.target.method !== "post") return;
+  if (event.target.method !== "post" || "download" in event.target.dataset) return;
   if (event.target.dataset.sent) event.preventDefault();
   event.target.dataset.sent = "yes";
 });

@@ -57,7 +57,7 @@ class Written(NamedTuple):
 def write_errors(execution: Execution, file: IO[bytes], items: QuerySet[JobItem]) -> Written:
     """The failed and conflicting ones of `items`. Those that they held back will follow."""
     items = items.filter(status__in=(JobItem.Status.FAILED, JobItem.Status.CONFLICT))
-    if execution.type != Execution.Type.MIGRATION or not (total := items.count()):
+    if execution.type not in Execution.MOVING or not (total := items.count()):
         raise Refused(f"Execution {execution.pk} has no failed items to correct.")
     first = items.order_by("pk").values("pk")[:MOST_ROWS]
     sheet = _Sheet(
