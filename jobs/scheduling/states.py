@@ -15,8 +15,8 @@ from jobs.scheduling.timetable import Timetable
 SCHEDULE = Actor("schedule", Channel.WORKER.value)
 
 
-def runs_of(job_id: int | OuterRef) -> QuerySet[Execution]:
-    """Newest first, and without plans, verifications and the like."""
+def runs_of(job_id: Any) -> QuerySet[Execution]:
+    """Newest first, and without plans, verifications and the like. Takes an OuterRef too."""
     return Execution.objects.filter(job=job_id, type__in=Job.Type.values, until="")
 
 

@@ -94,7 +94,7 @@ class Command(CommandGroup, ExecutionCommand):
         if json:
             self.print_json(list(records))
         else:
-            header = [name.replace("_", " ") for name in serializer.fields]
+            header = [name.replace("_", " ") for name in map(str, serializer.fields)]
             for line in table_lines(header, (record.values() for record in records)):
                 self.say(line)
 
