@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet
+from django.db.models import QuerySet
+from django.db.models.expressions import Combinable
 from django.utils import timezone
 
 from audit.actors import Actor, Channel
@@ -43,7 +44,7 @@ def advance(state: ScheduleState, after: datetime) -> None:
         state.due_at = next(Timetable(state.schedule).runs(after), None)
 
 
-def times_saved(job_id: int | OuterRef) -> QuerySet[Any]:
+def times_saved(job_id: int | Combinable) -> QuerySet[Any]:
     """The latest first."""
     return Job.history.filter(id=job_id).values_list("history_date", flat=True)
 
