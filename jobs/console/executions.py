@@ -72,6 +72,7 @@ class Stats(ExecutionPage):
                     datetime.fromisoformat(totals[key]) for key in ("started", "finished")
                 )
                 phases.append((name, totals["items"], totals, (end - start).total_seconds()))
+        phases.sort(key=lambda phase: datetime.fromisoformat(phase[2]["started"]))
         context = super().context() | plan_of(self.object) | {"phases": phases}
         if self.object.type == Type.RECONCILIATION and self.object.status in Execution.ENDED:
             summary = Summary(self.object)

@@ -5,7 +5,8 @@ import re
 
 import pytest
 from django.contrib.auth.models import User
-from django.db import connection, transaction
+from django.db import connection, reset_queries, transaction
+from django.db.models import Min
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver
@@ -16,9 +17,15 @@ from connectors import operations as connector_operations
 from connectors.errors import ItemError
 from connectors.item import Attachment, Body, Reference
 from connectors.models import CatalogItem, Connector, Navigator, Scan
-from jobs.models import Execution, Job, JobItem, MappingList, ObjectType, RuleSet, Script
+from connectors.text import escape
+from jobs.models import Execution, Job, JobItem, MappingList, ObjectType, RuleSet, Script, Task
+from jobs.proving.operations import reconcile
+from jobs.run import foreground
 from jobs.run.log import read_log
+from jobs.sync.batches import batches
+from jobs.undo.operations import undo
 from tests.console.conftest import Console, work
+from tests.jobs.memory import SYSTEMS
 from tests.trees import snapshot
 
 MARKUP = "<img src=x onerror=alert(1)>\udce9"
@@ -29,11 +36,18 @@ ADMINISTERED_WRITES = r"v1/(connectors|scripts)/(test/|try/|\d+/(copy/|test/|try
 OPERATED = (
     r"admin/.*/(add|edit|delete|delete-completed|reset|forget|matches|launch|clone|abort|resume"
     r"|retry|verify|exclude|include|restore|refresh|scan"
-    r"|copy|import|arrange|clause|generate|read|describe)/"
+    r"|copy|import|arrange|clause|generate|read|describe|next-runs|prove|pause|reports/\w+"
+    r"|roll-back|state/\w+|allow|resolve|undo)/"
 )
 # These editors show a viewer what is stored.
 OPERATED_WRITES = r"admin/jobs/((mappinglist|objecttype)/\d+/change|ruleset/\d+/(route|list))/$"
+ALIKE_FOR_ALL_TYPES = (
+    r"/(log|history|delete|header|processed|errors|values|duplicates|workbook|exclusions|exclude"
+    r"|include|reset|abort|resume|retry|verify|restore|forget)/"
+)
 SUBJECTS = {
+    "v1/(syncs|schedules)/": Job,
+    "v1/batches/": Task,
     "rule-?set": RuleSet,
     "mapping-?list": MappingList,
     "object-?type": ObjectType,
@@ -71,7 +85,9 @@ def addresses():
             "execution_id": Execution,
         }.items():
             route = route.replace(f"<int:{name}>", str(model.objects.order_by("pk")[0].pk))
-        route = route.replace("functions/<str:name>", "functions/Length")
+        route = route.replace("<int:batch>", "1").replace(
+            "functions/<str:name>", "functions/Length"
+        )
         if "<" in (route := route.replace("<str:name>", "filesystem")):
             model = next(model for words, model in SUBJECTS.items() if re.search(words, route))
             route = re.sub("<.*>", str(model.objects.order_by("pk")[0].pk), route)
@@ -198,6 +214,80 @@ def test_each_url_admits_exactly_the_roles_that_it_should(site, role):
                 wrong.append((method, url, status))
     assert wrong == []
     assert walked > 380
+
+
+def grow_sync(engine, size):
+    """A new sync, and an execution of each type and standing, with `size` items of each fate."""
+    ends = {end: f"{end} of {size}" for end in ("source", "target")}
+    source, target = (SYSTEMS[name] for name in ends.values())
+    for name in ends.values():
+        engine.connect(name, "memory", system=name)
+    sync = {"type": "sync", "batch_size": 1, "schedule": {"cron": "@daily"}} | ends
+    job, names = engine.job(f"sync of {size}", **sync), [f"{MARKUP}{n}" for n in range(size)]
+    for name in names:
+        for fate in ("changes", "goes", "is edited"):
+            source.put(f"{name} {fate}", MARKUP, type=MARKUP)
+    engine.run(name=job.name, **sync)
+    for name in names:
+        source.put(f"{name} changes", f"{MARKUP}\nand more", type=MARKUP)
+        source.put(f"{name} is edited", "here", type=MARKUP)
+        target.put(f"{name} is edited", MARKUP * 2, type=MARKUP)
+        target.put(f"{name} foreign", type=MARKUP)
+        del source.items[f"{name} goes"]
+    compared = engine.run(name=f"check of {size}", type="comparison", **ends)
+    planned, synced = (engine.run(name=job.name, until=until, **sync) for until in ("check", ""))
+    made = [synced, compared, planned, foreground.run(reconcile(job)), engine.then(undo, synced)]
+    source.items.clear()
+    made.append(engine.run(name=job.name, **sync))
+    for text in map(escape, names):
+        texts = dict.fromkeys(("place", "source_id", "target_id", "remark"), text)
+        job.orphans.create(referrers=[text], update_number=1, **texts)
+        job.deliveries.create(receiver=text, error=text, summary={})
+    assert (planned.status, made[-1].status) == ("planned", "held")
+    return made
+
+
+def addresses_of(executions, *, items):
+    """What can be read of the sync and of these executions, or else of each kind of their items."""
+    job, batch = executions[0].job, batches().filter(execution=executions[0]).last()
+    for url, methods in addresses():
+        if "get" not in methods or items != bool(re.search(r"(jobitem|ns/\d+/items)/\d", url)):
+            continue
+        url = re.sub(r"batches/\d+", f"batches/{batch.pk}", url)
+        if not re.search(r"(executions?|jobitem)/\d", url):
+            if re.search(r"(/jobs?/\d|syncs|schedules|batches|deliveries|/admin/$)", url):
+                yield re.sub(r"(jobs?|syncs|schedules)/\d+", rf"\1/{job.pk}", url)
+            continue
+        for execution in executions[: 1 if re.search(ALIKE_FOR_ALL_TYPES, url) else None]:
+            own = re.sub(r"(executions?)/\d+", rf"\1/{execution.pk}", url)
+            kinds = execution.items.order_by().values_list("removal").annotate(Min("pk"))
+            for _, pk in kinds if items else [("", 0)]:
+                yield re.sub(r"(jobitem|items)/\d+", rf"\1/{pk}", own)
+
+
+def test_the_pages_of_every_type_answer_with_text_as_text_and_queries_that_do_not_grow(
+    site, console
+):
+    def walk(executions, *, items=False):
+        counts, shown = [], 0
+        for url in addresses_of(executions, items=items):
+            query = query_for(url)
+            reset_queries()
+            with CaptureQueriesContext(connection) as queries:
+                response = console.client.get(url, query)
+                content = response.getvalue()
+            if response.get("Content-Type", "").startswith("text/html"):
+                assert b"<img src=x" not in content, url
+                shown += b"&lt;img src=x" in content
+            counts.append((re.sub(r"\d+", "N", url), len(queries)))
+        assert shown > 15
+        return counts
+
+    executions = grow_sync(site, 1)
+    walk(executions, items=True)
+    few = walk(executions)
+    many = walk(grow_sync(site, 3))
+    assert [pair for pair in zip(few, many, strict=True) if pair[1] > pair[0]] == []
 
 
 def test_no_other_apps_pages_are_offered():
