@@ -95,7 +95,7 @@ class Computation:
         self.lay_out(tasks)
         with lease.holding():
             Task.objects.bulk_create(tasks.tasks)
-            exclusions.apply(execution, execution.items_between())
+            exclusions.apply(execution, execution.items_between().filter(removal=""))
             execution.recount()
             run.update(update_number=catalog.update_number, reselect=False, from_plan=False)
         return Work(execution.total)

@@ -59,6 +59,9 @@ def move(state: SyncState, position: int, reason: str, execution_id: int | None 
     previous, state.position = state.position, position
     state.save()
     if position != previous or reason != Reason.SYNCED:
+        launchers = Execution.objects.filter(pk=execution_id or 0).values_list(
+            "launched_by", flat=True
+        )
         Token.objects.create(
             job_id=state.job_id,
             value=state.token,
@@ -66,7 +69,7 @@ def move(state: SyncState, position: int, reason: str, execution_id: int | None 
             previous=previous,
             reason=reason,
             execution_id=execution_id,
-            username=current_actor().name,
+            username=launchers.first() or current_actor().name,
         )
 
 

@@ -11,7 +11,7 @@ from audit.models import ItemRecord
 from connectors.errors import ItemError
 from connectors.models import CatalogRevision
 from jobs import operations
-from jobs.models import Job, JobItem, Link
+from jobs.models import Exclusion, Job, JobItem, Link
 from jobs.run import foreground
 from jobs.run.runner import Observer
 from jobs.sync import batches, tokens
@@ -214,3 +214,12 @@ def test_the_status_tells_how_far_it_is_behind(engine, sync):
     later = status_of(job)
     assert (later.changes, later.unsettled) == (0, 1)
     assert later.lag > now.lag > timedelta()
+
+
+def test_an_excluded_item_still_leaves_once_it_is_deleted(engine, sync):
+    engine.source.put("A", "private")
+    engine.source.put("B")
+    Exclusion.objects.create(job=sync().job, attribute="value", value="private")
+    assert by_id(sync())["A"] == "excluded"
+    del engine.source.items["A"]
+    assert by_id(sync()) == {"A": "deleted"}
