@@ -83,6 +83,8 @@ class Reset:
             pair.bind(source, target)
             pair.reset_after = Execution.objects.aggregate(last=Max("pk"))["last"] or 0
             pair.save()
+            # A mirror has to be told again that what else the target holds may go.
+            pair.sync_states.update(computed_at=None, writer=0)
             # What these have done rests on the links as they were, so `run` must start afresh.
             for execution in pair.executions.filter(status=Execution.Status.RUNNING):
                 set_status(execution.pk, Execution.Status.ABORTED)

@@ -39,6 +39,8 @@ class RemovalDecider:
         self.doomed: dict[int, Item] = {}
         self.endings: dict[int, Ending] = {}
         self.remnants: dict[str, Remnant] = {}
+        # The links that stay on a target item which Motion created for one that leaves.
+        self.heirs: set[int] = set()
 
     def decide(self) -> None:
         attach_resolutions(self.run, self.rows)
@@ -102,13 +104,16 @@ class RemovalDecider:
     def _may_go(self, row: Row, holders: dict[int, str], claimed: dict[str, set[int]]) -> bool:
         link = row.link
         others = claimed.get(row.place, set()) - {link.id if link else None}
-        if link is None and row.removal != Removal.OWN:
+        if link is None and row.removal == Removal.COPY:
+            self._end(row, Status.NOT_PRESENT, "Its item has not come to replace it.")
+        elif link is None and row.removal == Removal.LINKED:
             self._gone(row, "Motion has no link for it." if not self.is_sync else "")
         elif link and link.id in holders:
             note = f"Job {holders[link.id]!r} holds it too, so it stays."
             self._end(row, Status.SKIPPED, note, releases=True)
         elif others:
             self._end(row, Status.SKIPPED, "Another item is linked to its place, so that stays.")
+            self.heirs |= others if link and link.created else set()
         elif keeps_target(row):
             self._end(row, Status.SKIPPED, KEPT)
         elif link and not (link.created or self.overwrites_adopted):

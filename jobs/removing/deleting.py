@@ -161,7 +161,10 @@ class _Remover:
         gone = [row.place for row in rows if row.status == Status.DELETED]
         for pair in pairs_on_target(run) if run.execution.is_in_place else ():
             dropped.update(pk for (pk,) in sql.fetch(Link, ("id",), "place", gone, pair=pair.pk))
-        journal.keep_links(run, [*released, *dropped])
+        heirs = self.decider.heirs if rows else set()
+        journal.keep_links(run, [*released, *dropped, *heirs])
+        for chunk in sql.chunked(heirs):
+            Link.objects.filter(pk__in=chunk).update(created=True)
         for chunk in sql.chunked(released):
             Hold.objects.filter(link__in=chunk, job=run.execution.job_id).delete()
         for chunk in sql.chunked(dropped):

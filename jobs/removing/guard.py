@@ -11,7 +11,7 @@ def deletes(execution: Execution) -> int:
     """How many items it is about to delete, other than moved ones and known orphans."""
     due = execution.items.filter(status=JobItem.Status.VALIDATED, action=JobItem.Action.DELETE)
     known = Orphan.objects.filter(job=execution.job_id).values("place")
-    return due.filter(partner=None).exclude(removal=Removal.COPY).exclude(place__in=known).count()
+    return due.filter(partner=None).exclude(place__in=known).count()
 
 
 def objection(execution: Execution) -> str:

@@ -26,7 +26,9 @@ def check(pair: Pair, job: Job, source: Store, target_store: Store, target: Targ
             job, f"Its links are for items from {pair.source_location}, not {source.location}."
         )
     if pair.source_instance != source.instance:
-        raise _stop(job, f"{source.location} is not the store that its links describe.")
+        raise _stop(
+            job, f"The source, {source.location}, is not the store that its links describe."
+        )
     check_target(pair, job, target_store)
     if not target.find([unescape(id) for id in sample]):
         raise _stop(job, f"{target_store.location} holds none of the items that Motion put there.")

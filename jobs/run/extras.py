@@ -6,13 +6,14 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
+from pathlib import PurePath
 
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 
 from connectors import scanning, sql, values
 from connectors.errors import Refused
 from connectors.item import Item
-from connectors.models import Catalog, CatalogItem
+from connectors.models import Catalog, CatalogItem, Connector
 from connectors.text import index_key, unescape
 from jobs.models import Job, JobItem, Link, Pair, Remnant, SideCreation
 from jobs.run.context import Run
@@ -40,6 +41,22 @@ def pairs_on_target(run: Run) -> QuerySet[Pair]:
     return Pair.objects.filter(target=target, target_tag=target.tag_or_default(run.job.target_tag))
 
 
+def pairs_elsewhere(run: Run) -> QuerySet[Pair]:
+    """Those with links that were written through other connectors."""
+    others = Pair.objects.exclude(target=run.execution.target_id)
+    return others.filter(Exists(Link.objects.filter(pair=OuterRef("pk"))))
+
+
+def overlapping_target(run: Run) -> Connector | None:
+    """One with links inside this target, or around it. Its ids say nothing about places here."""
+    path = run.target.store().path
+    for pair in pairs_elsewhere(run).select_related("target") if path else ():
+        ours, theirs = PurePath(str(path)), PurePath(unescape(pair.target_location))
+        if ours in theirs.parents or theirs in ours.parents:
+            return pair.target
+    return None
+
+
 def target_catalog(run: Run) -> Catalog | None:
     """None while the target's store does not exist."""
     assert run.execution.target is not None
@@ -56,7 +73,8 @@ def scan_target(run: Run) -> None:
 
 def claimed_places(run: Run) -> Places:
     """Those of all links to the target, and of the execution's items."""
-    pairs = pairs_on_target(run)
+    same_store = pairs_elsewhere(run).filter(target_location=run.pair.target_location)
+    pairs = [*pairs_on_target(run), *same_store]
     own = (model.objects.filter(pair__in=pairs) for model in (Link, SideCreation, Remnant))
     return Places(*own, run.execution.items_between().exclude(place=""))
 
@@ -70,7 +88,8 @@ def strangers(
     unclaimed = array("q", (pk for pk, id in listed if run.place_of(unescape(id)) not in claimed))
     for pk, data in sql.fetch(CatalogItem, ("id", "data"), "id", unclaimed):
         item = Item.from_record(values.loads(data))
-        if run.target.could_write(item):
+        # The source may well have what its scans do not show.
+        if run.target.could_write(item) and run.source.could_see(item.id):
             yield pk - catalog.base, item
 
 
@@ -81,10 +100,7 @@ def extras(run: Run, catalog: Catalog, claimed: Places | None = None) -> bytearr
     containers = {kind.name for kind in catalog.description.item_types if kind.container}
     flags, folders = bytearray(catalog.length), array("i")
     for chunk in sql.chunked(strangers(run, catalog, claimed)):
-        ids = [item.id for _, item in chunk]
-        # The source may well have these, though the job does not bring them.
-        spared = {id for id in ids if not run.source.could_see(id)}
-        spared |= _at_source(run, ids) if same_ids else set()
+        spared = _at_source(run, [item.id for _, item in chunk]) if same_ids else ()
         for node, item in chunk:
             if (scope is None or scope[node]) and item.id not in spared:
                 flags[node] = True
@@ -114,9 +130,11 @@ def _keeps_ids(run: Run) -> bool:
 
 
 def _at_source(run: Run, ids: Iterable[str]) -> set[str]:
+    """Those that the source has, though the job does not bring them."""
     by_key = {index_key(id): id for id in ids}
     rows = sql.fetch(CatalogItem, ("key", "state"), "key", by_key, catalog=run.pair.catalog_id)
-    return {by_key[key] for key, state in rows if state != CatalogItem.State.DELETED}
+    there = (CatalogItem.State.PRESENT, CatalogItem.State.UNSEEN)
+    return {by_key[key] for key, state in rows if state in there}
 
 
 def _scope(run: Run, catalog: Catalog, same_ids: bool) -> bytearray:

@@ -59,7 +59,8 @@ def _take_up_the_rest(run: Run, lease: Lease) -> None:
 def _list_copies(run: Run, lease: Lease) -> None:
     """Give a job item to each copy that a move has left, and that is still there."""
     execution = run.execution
-    listed = execution.items_between().filter(removal=Removal.COPY).values("place")
+    copies = execution.items_between().filter(removal=Removal.COPY)
+    listed = copies.exclude(status=Status.NOT_PRESENT).values("place")
     remnants = run.pair.remnants.filter(job=execution.job_id).exclude(place__in=listed)
     standings = Standings.unpack(execution.selection, execution.catalog.length).of
     # The newest first, since a container moves before its contents do.

@@ -39,6 +39,7 @@ class Chooser:
         self.run, self.state, self.catalog = run, state, run.execution.catalog
         self.standings = Standings(bytearray(self.catalog.length), fingerprint(run), state.version)
         self.held = bytearray(self.catalog.length)
+        self.out_of_scope = 0
         first = run.pair.base
         holds = Hold.objects.filter(link__gte=first, link__lt=first + self.catalog.length)
         for link in holds.filter(job=state.job_id).values_list("link", flat=True).iterator():
@@ -115,6 +116,7 @@ class Chooser:
         leaving = bytearray(self.catalog.length)
         for pk, state in sql.fetch(CatalogItem, ("id", "state"), "id", unselected):
             leaving[pk - base] = state in gone
+            self.out_of_scope += state == State.OUT_OF_SCOPE
         return leaving
 
 

@@ -23,7 +23,7 @@ from jobs.run.context import Run
 from jobs.run.deciding import decide_batch
 from jobs.run.leases import Lease
 from jobs.run.links import Links
-from jobs.run.rows import Work
+from jobs.run.rows import COPIED_FROM_CATALOG, Work
 from jobs.run.selecting import select
 from jobs.sync import choosing, tokens
 from jobs.sync.catching_up import catch_up
@@ -32,7 +32,7 @@ from jobs.sync.standings import ARRIVED, LEFT_OUT, Standings
 from jobs.sync.transaction import stage
 from jobs.sync.writer import SyncWriter
 
-Status, Removal = JobItem.Status, JobItem.Removal
+Status, Action, Removal = JobItem.Status, JobItem.Action, JobItem.Removal
 _LEFT_OUT = (Status.NOT_MATCHED, Status.EXCLUDED, Status.SKIPPED)
 
 
@@ -53,6 +53,7 @@ class SyncComputation(computing.Computation):
         super().__init__(run, lease)
         self.batches = Batches(run.rate_limit, run.job.batch_size)
         self.state = tokens.state_of(self.execution.job_id, run.pair)
+        self.holds_items = False
 
     def list_items(self) -> None:
         run, chooser = self.run, choosing.Chooser(self.run, self.state)
@@ -60,7 +61,13 @@ class SyncComputation(computing.Computation):
         leaving = chooser.departures()
         listing.add(run, self.lease, self.catalog, leaving, Removal.LINKED)
         partners = choosing.pair_moves(run) if any(leaving) else []
+        self.holds_items = any(chooser.held)
         with self.lease.holding():
+            if chooser.out_of_scope:
+                run.note(
+                    f"Items that stay on the target, since the source's scans no longer reach "
+                    f"them: {chooser.out_of_scope:,}."
+                )
             sql.update(JobItem, ["partner"], partners)
             run.update(selection=chooser.standings.pack())
 
@@ -74,8 +81,8 @@ class SyncComputation(computing.Computation):
         job = self.run.job
         if job.mirror and self.state.computed_at is None and not self.state.writer:
             self._require_known_target()
-        removes = self.execution.items_between(self.batches.length).exists()
-        needed = removes or job.mirror or job.transactional or self.decides_first()
+        # The guard has to know of every delete, and a changed item may need one too.
+        needed = self.holds_items or job.mirror or job.transactional or self.decides_first()
         tasks.add_decisions(self.batches, self.execution.until, needed=needed)
         tasks.add(Phase.BEGIN)
         if job.transactional:
@@ -104,17 +111,32 @@ def _check(run: Run, lease: Lease) -> Work:
         # An item that has moved to where the job does not write has simply left.
         unwritten = writes.filter(status__in=[*_LEFT_OUT, Status.NOT_PRESENT])
         going.filter(partner__in=unwritten.values("catalog_item")).update(partner=None)
-    taking_over = writes.filter(status=Status.VALIDATED).exclude(action=JobItem.Action.CREATE)
+    taking_over = writes.filter(status=Status.VALIDATED).exclude(action=Action.CREATE)
     adopted = extras.Places(taking_over) if going.exists() else ()
     work += removing.decide_removals(run, lease, adopted)
     with lease.holding():
         # What the target moves, or takes over by its link, needs no delete.
-        moved = taking_over.filter(action=JobItem.Action.UPDATE).values("catalog_item")
+        moved = taking_over.filter(action=Action.UPDATE).values("catalog_item")
         going.filter(status=Status.VALIDATED, partner__in=moved).update(action="")
+        _list_replaced(run)
         execution.recount()
     listing.add_tasks(run, lease, run.job.batch_size)
     removing.warn_of_hold(run)
     return replace(work, items=execution.total)
+
+
+def _list_replaced(run: Run) -> None:
+    """What has to make way for an item of another kind is a delete, to a plan and the guard."""
+    items = run.execution.items_between()
+    waiting = items.filter(removal="", status=Status.VALIDATED, action=Action.CREATE, blocks=True)
+    replacing = waiting.exclude(target_stamp="")
+    replacing = replacing.exclude(place__in=items.filter(removal=Removal.COPY).values("place"))
+    fields = ("target_id", "place", "target_stamp", "target_size")
+    own = (run.execution.pk, Removal.COPY.value, Status.VALIDATED.value, Action.DELETE.value)
+    found = enumerate(replacing.values_list(*fields, "catalog_item"), listing.next_id(run))
+    rows = [(pk, *own, *row) for pk, row in found]
+    names = ("id", "execution", "removal", "status", "action", *fields)
+    sql.insert_copies(JobItem, names, rows, CatalogItem, COPIED_FROM_CATALOG)
 
 
 def _list_extras(run: Run, lease: Lease) -> None:
@@ -122,6 +144,11 @@ def _list_extras(run: Run, lease: Lease) -> None:
     unplaced = items.filter(removal="", status=Status.FAILED, place="")
     if run.execution.unseen or (run.job.rules_id and unplaced.exists()):
         run.note("Extras on the target stay until all of the source's items have a known place.")
+    elif other := extras.overlapping_target(run):
+        run.note(
+            f"Extras on the target stay, since jobs write there through connector {other.name!r} "
+            "too. Give them one connector, or forget that one's links with `motion reset --forget`."
+        )
     elif catalog := extras.target_catalog(run):
         with catalog.locked():
             leaving = extras.extras(run, catalog)

@@ -109,6 +109,9 @@ def take_back(undone: Execution, undo: Execution) -> None:
         history = Token.objects.filter(job=state.job_id)
         moved = history.filter(execution_id=undone.pk).last()
         if moved and not history.filter(execution_id=undo.pk).exists():
+            if not moved.previous:
+                # As before its first run, a mirror knows nothing of the target.
+                state.computed_at = None
             move(state, min(moved.previous, state.position), Reason.UNDONE, undo.pk)
 
 

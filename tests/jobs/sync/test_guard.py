@@ -3,6 +3,7 @@ import pytest
 from connectors.errors import Stop
 from jobs import operations
 from jobs.removing import guard
+from tests.trees import contents, make_tree
 
 
 def lose(engine, sync, linked, lost):
@@ -76,3 +77,18 @@ def test_a_listing_that_breaks_off_deletes_nothing(engine, sync):
     assert sync(allow_deletes=100).status == "failed"
     assert sync().counts == {}
     assert len(engine.target.items) == 20
+
+
+def test_files_that_make_way_for_folders_are_deletes(engine, sync, folders):
+    source, target = folders
+    make_tree(source, {str(number): "" for number in range(11)} | {"stays": ""})
+    sync()
+    for number in range(11):
+        (source / str(number)).unlink()
+        make_tree(source, {f"{number}/inside": ""})
+    planned = sync(until=operations.PLAN_ONLY)
+    assert planned.due == {"create": 22, "delete": 11}
+    assert engine.then(operations.resume, planned).status == "held"
+    done = engine.then(operations.resume, planned, allow_deletes=11)
+    assert (done.status, done.actions) == ("completed", {"create": 22, "delete": 11})
+    assert contents(target) == contents(source)

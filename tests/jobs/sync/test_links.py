@@ -1,6 +1,7 @@
 """The rules for links, one after the other."""
 
 import shutil
+from functools import partial
 
 import pytest
 
@@ -240,3 +241,18 @@ def test_a_row_that_returns_replaces_its_old_copy_unless_a_stranger_refers_to_th
     source.run("INSERT INTO t VALUES (1, 'new', NULL), (2, 'child', 1)")
     assert sync().status == ("completed_with_errors" if foreign else "completed")
     assert target.rows("SELECT v FROM t WHERE id = 1") == [("old" if foreign else "new",)]
+
+
+def test_a_folder_that_two_sources_share_leaves_with_the_last(engine, sync, folders, tmp_path):
+    source, target = folders
+    more = make_tree(tmp_path / "more", {"shared/": "", "b": ""})
+    make_tree(source, {"shared/": "", "a": ""})
+    engine.connect("more", "filesystem", path=more)
+    runs = {source: sync, more: partial(sync, name="other", source="more")}
+    for run in runs.values():
+        run()
+    for root, run in runs.items():
+        assert (target / "shared").exists()
+        (root / "shared").rmdir()
+        run()
+    assert list(contents(target)) == ["a", "b"]

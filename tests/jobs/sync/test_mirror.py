@@ -7,8 +7,11 @@ import pytest
 
 from audit.errors import Refused
 from connectors.models import Connector
+from jobs.models import Job
+from jobs.reset import prepare_reset
 from jobs.run import foreground
 from jobs.sync.operations import adopt, download_state
+from jobs.undo.operations import undo
 from tests.jobs.conftest import by_id
 from tests.jobs.test_sensitive import stored
 from tests.trees import contents, make_tree, snapshot, traces
@@ -103,3 +106,57 @@ def test_a_mirror_does_not_store_what_its_source_calls_sensitive(engine, sync):
     Connector.objects.filter(name="target").update(sensitive=["value"])
     assert "zebra" not in stored(execution := sync())
     assert execution.status == "completed"
+
+
+def test_after_a_reset_a_mirror_refuses_a_filled_target_again(engine, sync, folders, tmp_path):
+    make_tree(folders[0], {"a": "ours"})
+    job = sync(mirror=True).job
+    other = make_tree(tmp_path / "other", {"a": "theirs", "thesis": "theirs"})
+    engine.connect("target", "filesystem", path=other)
+    prepare_reset(Job.objects.get(pk=job.pk)).apply()
+    assert sync().refused
+    assert contents(other) == {"a": "theirs", "thesis": "theirs"}
+
+
+def test_after_an_undo_of_its_first_run_too(sync, folders):
+    source, target = folders
+    make_tree(source, {"a": ""})
+    foreground.run(undo(sync(mirror=True)))
+    make_tree(target, {"thesis": ""})
+    assert sync().refused
+
+
+@pytest.mark.parametrize("below", ["", "sub"])
+def test_a_mirror_spares_what_came_through_another_connector(
+    engine, sync, folders, tmp_path, below
+):
+    source, target = folders
+    make_tree(source, {"a": ""})
+    sync(mirror=True)
+    engine.connect("more", "filesystem", path=make_tree(tmp_path / "more", {"b": ""}))
+    engine.connect("twin", "filesystem", path=target / below)
+    engine.run(name="other", source="more", target="twin")
+    assert sync().actions == {}
+    assert (target / below / "b").exists()
+
+
+def test_what_the_source_excludes_does_not_make_a_target_filled(engine, sync, folders):
+    source, target = folders
+    make_tree(source, {"a": ""})
+    make_tree(target, {".git/config": ""})
+    engine.connect("source", "filesystem", path=source, exclude=[".git"])
+    assert sync(mirror=True).actions == {"create": 1}
+
+
+def test_what_a_replaced_source_lacks_goes_only_once_the_links_are_forgotten(sync, folders):
+    source, target = folders
+    make_tree(source, {"a": "", "b": ""})
+    job = sync(mirror=True).job
+    shutil.copytree(source.rename(source.with_name("old")), source)
+    (source / "b").unlink()
+    prepare_reset(job).apply()
+    assert "no longer reach them: 1." in sync().notes[-1]
+    assert (target / "b").exists()
+    prepare_reset(job, forget=True).apply()
+    foreground.run(adopt(job))
+    assert by_id(sync()) == {"b": "deleted"}
