@@ -208,10 +208,10 @@ def fix_and_retry(visitor, tmp_path):
     visitor.sees("Not well-formed XML")
     visitor.look("item-body")
     visitor.fill({"Body": body})
-    visitor.press("Save for this execution")
+    visitor.press("Save for this job")
 
     visitor.page.goto(execution)
-    visitor.press("Retry these")
+    visitor.press("Execute")
     visitor.waits_for("completed")
     visitor.sees("1 excluded")
     with closing(sqlite3.connect(tmp_path / "new.db")) as connection:
@@ -262,5 +262,5 @@ def look_around(visitor):
     visitor.press("admin")
     visitor.look("user")
     visitor.go("API")
-    visitor.sees("/api/v1/jobs/")
+    visitor.sees("/api/v1/adapters/")
     visitor.look("api")
