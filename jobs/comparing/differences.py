@@ -13,6 +13,7 @@ from datetime import timedelta
 from connectors.errors import ItemError
 from connectors.item import COLUMNS, HIDDEN, Attachment, Body, Item
 from connectors.values import Value
+from connectors.writing import Change
 from jobs.comparing.hiding import Secrets
 from jobs.comparing.stored import Difference
 from jobs.models import Job
@@ -22,7 +23,7 @@ from jobs.run.rows import Row
 Aspect = Job.Aspect
 # For a value that the target says is another, and keeps in a form of its own.
 OTHER = "(different)"
-_TIMES = ("modified", "lastmodificationtime", "mtime_ns")
+TIMES = ("modified", "lastmodificationtime", "mtime_ns")
 _CONTENT = ("content", "attachments")
 _LONGEST_BODY = 4 * 1024 * 1024
 _ABSENT = object()
@@ -37,7 +38,7 @@ class Differ:
 
     def between(self, row: Row, *, replacing: bool = False) -> list[Difference]:
         """With `replacing`, also what a write would change though it counts as no difference."""
-        names = self.target.compare(row.change)
+        names = other_type(self.run, row.change) or self.target.compare(row.change)
         found = self._in_time(row)
         mode = self._in_mode(row) if replacing else []
         if not names:
@@ -53,8 +54,10 @@ class Differ:
         return self._hidden(row, held, told + found + mode)
 
     def at_a_glance(self, row: Row) -> list[Difference]:
-        """What shows without the full item: the time, where both sides have one."""
-        return self._hidden(row, _existing(row), self._in_time(row))
+        """What shows without the full item: the type, and the time where both sides have one."""
+        held, names = _existing(row), other_type(self.run, row.change)
+        found = [each for name in names for each in _named(name, row, held)]
+        return self._hidden(row, held, found + self._in_time(row))
 
     def _in_time(self, row: Row) -> list[Difference]:
         """A container's moves with its contents, so does not count."""
@@ -102,6 +105,22 @@ class Differ:
         return [d if is_safe(d) else replace(d, source=HIDDEN, target=HIDDEN) for d in found]
 
 
+def other_type(run: Run, change: Change) -> list[str]:
+    """Named as `compare` would, if the linked item is of another type, however like its values."""
+    item, held = change.item, change.existing
+    if held is None or held.type.casefold() == item.type.casefold():
+        return []
+    assert run.target.transfer is not None
+    brought = {kind.name.casefold() for kind in run.target.transfer.source.item_types}
+    # A target may have a type of its own for whatever it gets, as a folder has files.
+    if held.type.casefold() not in brought and run.target.could_write(held):
+        return []
+    with suppress(ItemError):
+        if run.target.place(replace(change, target_id=None, existing=None)) == held.id:
+            return []
+    return [f"type (it is a {held.type})"]
+
+
 def _existing(row: Row) -> Item:
     assert row.change.existing is not None
     return row.change.existing
@@ -111,7 +130,7 @@ def _named(name: str, row: Row, held: Item) -> Iterator[Difference]:
     """`name` is as the target gave it, perhaps with a remark in brackets."""
     item, folded = row.item, name.casefold()
     attachment = next((a for a in item.attachments if a.name.casefold() == folded), None)
-    if folded in _TIMES:
+    if folded in TIMES:
         name = "modified" if COLUMNS.get(folded) else name
         yield Difference(Aspect.TIME, name, *_sides(item, held, name))
     elif _attribute(item, name) is not _ABSENT:
@@ -124,7 +143,7 @@ def _named(name: str, row: Row, held: Item) -> Iterator[Difference]:
     elif name in _CONTENT:
         yield from _in_content(name, item, held)
     elif name.startswith("type ("):
-        yield Difference(Aspect.EXISTENCE, "type", row.source.type, held.type)
+        yield Difference(Aspect.EXISTENCE, "type", item.type, held.type)
     elif name.startswith("mode ("):
         yield _mode(row, held)
     else:

@@ -2173,6 +2173,7 @@ class Migration(migrations.Migration):
                             ("left", "Left the source, still on the target"),
                             ("orphaned", "Orphaned on the target"),
                             ("extra", "Extra on a mirror"),
+                            ("unreached", "No longer reached, still on the target"),
                             ("target_only", "Only on the target"),
                         ],
                         help_text="Empty until it is read.",

@@ -27,10 +27,14 @@ class Finding(models.Model):
         LEFT = "left", "Left the source, still on the target"
         ORPHANED = "orphaned", "Orphaned on the target"
         EXTRA = "extra", "Extra on a mirror"
+        UNREACHED = "unreached", "No longer reached, still on the target"
         TARGET_ONLY = "target_only", "Only on the target"
 
     # Every other kind is a class of the source's items.
-    BESIDES = (Kind.UNSCANNED, Kind.LEFT, Kind.ORPHANED, Kind.EXTRA, Kind.TARGET_ONLY)
+    BESIDES = (
+        *(Kind.UNSCANNED, Kind.LEFT, Kind.ORPHANED, Kind.EXTRA),
+        *(Kind.UNREACHED, Kind.TARGET_ONLY),
+    )
     EXCEPTIONS = (
         *(Kind.SOURCE_CHANGED, Kind.TARGET_CHANGED, Kind.MISSING, Kind.FAILED, Kind.CONFLICT),
         *(Kind.PARTIAL, Kind.UNSEEN, Kind.UNSCANNED, Kind.LEFT, Kind.ORPHANED, Kind.EXTRA),

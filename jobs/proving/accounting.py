@@ -105,7 +105,7 @@ def _list_findings(run: Run, lease: Lease) -> None:
 
 
 def _attach_failures(run: Run, lease: Lease, selected: bytearray) -> None:
-    """They stand unless the target turns out to hold the item after all."""
+    """They stand unless a link vouches for the item, and the target holds it."""
     base = run.execution.base
     for chunk in sql.chunked(history.last_failures(run.execution)):
         failures = {

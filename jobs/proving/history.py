@@ -1,7 +1,7 @@
 """What a job's executions did, from the rows that outlive them."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
@@ -74,6 +74,17 @@ def linking_executions(execution: Execution) -> list[int]:
         type__in=LINKING, source_id=execution.source_id, target_id=execution.target_id
     )
     return list(rows.order_by("id").values_list("id", flat=True).distinct())
+
+
+def handled(execution: Execution, ids: Mapping[int, str]) -> set[int]:
+    """Of catalog items, given with their stored ids, those that the job has had to do with."""
+    own = rows_of(execution.job_id).filter(type__in=LINKING, source_id=execution.source_id)
+    numbers = own.values("id")
+    items = JobItem.objects.filter(execution__in=numbers, catalog_item__in=ids)
+    records = ItemRecord.objects.filter(execution_id__in=numbers, source_id__in=ids.values())
+    recorded = set(records.values_list("source_id", flat=True).distinct())
+    listed = items.order_by().values_list("catalog_item", flat=True).distinct()
+    return {*listed, *(pk for pk, id in ids.items() if id in recorded)}
 
 
 def last_snapshot(execution: Execution) -> str | None:

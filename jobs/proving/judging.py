@@ -9,6 +9,7 @@ from connectors.errors import ItemError, Stop
 from connectors.item import Item
 from connectors.text import escape, unescape
 from connectors.writing import Change
+from jobs.comparing.differences import TIMES, other_type
 from jobs.models import JobItem
 from jobs.models.proof import Finding
 from jobs.proving import checksums
@@ -39,11 +40,16 @@ _STATUSES: dict[str, str] = {
     Kind.LEFT: Status.EXTRA,
     Kind.ORPHANED: Status.ORPHANED,
     Kind.EXTRA: Status.EXTRA,
+    Kind.UNREACHED: Status.SKIPPED,
     Kind.TARGET_ONLY: Status.SKIPPED,
 }
 _OTHER_FORM = (
     "The target keeps it in another form, so the checksums differ. Compared value by value."
 )
+_UNSETTLED = "No difference shows, but no execution has settled it. Run the job again."
+# What a target's `compare` names that cannot be an attribute which holds a time.
+_NO_TIME = ("content", "attachments", "body", "references")
+_MOVING = "A container's time moves with its contents."
 _SAVED = ("kind", "target_id", "size", "source_checksum", "target_checksum", "last_execution")
 
 
@@ -89,6 +95,10 @@ def _values(case: _Case) -> tuple[object, ...]:
     both = (case.source_checksum, case.target_checksum)
     remark = escape(row.error or row.note)
     return str(case.kind), escape(row.target_id), row.source.size, *both, case.execution, remark
+
+
+def _in_type(case: _Case) -> bool:
+    return any(name.startswith("type (") for name in case.differences)
 
 
 class _Judge:
@@ -233,7 +243,11 @@ class _Judge:
         if not (held.attachments or self._is_container(case)):
             case.target_checksum = checksums.of_target(held, row.item)
         row.change.existing = existing
-        case.differences = self.target.compare(row.change) or (["content"] if unlike else [])
+        names = other_type(self.run, row.change) or self.target.compare(row.change)
+        if self._is_container(case):
+            # Its time moves with its contents, and no sync keeps that in step.
+            names = [name for name in names if name.casefold() not in TIMES]
+        case.differences = names or (["content"] if unlike else [])
 
     def _needs_digest(self, case: _Case) -> bool:
         link = case.row.link
@@ -257,7 +271,9 @@ class _Judge:
             self._end(case, Kind.PARTIAL, unescape(link.shortfall))
         elif not differences:
             self._verified(case)
-        elif same_input and not link.stale and self._varies(row):
+        elif same_input and not link.stale and self._may_be_its_time(case):
+            self._end(case, Kind.VERIFIED, f"Checked against what was written. {_MOVING} {what}")
+        elif same_input and not link.stale and self._varies(row) and not _in_type(case):
             remark = f"Checked against what was written, since each run gives other values. {what}"
             self._end(case, Kind.VERIFIED, remark)
         elif edited or link.source_stamp == row.item.stamp:
@@ -265,6 +281,12 @@ class _Judge:
         else:
             remark = f"The rules, script or corrections now make something else of it. {what}"
             self._end(case, Kind.SOURCE_CHANGED, remark)
+
+    def _may_be_its_time(self, case: _Case) -> bool:
+        """A source may give that in any attribute, and leaves it out of a container's stamp."""
+        # A remark in brackets is the target's own objection, as to a type or to permissions.
+        plain = all(name not in _NO_TIME and " (" not in name for name in case.differences)
+        return plain and self._is_container(case)
 
     def _varies(self, row: Row) -> bool:
         """Whether the same item may give another result each time, as with `Sysdate`."""
@@ -286,8 +308,13 @@ class _Judge:
             self._end(case, Kind.CONFLICT, f"Motion did not write what is at its place. {what}")
 
     def _verified(self, case: _Case) -> None:
+        row, link = case.row, case.row.link
+        in_step = link and link.source_stamp == row.item.stamp and not (link.intended or link.stale)
+        if case.failure and not (in_step or keeps_target(row)):
+            # The execution may have met what a comparison does not see.
+            return self._end(case, Kind.FAILED, _UNSETTLED)
         same = case.source_checksum == case.target_checksum
-        self._end(case, Kind.VERIFIED, "" if same else _OTHER_FORM)
+        return self._end(case, Kind.VERIFIED, "" if same else _OTHER_FORM)
 
     def _protect(self, case: _Case) -> None:
         row, target = case.row, self.run.execution.target

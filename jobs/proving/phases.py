@@ -16,7 +16,7 @@ from jobs.models.proof import Proof
 from jobs.proving import history
 from jobs.proving.accounting import account
 from jobs.proving.judging import judge_batch
-from jobs.proving.leftovers import Leftovers
+from jobs.proving.leftovers import Leftovers, require_marks
 from jobs.proving.listing import digest_of
 from jobs.proving.summary import Totals
 from jobs.run.context import Run, open_target
@@ -48,6 +48,7 @@ def _scan(run: Run, lease: Lease) -> Work:
             if pair.target_instance not in ("", store.instance):
                 notes.append(f"{store.location} is gone, or is not the store that Motion wrote to.")
     record = scanning.scan(execution.catalog, run.source, full=True, progress=run.scanned)
+    require_marks(run)
     with lease.holding():
         run.update(unseen=record.unseen, notes=list(map(escape, notes)))
         facts = {

@@ -23,7 +23,8 @@ METHOD = (
     "A checksum is the SHA-256 of a file or other attachment, else of the body, else of the values "
     "as text. A folder has none. Where values are sensitive, it is keyed with Motion's secret.",
     "A folder as target is compared by content, and by permissions that are wider than the "
-    "source's; times do not count. Of an archive, the job's latest snapshot is read.",
+    "source's; times do not count. Of an archive, the job's latest snapshot is read. "
+    "The time of a folder or other container counts on no target.",
     "Where the two sides differ, the fingerprint that Motion recorded at the write tells which of "
     "them has changed. Failures come from the executions and the audit trail.",
     "The digest is the SHA-256 of the workbook's Items sheets, without their headings: columns A "

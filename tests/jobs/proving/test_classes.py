@@ -172,7 +172,7 @@ def test_what_a_scan_cannot_see_is_neither_verified_nor_gone(engine, prove):
     assert proved.unverified == {"B": "unseen", "B…": "unscanned"}
     assert proved.findings["B…"].remark == "No access."
     engine.source.unseen, engine.source.scope = [], "narrower"
-    assert prove().unverified == {"B": "out_of_scope"}
+    assert prove().unverified == {"B": "unreached"}
 
 
 def test_all_of_a_migrations_executions_count_whatever_their_roots(engine, tree, prove):
@@ -189,7 +189,7 @@ def test_results_are_compared_after_rules_and_script(engine, tree, prove):
     assert engine.run(rules=moving, script=script(code)).status == "completed"
     proved = prove()
     found = proved.findings["a.txt"]
-    assert (proved.unverified, found.target_id) == ({}, "new/a.txt")
+    assert (proved.unverified, found.target_id) == ({"new": "target_only"}, "new/a.txt")
     assert found.source_checksum == found.target_checksum == sha256("AAA")
     rules(path="Concatenate('/newer', path)")
     assert prove().findings["a.txt"].remark == "It now belongs at newer/a.txt."
@@ -265,3 +265,68 @@ def test_a_job_that_takes_only_recent_changes_is_proved_as_a_whole(engine, tree,
     engine.run(roots="lastmodificationtime > :last_success")
     (tree[1] / "a.txt").unlink()
     assert prove().unverified == {"a.txt": "missing"}
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_failure_stands_until_a_run_has_settled_it(engine, prove, linked):
+    if linked:
+        engine.source.put("A", "old")
+        engine.run(type="sync")
+    engine.source.put("A", "new")
+    engine.target.faults["A"] += [ItemError("Too long.")] * 5
+    assert engine.run(type="sync").counts == {"failed": 1}
+    engine.target.faults.clear()
+    engine.target.put("A", "new")
+    found = prove().findings["A"]
+    assert (found.kind, found.remark[:9]) == ("failed", "Too long.")
+    engine.run(type="sync")
+    assert prove().unverified == {}
+
+
+@pytest.mark.parametrize("keys", [{}, {"mirror": True}, {"roots": "name <> 'b.txt'"}])
+def test_what_left_and_stays_for_another_job_is_an_exception(engine, tree, prove, keys):
+    engine.run(name="first")
+    engine.run(type="sync", **keys)
+    (tree[0] / "a.txt").unlink()
+    engine.run(type="sync")
+    found = prove().findings["a.txt"]
+    assert (found.kind, found.remark) == (
+        "left",
+        "It was deleted at the source. Job 'first' holds it, so it stays.",
+    )
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+def test_other_jobs_items_are_listed_and_are_no_exception(engine, tree, prove, tmp_path, mirror):
+    engine.run(type="sync", mirror=mirror, root_ids=["a.txt"])
+    engine.run(name="sibling", root_ids=["b.txt"])
+    (tree[0] / "b.txt").unlink()
+    make_tree(tmp_path / "second", {"theirs": "x"})
+    engine.connect("second", "filesystem", path=tmp_path / "second")
+    engine.run(name="other", source="second")
+    make_tree(tree[1], {"foreign": "x"})
+    proved = prove()
+    listed = {id for id, kind in proved.kinds.items() if kind == "target_only"}
+    assert (listed, proved.summary.totals.exceptions) == ({"b.txt", "theirs", "foreign"}, 0)
+    assert "'sibling' holds it" in proved.findings["b.txt"].remark
+
+
+@pytest.mark.parametrize(("mirror", "kind"), [(False, "unreached"), (True, "left")])
+def test_what_scans_no_longer_reach_is_listed_while_on_the_target(engine, prove, mirror, kind):
+    for id in "ABC":
+        engine.source.put(id)
+    engine.run(type="sync", mirror=mirror)
+    del engine.source.items["B"], engine.source.items["C"], engine.target.items["C"]
+    engine.source.scope = "narrower"
+    proved = prove()
+    assert proved.unverified == {"B": kind, "C": "out_of_scope"}
+    assert proved.summary.totals.exceptions == mirror
+
+
+def test_a_containers_time_is_no_difference_under_any_name(engine, tree, prove, monkeypatch):
+    monkeypatch.setattr("jobs.proving.judging.TIMES", ())
+    engine.connect("target", "table", path=tree[1] / "files.csv")
+    os.utime(tree[0] / "d", (1, 1))
+    engine.run(type="sync")
+    os.utime(tree[0] / "d", (9, 9))
+    assert prove().unverified == {}

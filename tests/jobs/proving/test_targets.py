@@ -1,11 +1,16 @@
+import os
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from connectors.models import CatalogItem, Connector
 from jobs import housekeeping
 from jobs.models import Execution, Link
-from tests.jobs.rulesets import rules
+from jobs.proving.operations import reconcile
+from jobs.run import foreground
+from tests.jobs.conftest import by_id
+from tests.jobs.rulesets import route, rule_set, rules
 from tests.trees import make_tree
 
 SCHEMA = """
@@ -143,3 +148,66 @@ def test_damage_to_an_archive_that_is_the_source_is_an_exception(engine, archive
     [blob] = [p for p in archive.rglob("*") if p.is_file() and p.read_bytes() == b"aaa"]
     blob.write_bytes(b"aab")
     assert prove("import").unverified == {"a.txt": "failed"}
+
+
+def test_a_row_in_another_table_than_its_rules_give_is_not_verified(engine, shop, prove, tmp_path):
+    copy = copy_to(engine, tmp_path / "copy.db", keys="new")
+    for table in ("duo", "trio"):
+        execute(copy, f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, title TEXT)")
+
+    def into(table):
+        routes = rule_set(route(type=table, attributes={"title": "title"}))
+        return {"root_ids": ["band:1"], "rules": routes}
+
+    engine.run(**into("DUO"))
+    assert prove().kinds["band:1"] == "verified"
+    keys = into("trio")
+    found = prove().findings["band:1"]
+    assert (found.kind, "it is a duo" in found.remark) == ("source_changed", True)
+    for aspects in ([], ["existence"]):
+        compared = engine.run(name="compare", type="comparison", compare=aspects, **keys)
+        assert by_id(compared, "error")["band:1"] == "The target has a different type."
+
+
+@pytest.mark.parametrize("target", ["database", "table"])
+@pytest.mark.parametrize("ruled", [False, True])
+def test_a_folders_time_is_no_difference(engine, tree, prove, tmp_path, target, ruled):
+    if target == "table":
+        engine.connect("target", "table", path=tmp_path / "out" / "files.csv")
+    else:
+        copy_to(engine, tmp_path / "files.db", create_tables=True)
+    keys = {"rules": rules(touched="mtime_ns")} if ruled else {}
+    os.utime(tree[0] / "d", (1, 1))
+    engine.run(type="sync", **keys)
+    make_tree(tree[0], {"d/new": "n"})
+    assert engine.run(type="sync").status == "completed"
+    assert prove().unverified == {}
+    (tree[0] / "d").chmod(0o700)
+    assert prove().kinds["d"] == "source_changed"
+
+
+def test_an_edit_of_a_folders_row_is_found(engine, tree, prove, tmp_path):
+    copy = copy_to(engine, tmp_path / "files.db", create_tables=True)
+    engine.run()
+    execute(copy, "UPDATE folder SET uid = 4711")
+    assert prove().unverified == {"d": "target_changed"}
+
+
+def test_items_of_types_that_the_job_does_not_write_are_counted(engine, shop, prove, tmp_path):
+    copy = copy_to(engine, tmp_path / "copy.db", create_tables=True)
+    engine.run()
+    execute(copy, "CREATE TABLE fan (id INTEGER PRIMARY KEY); INSERT INTO fan VALUES (1), (2)")
+    proved = prove()
+    assert proved.unverified == {}
+    assert proved.summary.notes[-1].endswith(": fan (2).")
+
+
+def test_a_mirrors_target_is_not_scanned_without_the_sources_marks(engine, shop, prove, tmp_path):
+    copy_to(engine, tmp_path / "copy.db", create_tables=True)
+    Connector.objects.filter(name="source").update(sensitive=["title"])
+    engine.run(type="sync")
+    execution = foreground.run(reconcile(engine.job(mirror=True)))
+    assert not CatalogItem.objects.filter(data__contains="One").exists()
+    assert "band.title" in execution.error
+    Connector.objects.update(sensitive=["title"])
+    assert prove().unverified == {}
