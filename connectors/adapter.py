@@ -155,6 +155,15 @@ class Target(Adapter):
         Raises ItemError for an item that has no place here.
         """
 
+    def could_place(self, change: Change, target_id: str) -> bool:
+        """Where `place` gives None: False if the item cannot keep this id, and so has to move."""
+        return True
+
+    def is_still(self, found: Item, item: Item) -> bool:
+        """Whether `found`, which has changed since it was written for the source's scanned `item`,
+        is for certain not another item that got its id. Matters where ids are given out again."""
+        return True
+
     def keeps_items_apart(self) -> bool:
         """True if no two items of this source can get one place, so that nobody need check."""
         return False

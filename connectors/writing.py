@@ -48,6 +48,9 @@ class Change:
     # With `moves`, for a creation: the item's copy at its earlier place, as `find` gave it. The
     # target moves and updates that one if it can. Otherwise it creates the item and leaves that.
     former: Item | None = None
+    # Attributes that had a value when the item was last written, and that the source has since
+    # dropped. An update empties them where it can.
+    retired: Sequence[str] = ()
 
 
 @dataclass(slots=True)

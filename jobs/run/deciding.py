@@ -119,13 +119,18 @@ class Decider:
                 row.fail("decide", error)
                 return False
             row.place = self.run.place_of(change.target_id) if change.target_id else ""
-            if link and row.place not in ("", link.place):
+            if link and not self._stays(row, link):
                 row.former_link, row.link = link, None
                 self._leaves(row, link)
         if row.link:
             change.target_id, row.place = unescape(row.link.target_id), row.link.place
         row.target_id = change.target_id or ""
         return True
+
+    def _stays(self, row: Row, link: LinkState) -> bool:
+        if row.place:
+            return row.place == link.place
+        return self.target.could_place(row.change, unescape(link.target_id))
 
     def _leaves(self, row: Row, link: LinkState) -> None:
         """It belongs at another place than its link's."""

@@ -12,7 +12,7 @@ from connectors.text import unescape
 from connectors.writing import Change
 from jobs.models import AwaitedReference, Hold, JobItem, Link, Pair
 from jobs.models.execution import JobItemQuerySet
-from jobs.run import anonymity, rivals, routing
+from jobs.run import anonymity, retiring, rivals, routing
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
 from jobs.run.context import Run
@@ -37,7 +37,7 @@ def finish(run: Run, lease: Lease) -> Work:
 def close(run: Run, lease: Lease) -> None:
     sweep(run)
     _seal(run)
-    remarks = [*run.target.end(_missing(run)), *_earlier_copies(run)]
+    remarks = [*run.target.end(_missing(run)), *_earlier_copies(run), *retiring.remarks(run)]
     with lease.holding():
         hold_arrived(run)
         run.update(closing_notes=remarks)

@@ -64,6 +64,8 @@ class Links:
         self.settled: list[LinkState] = []
         # The ids of the stored links that it has read.
         self.known: set[int] = set()
+        # By source id, the stored links behind `arrived`.
+        self.referred: dict[str, LinkState] = {}
         self._looked_up: set[str] = set()
 
     def of(self, catalog_items: Iterable[int]) -> dict[int, LinkState]:
@@ -82,8 +84,8 @@ class Links:
         known = {pk: ids[key] for pk, key, state in found if state != CatalogItem.State.DELETED}
         for pk, link in self.of(known).items():
             # A link without a stamp is a creation that may never have happened.
-            if link.target_stamp or pk in self.staged:
-                self.arrived.setdefault(known[pk], unescape(link.target_id))
+            if (link.target_stamp or pk in self.staged) and known[pk] not in self.arrived:
+                self.arrived[known[pk]], self.referred[known[pk]] = unescape(link.target_id), link
 
     def claimants(self, places: Iterable[str]) -> dict[str, str]:
         """By place, the id of the source item that is linked to it and has not been deleted."""
@@ -106,15 +108,21 @@ class Links:
         owners = {link.place: link.id for link in links}
         holders = list(sql.fetch(Link, ("id", "place"), "place", owners, pair=self.pair.pk))
         self.storing(links, [pk for pk, _ in holders])
-        for ousted in sql.chunked(pk for pk, place in holders if pk != owners[place]):
-            forget(Link.objects.filter(pk__in=ousted))
+        ousted = [pk for pk, place in holders if pk != owners[place]]
+        for chunk in sql.chunked(ousted):
+            forget(Link.objects.filter(pk__in=chunk))
         pair = self.pair.pk
         sql.insert(
             Link, [*_FIELDS, "pair"], [(*_values(link), pair) for link in links], replace=True
         )
+        if ousted:
+            self.ousted(ousted)
 
     def storing(self, links: Sequence[LinkState], holders: Sequence[int]) -> None:
         """Hears of links before they are stored, with the ids of those now at their places."""
+
+    def ousted(self, ids: Sequence[int]) -> None:
+        """Hears of the links whose places others have taken."""
 
     def confirm(self, links: Sequence[LinkState]) -> None:
         """The intended writes have happened."""

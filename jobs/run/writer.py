@@ -12,10 +12,11 @@ from django.utils import timezone
 
 from connectors import sql, values
 from connectors.errors import ItemError, Retry
-from connectors.text import escape
+from connectors.models import CatalogItem
+from connectors.text import escape, unescape
 from connectors.writing import Written
 from jobs.models import JobItem
-from jobs.run import recording
+from jobs.run import recording, retiring
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers
 from jobs.run.completing import complete
@@ -24,6 +25,7 @@ from jobs.run.deciding import Decider, report_link
 from jobs.run.leases import Lease
 from jobs.run.links import Links, LinkState
 from jobs.run.reading import back_off
+from jobs.run.referents import Referents
 from jobs.run.rows import Row, Work
 from jobs.run.transforming import transform
 from jobs.undo import journal
@@ -41,6 +43,14 @@ class JournaledLinks(Links):
         if replaced := {*holders, *(link.id for link in links if link.id in self.known)}:
             journal.keep_links(self.run, replaced)
 
+    def ousted(self, ids: Sequence[int]) -> None:
+        """What referred to those items now refers to others."""
+        if self.run.target.capabilities.references:
+            pks = (pk - self.offset for pk in ids)
+            items = sql.fetch(CatalogItem, ("systemid", "state"), "id", pks)
+            living = [unescape(id) for id, state in items if state != CatalogItem.State.DELETED]
+            self.mark_referrers_stale(living)
+
 
 class Writer:
     def __init__(self, run: Run, lease: Lease, rows: Sequence[Row], *, late: bool = False) -> None:
@@ -57,6 +67,7 @@ class Writer:
         # By place, the items that this batch creates.
         self.claimed: dict[str, str] = {}
         self.links = self.decider.links
+        self.referents = Referents(self.run, self.links)
         self.staged: list[tuple[Row, Written, LinkState]] = []
 
     def _decider(self) -> Decider:
@@ -78,6 +89,7 @@ class Writer:
         done = self._commit()
         with recording.recorded(self.run, self.lease, self.rows, started):
             self._store([link for _, link in done])
+            self.referents.queue_suspects()
         return Work.on(self.rows, len(done), sum(row.item.size for row, _ in done))
 
     def _commit(self) -> list[tuple[Row, LinkState]]:
@@ -109,7 +121,12 @@ class Writer:
                     row.hold_back("on the target")
         ready = [row for row in rows if row.status == Status.VALIDATED and not row.blocks]
         self._adopt([row for row in ready if not row.action])
-        due = self._keep_originals(self._complete([row for row in ready if row.action]))
+        due = self._complete([row for row in ready if row.action])
+        if self.target.capabilities.references:
+            self.referents.vouch_for(rows)
+            due = self.referents.check(due, (row.place for row, _, _ in self.staged))
+            retiring.name_retired(due)
+        due = self._keep_originals(due)
         self._announce(due)
         if self.run.reshapes:
             # Rules may have put any item inside any container.
@@ -268,6 +285,15 @@ class Writer:
     def _record_intent(self) -> None:
         staged, links, place_of = self.staged, self.links, self.run.place_of
         made = {id: place_of(id) for _, written, _ in staged for id in written.also_created}
+        moved = {
+            row.item.id: row
+            for row, _, link in staged
+            if row.former_link and row.former_link.target_id != link.target_id
+        }
+        for row, _, link in staged if moved and self.target.capabilities.references else ():
+            later = (moved[to] for _, to in row.item.references if to in moved)
+            # It was written before the other's new id was known.
+            link.stale = any(_may_precede(row, other) for other in later)
         with sql.flushing(always=True), self.lease.holding():
             links.store([link for _, _, link in staged])
             links.record_side_creations(made, self.run.execution.pk)
@@ -275,11 +301,7 @@ class Writer:
                 links.await_references(
                     {link.id: [to for _, to in written.unresolved] for _, written, link in staged}
                 )
-                links.mark_referrers_stale(
-                    row.item.id
-                    for row, _, link in staged
-                    if row.former_link and row.former_link.target_id != link.target_id
-                )
+                links.mark_referrers_stale(moved)
 
     def _read_back(self, done: list[tuple[Row, LinkState]]) -> None:
         digests = self.target.digest([row.target_id for row, _ in done])
@@ -290,3 +312,8 @@ class Writer:
                 link.stale = True
                 fault = ItemError("What was read back differs from what was written.")
                 row.fail("verify", digest if isinstance(digest, ItemError) else fault)
+
+
+def _may_precede(row: Row, other: Row) -> bool:
+    together = row is other or (row.cycle is not None and row.cycle == other.cycle)
+    return not together and (row.level or 0) <= (other.level or 0)

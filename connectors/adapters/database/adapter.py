@@ -239,6 +239,15 @@ class DatabaseAdapter(Target):
         return self._destination.drafter.place(change)
 
     @_stopping()
+    def could_place(self, change: Change, target_id: str) -> bool:
+        table = self._destination.layout.match(change.item.type)
+        return table is None or table.name == ids.table_name(target_id)
+
+    @_stopping()
+    def is_still(self, found: Item, item: Item) -> bool:
+        return self._destination.drafter.keys.is_still(found, item)
+
+    @_stopping()
     def stores(self, change: Change, field: str) -> bool:
         """A row has only its attributes, and the target's keys for its references."""
         layout = self._destination.layout

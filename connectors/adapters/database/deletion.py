@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from connectors.adapters.database import ids
+from connectors.adapters.database.annotations import annotated
 from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.generations import generations
 from connectors.adapters.database.holdings import Holdings
@@ -42,14 +43,23 @@ class Deletion:
             try:
                 with self.database.savepoint():
                     found = self.holdings.find(table, wanted, full=True)
+                    unfilled = (
+                        () if self.holdings.scripted else self.holdings.layout.unfilled(table)
+                    )
+                    theirs = annotated(self.database, table, unfilled, found)
             except Rejected as error:
                 self.errors |= dict.fromkeys(wanted, ItemError(f"Table {table.name}: {error}"))
                 continue
             for id, item in found.items():
-                if item.stamp == stamps[id]:
-                    self.doomed.add(id)
-                else:
+                if item.stamp != stamps[id]:
                     self.errors[id] = Conflict(f"{id} was changed on the target meanwhile.")
+                elif id in theirs:
+                    self.errors[id] = Orphaned(
+                        f"{id} has values in columns that the job does not fill: "
+                        f"{', '.join(theirs[id])}. Clear those, or delete the row."
+                    )
+                else:
+                    self.doomed.add(id)
         for table, wanted in groups.items():
             keys = _keys(table, [id for id in wanted if id in self.doomed])
             try:

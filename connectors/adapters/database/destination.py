@@ -92,6 +92,8 @@ class Destination:
         existing = change.existing
         if existing is None:
             return ["existence"]
+        if self.layout.table(change.item.type).name != existing.type:
+            return ["type"]
         links = _with_links(change, {change.item.id: existing.id})
         draft = self.drafter.draft(replace(change, target_id=existing.id, links=links))
         if not existing.whole:
@@ -230,6 +232,9 @@ class Destination:
     def _draft(self, change: Change) -> Draft:
         draft = self.drafter.draft(change)
         table = draft.table
+        for name in change.retired:
+            if (column := table.columns.match(name)) and column.nullable and not column.computed:
+                draft.values.setdefault(column.name, None)
         # An item that brings no key leaves the one that the target gave it.
         if change.existing and (key := ids.key_of(table, change.existing.id)):
             draft.values = dict(zip(table.key, key, strict=True)) | draft.values

@@ -8,7 +8,7 @@ from connectors.adapters.database.layout import Layout
 from connectors.adapters.database.rows import Rows
 from connectors.adapters.database.schema import ForeignKey, Names, Table
 from connectors.errors import ItemError
-from connectors.item import Reference
+from connectors.item import Item, Reference
 from connectors.writing import Change
 
 if TYPE_CHECKING:
@@ -47,6 +47,28 @@ class Keys:
             return None
         given = (value for n, value in item.attributes.items() if n.casefold() == folded)
         return name if self.new or next(given, None) is None else None
+
+    def assigns(self, table: Table) -> bool:
+        """Whether the target chooses the keys of this table's rows."""
+        if not (self.may_change and self.generatable(table.name)):
+            return False
+        return self.new or not self.layout.brings_key(table)
+
+    def is_still(self, found: Item, item: Item) -> bool:
+        """A row keeps its identity with a key that is never given out again, or a unique value."""
+        table = self.layout.existing.get(found.type)
+        if not table or not self.assigns(table) or not self.layout.database.reuses_keys(table):
+            return True
+
+        def is_shared(name: str) -> bool:
+            value = found.attributes.get(name)
+            if isinstance(value, str):
+                # Rules may have renamed the column.
+                return value in item.attributes.values()
+            return value is not None and value == item.attributes.get(name)
+
+        unique = (columns for columns in table.unique if set(columns).isdisjoint(table.key))
+        return any(all(map(is_shared, columns)) for columns in unique)
 
     def translate(self, draft: "Draft") -> dict[str, Any]:
         """Note where the references are held, and give the values that replace the item's."""
@@ -89,6 +111,7 @@ class Keys:
         if not link or not (parent := self._table_of(link)):
             draft.unlinked.append(reference)
             return
+        self._require_fitting(table, columns, parent)
         referred = _declared(table, columns, parent) or parent.key
         if len(referred) != 1:
             raise ItemError(
@@ -117,6 +140,8 @@ class Keys:
         # No description says what rules did to that row, but its link does.
         untold = self.layout.ruled and not self.layout.arrivals(foreign.parent)
         parent = self._table_of(link) if link and (moved or untold) else None
+        if parent:
+            self._require_fitting(table, columns, parent)
         referred = self._referred(table, columns, foreign, parent) if parent else ()
         if not (moved := columns if untold and referred else moved):
             return
@@ -192,6 +217,15 @@ class Keys:
                 )
 
     # The rows referred to.
+
+    def _require_fitting(self, table: Table, columns: Names, parent: Table) -> None:
+        """A key that the target chose in one table would name a stranger in another."""
+        declared = [key.parent for key in table.foreign_keys if set(key.columns) == set(columns)]
+        if declared and parent.name not in declared and self.assigns(parent):
+            raise ItemError(
+                f"{table.name}.{','.join(columns)} refers to table {declared[0]}, and its row is "
+                f"in table {parent.name}. Route the two to tables that belong together."
+            )
 
     def _table_of(self, link: str) -> Table | None:
         name = ids.table_name(link)

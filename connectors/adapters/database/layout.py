@@ -114,6 +114,30 @@ class Layout:
         named.update(table.key, *(key.columns for key in table.foreign_keys))
         return frozenset(named) if len(named) < len(table.columns) else None
 
+    def unfilled(self, table: Table) -> Names:
+        """The columns that the transfer is known to leave alone."""
+        kinds, named = self._types_in(table), self.named(table) if self.ruled else None
+        if (
+            named is None
+            and kinds
+            and all(k.name in self.origins for k in kinds)
+            and not self.ruled
+        ):
+            named = frozenset(n for k in kinds for a in k.attributes for n in table.spell([a.name]))
+        if named is None or not table.key:
+            return ()
+        return tuple(name for name in table.columns if name not in named and name not in table.key)
+
+    def brings_key(self, table: Table) -> bool:
+        """Whether all items for this table have an attribute for its key."""
+        kinds = self._types_in(table)
+        return bool(kinds) and all(
+            any(table.spell([name]) == table.key for name in self._filled(kind)) for kind in kinds
+        )
+
+    def _types_in(self, table: Table) -> list[ItemType]:
+        return [kind for name, kind in self.types.items() if self.match(name) is table]
+
     def _filled(self, item_type: ItemType) -> list[str]:
         return [*(a.name for a in item_type.attributes), *self.pointers.get(item_type.name, ())]
 

@@ -50,6 +50,8 @@ class Column:
     # On SQLite, where any column takes any value, the type that it leans to.
     affinity: Literal["", "integer", "text", "blob", "real", "numeric"] = ""
     has_default: bool = False
+    # Its SQL, where the dialect tells.
+    default: str = ""
     # An enum's labels, or the values that a check lists.
     allowed: Names = ()
 

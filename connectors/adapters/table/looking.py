@@ -157,7 +157,9 @@ class TableLookout(TableSource, Target):
         """The cells that the change sets, as they will read back, and its unresolved references."""
         cells, unresolved = bench.drafter.cells(change.item, links)
         if change.existing and not change.unshaped:
-            for column in filter(bench.drafter.is_ours, bench.contents.table.header):
+            header = bench.contents.table.header
+            retired = filter(None, (spelt(name, header) for name in change.retired))
+            for column in [*filter(bench.drafter.is_ours, header), *retired]:
                 if column not in bench.drafter.id and not spelt(column, cells):
                     cells[column] = None
         held = {name: self._held(bench, name, value) for name, value in cells.items()}

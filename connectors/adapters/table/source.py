@@ -13,7 +13,7 @@ from connectors.adapters.table.layout import ROW, named_columns
 from connectors.adapters.table.settings import TableSettings
 from connectors.description import Description, ItemType, Store
 from connectors.errors import ItemError
-from connectors.item import Item
+from connectors.item import Item, Unseen
 from connectors.tables.headers import fold
 from connectors.tables.reading import ENDINGS
 from connectors.tables.settings import opened
@@ -72,23 +72,29 @@ class TableSource(Adapter):
         scope = values.fingerprint(list(map(fold, self.settings["id"])))
         return Store(f"{self.path}{sheet}", "table" * self.path.exists(), scope, str(self.path))
 
-    def scan(self) -> Iterator[Item]:
+    def scan(self) -> Iterator[Item | Unseen]:
         self.forget()
         contents = self.contents()
         self._remarks = remarks = list(contents.table.remarks)
         if not contents.table.header:
             remarks.append(f"{contents.table.name} is empty.")
+        unreadable = ""
         for id, records in contents.rows:
             item, faults = contents.item(id, records)
             item.attachments = []
             if "" in faults:
                 remarks.append(faults[""])
+                unreadable = unreadable or contents.place(records)
             elif faults:
                 # Without the values, which may be sensitive. The item's error has them.
                 remarks.append(f"{contents.place(records)}: Cannot read {' and '.join(faults)}.")
             elif len(records) > 1:
                 remarks.append(f"{contents.place(records)}: They are the same, so make one item.")
             yield item
+        if unreadable and not self.transfer:
+            # That row may be any item that seems to have gone.
+            reason = f"{unreadable}: Until each row has an id of its own, none counts as deleted."
+            yield Unseen("", reason, prefix=True)
 
     def has_decimal_commas(self) -> bool:
         with opened(self.settings, named_columns(self.settings)) as table:

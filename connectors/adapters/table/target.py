@@ -202,11 +202,11 @@ class TableAdapter(TableLookout):
     def _restore(self, batch: Batch, change: Change, files: dict[Path, Path]) -> Written:
         bench, item, place = batch.bench, change.item, batch.layout.files
         old = self._expect(batch, item.id, change.existing) or Record(batch.last_row + 1, {})
-        # What has since been put into a column that is not Motion's stays.
+        # What is in a column that is not Motion's stays. An update may have emptied a dropped one.
         cells = {
             name: self._held(bench, name, value)
             for name, value in (dict.fromkeys(old.cells) | item.attributes).items()
-            if not change.existing or self._is_ours(bench, name)
+            if not change.existing or self._is_ours(bench, name) or name not in old.cells
         }
         checksums = {}
         for attachment in item.attachments:
@@ -245,7 +245,10 @@ class TableAdapter(TableLookout):
             record = self._expect(batch, item.id, item)
             assert record is not None
             if foreign := [name for name in record.cells if not self._is_ours(batch.bench, name)]:
-                return Orphaned(f"Its row has cells that are not Motion's: {', '.join(foreign)}.")
+                return Orphaned(
+                    f"Its row has cells in columns that the job does not fill: "
+                    f"{', '.join(foreign)}. Clear those, or delete the row."
+                )
             batch.bench.editor.check(record.number, {}, list(batch.columns.values()))
         except ValueError as fault:
             return Conflict(str(fault))

@@ -184,7 +184,7 @@ def test_undo_keeps_new_keys_and_what_somebody_put_in_another_column(ends, engin
     there = "CREATE TABLE person (id INTEGER PRIMARY KEY, who TEXT, own TEXT)"
     source, target = ends(there=there, keys="new")
     sync(rules=people())
-    target.run("UPDATE person SET own = 'before'")
+    target.run("UPDATE person SET own = 'before' WHERE who = 'bob'")
     before = target.rows("SELECT * FROM sale ORDER BY 1")
     source.run("UPDATE customer SET mail = 'rob' WHERE id = 12")
     source.run("DELETE FROM invoice WHERE id = 21; DELETE FROM customer WHERE id = 11")
@@ -193,4 +193,50 @@ def test_undo_keeps_new_keys_and_what_somebody_put_in_another_column(ends, engin
     engine.then(undo, execution)
     assert target.rows("SELECT * FROM sale ORDER BY 1") == before
     held = target.rows("SELECT who, own FROM person WHERE who IS NOT NULL ORDER BY 1")
-    assert held == [("ann", "before"), ("bob", "after")]
+    assert held == [("ann", None), ("bob", "after")]
+
+
+@pytest.mark.parametrize("edit", ["own = 'hand-written'", "rank = 'gold'"])
+def test_a_row_with_somebodys_value_in_another_column_is_orphaned(ends, sync, edit):
+    there = """CREATE TABLE person (
+        id INTEGER PRIMARY KEY, who TEXT, own TEXT, rank TEXT DEFAULT '5%')"""
+    source, target = ends(there=there, keys="new")
+    sync(rules=people())
+    target.run(f"UPDATE person SET {edit} WHERE who = 'bob'")
+    source.run("UPDATE customer SET mail = 'rob' WHERE id = 12")
+    sync(rules=people())
+    source.run("DELETE FROM customer WHERE id = 12")
+    assert by_id(sync(rules=people())) == {"customer:12": "orphaned"}
+    target.run("UPDATE person SET own = NULL, rank = '5%'")
+    assert by_id(sync(rules=people())) == {"customer:12": "deleted"}
+
+
+def test_what_the_database_fills_in_does_not_keep_a_row(ends, sync):
+    there = """CREATE TABLE person (
+        id INTEGER PRIMARY KEY, who TEXT, active BOOLEAN DEFAULT true, score NUMERIC DEFAULT -1.5,
+        tags JSON DEFAULT '{}', made TIMESTAMP DEFAULT CURRENT_TIMESTAMP, touched TIMESTAMP,
+        loud TEXT GENERATED ALWAYS AS (upper(who)) STORED)"""
+    source, target = ends(there=there, keys="new")
+    target.run(
+        """CREATE TRIGGER touch AFTER INSERT ON person BEGIN
+        UPDATE person SET touched = CURRENT_TIMESTAMP WHERE id = NEW.id; END"""
+        if target.url.startswith("sqlite")
+        else """CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN NEW.touched := now(); RETURN NEW; END $$;
+        CREATE TRIGGER touch BEFORE INSERT ON person FOR EACH ROW EXECUTE FUNCTION touch()"""
+    )
+    sync(rules=people())
+    assert target.rows("SELECT count(touched) FROM person") == [(3,)]
+    source.run("DELETE FROM customer WHERE id = 12")
+    assert by_id(sync(rules=people())) == {"customer:12": "deleted"}
+
+
+def test_a_dropped_column_is_emptied_with_a_note_and_undo_fills_it_again(ends, engine, sync):
+    source, target = ends()
+    sync()
+    source.run("ALTER TABLE customer DROP COLUMN note")
+    execution = sync()
+    assert target.rows("SELECT count(note) FROM customer") == [(0,)]
+    assert "customer no longer has note" in execution.closing_notes[0]
+    engine.then(undo, execution)
+    assert target.rows("SELECT count(note) FROM customer") == [(1,)]

@@ -1,6 +1,8 @@
 import pytest
+from openpyxl import load_workbook
 
 from jobs.models import Orphan
+from jobs.undo.operations import undo
 from tests.jobs.conftest import by_id
 from tests.jobs.rulesets import route, rule_set, script
 
@@ -90,3 +92,49 @@ def test_a_column_that_a_script_fills_goes_with_its_row(tables, sync):
     sync(script=filling)
     source.write_text(f"{HEADER}1,one,\n2,two,1\n")
     assert by_id(sync(script=filling)) == {"3": "deleted"}
+
+
+def test_a_dropped_column_is_emptied_and_keeps_no_row(tables, engine, sync):
+    source, target = tables
+    sync()
+    before = target.read_text()
+    source.write_text("id,Parent\n1,\n2,1\n3,\n")
+    execution = sync()
+    assert target.read_text() == f"{HEADER}1,,\n2,,1\n3,,\n"
+    engine.then(undo, execution)
+    assert target.read_text() == before
+    sync()
+    source.write_text("id,Parent\n1,\n2,1\n")
+    execution = sync()
+    assert (by_id(execution), execution.closing_notes) == ({"3": "deleted"}, [])
+
+
+@pytest.mark.parametrize("slip", ["", "1"])
+def test_nothing_is_deleted_while_a_rows_id_cannot_be_read(tables, engine, sync, slip):
+    source, target = tables
+    engine.connect("source", "table", path=source, id="id")
+    sync()
+    source.write_text(f"{HEADER}1,one,\n{slip},two,1\n")
+    assert "delete" not in sync().actions
+    source.write_text(f"{HEADER}1,one,\n2,two,1\n")
+    assert sync().actions.get("delete") == 1
+    assert target.read_text() == source.read_text()
+
+
+@pytest.mark.parametrize("formula", [False, True])
+def test_a_workbooks_rows_move_up_unless_something_names_them(tables, engine, sync, formula):
+    source, path = tables[0], tables[1].with_suffix(".xlsx")
+    engine.connect("target", "table", path=path)
+    sync()
+    if formula:
+        book = load_workbook(path)
+        book.create_sheet("Sums")["A1"] = "=Items!B4"
+        book.save(path)
+    ids = [row[0] for row in load_workbook(path).active.values]
+    source.write_text(f"{HEADER}1,one,\n3,three,\n4,four,\n")
+    sync()
+    source.write_text(f"{HEADER}3,drei,\n4,four,\n")
+    assert sync().actions == {"update": 1, "delete": 1}
+    left = [None if id in ("1", "2") else id for id in [*ids, "4"]]
+    held = [row[0] for row in load_workbook(path, read_only=True).active.values]
+    assert held == (left if formula else ["id", "3", "4"])

@@ -286,6 +286,15 @@ class Database(Session):
             raise Rejected(f"Table {table.name} has keys that are not numbers. Use `keys: keep`.")
         return range((highest or 0) + 1, (highest or 0) + 1 + count)
 
+    def reuses_keys(self, table: Table) -> bool:
+        """Whether a new row may get the key of a deleted one."""
+        column = table.columns[table.key[0]]
+        return not (column.generator or column.sequence)
+
+    def trigger_text(self, table: Table) -> str:
+        """The code of the triggers that may write to the table."""
+        return ""
+
     def advance_sequences(self, table: Table) -> None:
         """Move the table's sequences past the values that it holds."""
 
@@ -308,5 +317,6 @@ def _column(reflected: Any) -> Column:
         computed="computed" in reflected,
         automatic=reflected.get("autoincrement") is True,
         has_default=reflected.get("default") is not None,
+        default=reflected.get("default") or "",
         allowed=tuple(getattr(type_, "enums", ())),
     )

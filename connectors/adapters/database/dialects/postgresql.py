@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from connectors.adapters.database.annotations import updates_of
 from connectors.adapters.database.dialects import Rejected, ddl, postgresql_catalog
 from connectors.adapters.database.dialects.generic import Database, Values
 from connectors.adapters.database.dialects.session import Row
@@ -207,6 +208,15 @@ class PostgreSQL(Database):
         parameters = [] if column.generator else [column.sequence]
         rows = self.run(f"SELECT {fresh} FROM generate_series(1, %s)", [*parameters, count])
         return [key for (key,) in rows]
+
+    def trigger_text(self, table: Table) -> str:
+        found = self.run(
+            """SELECT tgrelid = %s::regclass, pg_get_triggerdef(g.oid) || prosrc
+            FROM pg_trigger g JOIN pg_proc p ON p.oid = tgfoid WHERE NOT tgisinternal""",
+            [self.qualify(table.name).replace("%%", "%")],
+        )
+        own = [code for is_own, code in found if is_own]
+        return "\n".join([*own, *updates_of(table, (code for _, code in found))])
 
     def advance_sequences(self, table: Table) -> None:
         for column in table.columns.values():

@@ -143,6 +143,7 @@ def _column(
     return replace(
         column,
         has_default=has_default,
+        default=default or "",
         allowed=next(listed, tuple(labels)),
         nullable=not required,
         computed=computed,

@@ -15,6 +15,7 @@ from urllib.parse import quote
 import sqlalchemy as sa
 
 from connectors.adapters.database import constraints, schema, urls
+from connectors.adapters.database.annotations import updates_of
 from connectors.adapters.database.dialects import Rejected, ddl
 from connectors.adapters.database.dialects.generic import Database, Values
 from connectors.adapters.database.dialects.session import Row
@@ -163,6 +164,7 @@ class SQLite(Database):
             nullable = not (required or rowid)
             listed = allowed.get(column_name.casefold(), ())
             column = replace(column, has_default=default not in (None, "NULL"), allowed=listed)
+            column = replace(column, default=default or "")
             columns.append(replace(column, nullable=nullable, computed=hidden > 1, automatic=rowid))
         table = Table(name, schema.columns_by_name(columns), key, triggers=triggers)
         table.unique, table.foreign_keys = self._unique(name), self._foreign_keys(name)
@@ -308,11 +310,18 @@ class SQLite(Database):
 
     def new_keys(self, table: Table, count: int) -> Sequence[Any]:
         keys = super().new_keys(table, count)
-        if "AUTOINCREMENT" not in self._definitions[table.name].upper():
+        if self.reuses_keys(table):
             return keys
         used = self.run("SELECT seq FROM sqlite_sequence WHERE name = ?", [table.name])
         first = max(keys[0], used[0][0] + 1 if used else 0)
         return range(first, first + count)
+
+    def reuses_keys(self, table: Table) -> bool:
+        return "AUTOINCREMENT" not in self._definitions[table.name].upper()
+
+    def trigger_text(self, table: Table) -> str:
+        found = self.run("SELECT sql FROM sqlite_master WHERE type = 'trigger'")
+        return "\n".join(updates_of(table, (sql for (sql,) in found)))
 
     def version(self, table: Table) -> Any:
         [row] = self.run(f"SELECT count(*), max(_rowid_) FROM {self.relation(table)}")

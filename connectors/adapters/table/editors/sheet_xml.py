@@ -19,7 +19,7 @@ Spans = dict[int, list[range]]
 Writer = Callable[[str, int, Value], bytes]
 
 UNUSUAL = "It is laid out in an unusual way. Open it in Excel or LibreOffice, and save it."
-_ROW = re.compile(rb'<row\b([^>]*?\br="(\d+)"[^>]*?)(?:/>|>(.*?)</row>)', re.DOTALL)
+ROW = re.compile(rb'<row\b([^>]*?\br="(\d+)"[^>]*?)(?:/>|>(.*?)</row>)', re.DOTALL)
 _CELL = re.compile(rb'<c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>.*?</c>)', re.DOTALL)
 _STYLE = re.compile(rb'\bs="(\d+)"')
 _SPANS = re.compile(rb' spans="[^"]*"')
@@ -33,7 +33,7 @@ _END = b"</sheetData>"
 letters = cache(cells.letters)
 
 
-def _runs(xml: IO[bytes]) -> Iterator[bytes]:
+def runs(xml: IO[bytes]) -> Iterator[bytes]:
     rest = b""
     while chunk := xml.read(CHUNK_SIZE):
         run, end, rest = (rest + chunk).rpartition(b"</row>")
@@ -46,7 +46,7 @@ def survey(xml: IO[bytes]) -> Spans:
     """The cells that have a formula or are merged. ValueError if `edited` could do harm."""
     fixed: Spans = {}
     has_end = False
-    for run in _runs(xml):
+    for run in runs(xml):
         has_end |= _END in run
         if _UNEXPECTED.search(run):
             raise ValueError(UNUSUAL)
@@ -82,13 +82,13 @@ def edited(xml: IO[bytes], edits: Edits, write: Writer) -> Iterator[bytes]:
         content = _cells(number, match[3] or b"", edits[due.popleft()], write)
         return b"%s<row%s>%s</row>" % (earlier, _SPANS.sub(b"", match[1]), content)
 
-    for index, run in enumerate(_runs(xml)):
+    for index, run in enumerate(runs(xml)):
         if not index:
             run = _DIMENSION.sub(lambda match: _dimension(match[1], edits), run, count=1)
         rows, end, tail = run.partition(_END)
-        last = _ROW.match(rows, max(rows.rfind(b"<row"), 0))
+        last = ROW.match(rows, max(rows.rfind(b"<row"), 0))
         if due and last and int(last[2]) >= due[0]:
-            rows = _ROW.sub(row, rows)
+            rows = ROW.sub(row, rows)
         yield rows + (new_rows(float("inf")) if end else b"") + end + tail
 
 

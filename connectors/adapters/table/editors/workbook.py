@@ -16,7 +16,7 @@ from lxml import etree
 from openpyxl import Workbook
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, to_excel
 
-from connectors.adapters.table.editors import sheet_xml
+from connectors.adapters.table.editors import closing_up, sheet_xml
 from connectors.adapters.table.editors.editor import Editor, Edits
 from connectors.adapters.table.editors.styles import Styles, parse
 from connectors.errors import Refused, Stop
@@ -118,6 +118,8 @@ class WorkbookEditor(Editor):
         # The lowest level is several times as fast, and the whole sheet is packed for each batch.
         with ZipFile(old) as source, ZipFile(new, "w", ZIP_DEFLATED, compresslevel=1) as target:
             styles = Styles(source.read(_STYLES))
+            removed = sorted(number for number, row in edits.items() if row is None)
+            closes_up = removed and closing_up.is_safe(source, self.part)
 
             def cell(name: str, style: int, value: Value) -> bytes:
                 return self._cell(name, styles.fit(style, value), value).encode()
@@ -125,7 +127,8 @@ class WorkbookEditor(Editor):
             for part in sorted(source.namelist(), key=_STYLES.__eq__):
                 with source.open(part) as before, target.open(part, "w") as after:
                     if part == self.part:
-                        after.writelines(sheet_xml.edited(before, edits, cell))
+                        xml = sheet_xml.edited(before, edits, cell)
+                        after.writelines(closing_up.without(xml, removed) if closes_up else xml)
                     elif part == _STYLES:
                         after.write(etree.tostring(styles.root, encoding="UTF-8", standalone=True))
                     elif part == _BOOK:

@@ -14,7 +14,7 @@ def source(path, **settings):
 
 def scan(path, **settings):
     with source(path, **settings) as adapter:
-        return {item.id: item for item in adapter.scan()}
+        return {item.id: item for item in adapter.scan() if isinstance(item, Item)}
 
 
 def row(id, **attributes):

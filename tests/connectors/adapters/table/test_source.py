@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 
 from connectors.errors import ItemError, Refused, Stop
+from connectors.item import Item
 from tests.connectors.adapters.table.driving import scan, source
 from tests.trees import make_tree
 
@@ -19,7 +20,7 @@ def table(tmp_path):
 
 def read(path, **settings):
     with source(path, **settings) as adapter:
-        items = list(adapter.scan())
+        items = [item for item in adapter.scan() if isinstance(item, Item)]
         return dict(zip((i.id for i in items), adapter.read(items), strict=True)), adapter.remarks()
 
 
