@@ -107,17 +107,9 @@ class Differ:
 
 def other_type(run: Run, change: Change) -> list[str]:
     """Named as `compare` would, if the linked item is of another type, however like its values."""
-    item, held = change.item, change.existing
-    if held is None or held.type.casefold() == item.type.casefold():
+    held = change.existing
+    if held is None or run.target.could_place(change, held.id):
         return []
-    assert run.target.transfer is not None
-    brought = {kind.name.casefold() for kind in run.target.transfer.source.item_types}
-    # A target may have a type of its own for whatever it gets, as a folder has files.
-    if held.type.casefold() not in brought and run.target.could_write(held):
-        return []
-    with suppress(ItemError):
-        if run.target.place(replace(change, target_id=None, existing=None)) == held.id:
-            return []
     return [f"type (it is a {held.type})"]
 
 
