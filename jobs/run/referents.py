@@ -10,13 +10,13 @@ from connectors.errors import Conflict, ItemError
 from connectors.item import Item
 from connectors.models import CatalogItem
 from connectors.text import unescape
-from jobs.models import JobItem, Link
+from jobs.models import JobItem, Link, Resolution
 from jobs.run.context import Run
 from jobs.run.links import Links, LinkState
-from jobs.run.resolutions import KEPT, Side, keeps_source
+from jobs.run.resolutions import KEPT, keeps_source
 from jobs.run.rows import Row
 
-Status = JobItem.Status
+Status, Side = JobItem.Status, Resolution.Side
 
 
 class Referents:
@@ -63,12 +63,8 @@ class Referents:
 
     def _is_fresh(self, link: LinkState) -> bool:
         """So that a first run reads nothing twice."""
-        written = link.action and link.execution_id == self.run.execution.pk
-        return bool(written) and (not link.intended or link.id - self.links.offset in self._staged)
-
-    @property
-    def _staged(self) -> set[int]:
-        return self.run.staged or set()
+        written = not link.intended or link.id - self.links.offset in self.links.staged
+        return written and bool(link.action) and link.execution_id == self.run.execution.pk
 
     def _look(self, links: dict[str, LinkState]) -> None:
         ids = {id: unescape(link.target_id) for id, link in links.items()}

@@ -38,7 +38,7 @@ def remarks(run: Run) -> list[str]:
     if not (encoded := earlier.order_by("pk").values_list("encoded_source", flat=True).last()):
         return []
     now = {kind.name: {a.name for a in kind.attributes} for kind in run.description.item_types}
-    fate = "stays on the target" if run.reshapes else "is emptied as each item is updated"
+    fate = "stays on the target" if run.reshapes else "is emptied where the target allows that"
     return [
         f"The source's {kind.name} no longer has {', '.join(gone)}. What was written for it {fate}."
         for kind in Description.from_record(values.loads(encoded)[0]).item_types

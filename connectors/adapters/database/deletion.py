@@ -43,10 +43,7 @@ class Deletion:
             try:
                 with self.database.savepoint():
                     found = self.holdings.find(table, wanted, full=True)
-                    unfilled = (
-                        () if self.holdings.scripted else self.holdings.layout.unfilled(table)
-                    )
-                    theirs = annotated(self.database, table, unfilled, found)
+                    theirs = annotated(self.database, table, self.holdings.unfilled(table), found)
             except Rejected as error:
                 self.errors |= dict.fromkeys(wanted, ItemError(f"Table {table.name}: {error}"))
                 continue

@@ -8,7 +8,7 @@ from connectors.adapters.database.content import SideTables
 from connectors.adapters.database.keyless import Census
 from connectors.adapters.database.layout import Layout
 from connectors.adapters.database.rows import Rows
-from connectors.adapters.database.schema import Table
+from connectors.adapters.database.schema import Names, Table
 from connectors.item import Item
 
 if TYPE_CHECKING:
@@ -48,6 +48,13 @@ class Holdings:
     def own_columns(self, table: Table) -> frozenset[str] | None:
         """Those that Motion may write, where the table has others."""
         return self.layout.named(table) if self.layout.ruled and not self.scripted else None
+
+    def unfilled(self, table: Table) -> Names:
+        """The columns that the transfer is known to leave alone. A script may fill any."""
+        named = self.own_columns(table) if self.layout.ruled else self.layout.copied(table)
+        if named is None or self.scripted or not table.key:
+            return ()
+        return tuple(name for name in table.columns if name not in named and name not in table.key)
 
     def digest(self, table: Table, item: Item) -> str:
         """Under rules, an edit of a column that they leave alone is no edit of Motion's row."""

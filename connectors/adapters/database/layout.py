@@ -114,19 +114,13 @@ class Layout:
         named.update(table.key, *(key.columns for key in table.foreign_keys))
         return frozenset(named) if len(named) < len(table.columns) else None
 
-    def unfilled(self, table: Table) -> Names:
-        """The columns that the transfer is known to leave alone."""
-        kinds, named = self._types_in(table), self.named(table) if self.ruled else None
-        if (
-            named is None
-            and kinds
-            and all(k.name in self.origins for k in kinds)
-            and not self.ruled
-        ):
-            named = frozenset(n for k in kinds for a in k.attributes for n in table.spell([a.name]))
-        if named is None or not table.key:
-            return ()
-        return tuple(name for name in table.columns if name not in named and name not in table.key)
+    def copied(self, table: Table) -> frozenset[str] | None:
+        """The columns that the source's rows fill, if only plain rows go to this table."""
+        kinds = self._types_in(table)
+        if not kinds or any(kind.name not in self.origins for kind in kinds):
+            return None
+        names = (name for kind in kinds for name in self._filled(kind))
+        return frozenset(column for name in names for column in table.spell([name]))
 
     def brings_key(self, table: Table) -> bool:
         """Whether all items for this table have an attribute for its key."""

@@ -51,7 +51,7 @@ def test_a_lost_parent_is_written_again_for_a_new_child(family, sync):
 def test_an_ousted_link_queues_its_referrers(family, sync):
     there = TABLES.replace("{} REFERENCES a", "")
     source, target = family("", there, more=CHILD)
-    target.run("DELETE FROM a WHERE id = 2")
+    target.run("DELETE FROM a WHERE id >= (SELECT a_id FROM b)")
     source.run("INSERT INTO a VALUES (3, 'cy', 'c@')")
     sync()
     assert target.rows(PARENTS) == [("of bob", None)]

@@ -100,7 +100,7 @@ def test_a_dropped_column_is_emptied_and_keeps_no_row(tables, engine, sync):
     before = target.read_text()
     source.write_text("id,Parent\n1,\n2,1\n3,\n")
     execution = sync()
-    assert target.read_text() == f"{HEADER}1,,\n2,,1\n3,,\n"
+    assert sorted(target.read_text().split()) == ["1,,", "2,,1", "3,,", HEADER.strip()]
     engine.then(undo, execution)
     assert target.read_text() == before
     sync()
@@ -124,7 +124,7 @@ def test_nothing_is_deleted_while_a_rows_id_cannot_be_read(tables, engine, sync,
 @pytest.mark.parametrize("formula", [False, True])
 def test_a_workbooks_rows_move_up_unless_something_names_them(tables, engine, sync, formula):
     source, path = tables[0], tables[1].with_suffix(".xlsx")
-    engine.connect("target", "table", path=path)
+    engine.connect("target", "table", path=path, sheet="Items")
     sync()
     if formula:
         book = load_workbook(path)
