@@ -12,8 +12,7 @@ from connectors.item import HIDDEN, Item
 from connectors.models import Catalog, Connector
 from connectors.sensitive import Sensitive, keyed
 from connectors.text import escape, unescape
-from jobs.models import Correction, Exclusion, Execution, JobItem, Link
-from jobs.models.undo import FormerLink
+from jobs.models import Correction, Exclusion, Execution, FormerLink, JobItem, Link
 from jobs.rules.reshaped import MARKED, Reshaped
 from jobs.run.log import log_deleter
 from jobs.undo.saved_links import SavedLink

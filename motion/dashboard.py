@@ -7,8 +7,7 @@ from django.http import HttpRequest
 from audit.console.pages import Crumb
 from connectors.models import Connector
 from jobs import progress
-from jobs.models import Cluster, Execution, Job
-from jobs.models.schedule import ScheduleState
+from jobs.models import Cluster, Execution, Job, ScheduleState
 
 
 def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:

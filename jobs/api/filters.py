@@ -2,9 +2,7 @@ from django.db.models import QuerySet
 from django_filters import rest_framework as filters
 
 from audit.api.filters import IdFilter, NamedFilterSet
-from jobs.models import Execution, Job
-from jobs.models.proof import Finding
-from jobs.models.schedule import Delivery
+from jobs.models import Delivery, Execution, Finding, Job
 
 
 class JobFilterSet(NamedFilterSet):

@@ -15,8 +15,7 @@ from audit.api.base import GridResource, Resource
 from jobs.api.filters import FindingFilterSet
 from jobs.api.schema import queues
 from jobs.api.serializers import ExecutionDetailSerializer
-from jobs.models import Execution
-from jobs.models.proof import Finding
+from jobs.models import Execution, Finding
 from jobs.proving import operations, reports
 from jobs.proving.grids import FindingGrid
 from jobs.proving.serializers import FindingSerializer, SummarySerializer

@@ -12,8 +12,7 @@ from audit.api.serializers import StrictSerializer
 from audit.serializers import NameField
 from connectors.serializers import EscapedTextField
 from jobs.api.filters import DeliveryFilterSet
-from jobs.models import Job
-from jobs.models.schedule import Delivery
+from jobs.models import Delivery, Job
 from jobs.reporting import outbox
 from jobs.reporting import serializers as shared
 

@@ -15,8 +15,7 @@ from jobs.comparing import planning
 from jobs.console.jobs import watch
 from jobs.console.standing import plan_of, standing
 from jobs.grids import JobItemGrid
-from jobs.models import Execution, JobItem, Phase
-from jobs.models.proof import Finding
+from jobs.models import Execution, Finding, JobItem, Phase
 from jobs.proving.summary import Summary
 from jobs.run.log import read_log
 from jobs.serializers import ExecutionSerializer

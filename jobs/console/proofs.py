@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponseBase
 from audit.console.grids import GridPage
 from audit.console.pages import Page
 from jobs.console.executions import ExecutionPage
-from jobs.models.proof import Finding
+from jobs.models import Finding
 from jobs.proving import reports
 from jobs.proving.grids import FindingGrid
 

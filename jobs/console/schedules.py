@@ -10,8 +10,7 @@ from audit.console.pages import Action, Crumb, Page
 from audit.errors import Refused
 from audit.serializers import first_error
 from jobs.console.automation import ScheduleForm
-from jobs.models import Cluster
-from jobs.models.schedule import Delivery
+from jobs.models import Cluster, Delivery
 from jobs.reporting import outbox
 from jobs.scheduling import listing, operations
 from jobs.scheduling.serializers import ScheduleSerializer

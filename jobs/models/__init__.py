@@ -1,33 +1,43 @@
-from jobs.models import proof, schedule, undo  # noqa: F401
 from jobs.models.cluster import Cluster
 from jobs.models.correction import Correction, Exclusion, Resolution
 from jobs.models.execution import Execution, JobItem
 from jobs.models.job import Job
 from jobs.models.link import AwaitedReference, Hold, Link, Pair, Remnant, SideCreation
+from jobs.models.proof import Finding, Proof
 from jobs.models.rules import MappingList, ObjectType, RuleSet
+from jobs.models.schedule import Delivery, ScheduleState
 from jobs.models.script import Script
 from jobs.models.sync import Orphan, SyncState, Token
 from jobs.models.task import Phase, Runner, Task
+from jobs.models.undo import FormerLink, Journal, Original, Reversal
 
 __all__ = [
     "AwaitedReference",
     "Cluster",
     "Correction",
+    "Delivery",
     "Exclusion",
     "Execution",
+    "Finding",
+    "FormerLink",
     "Hold",
     "Job",
     "JobItem",
+    "Journal",
     "Link",
     "MappingList",
     "ObjectType",
+    "Original",
     "Orphan",
     "Pair",
     "Phase",
+    "Proof",
     "Remnant",
     "Resolution",
+    "Reversal",
     "RuleSet",
     "Runner",
+    "ScheduleState",
     "Script",
     "SideCreation",
     "SyncState",

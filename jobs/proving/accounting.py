@@ -4,8 +4,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, Value, When
 
 from connectors import sql
 from connectors.models import CatalogItem
-from jobs.models import Execution, Hold, Job, JobItem, Phase, Task
-from jobs.models.proof import Finding
+from jobs.models import Execution, Finding, Hold, Job, JobItem, Phase, Task
 from jobs.proving import history
 from jobs.run import exclusions
 from jobs.run.batches import TaskList, cut_by_size

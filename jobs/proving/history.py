@@ -14,8 +14,7 @@ from audit.models import ItemRecord
 from connectors import sql
 from connectors.models import Catalog, CatalogItem
 from connectors.text import index_key, unescape
-from jobs.models import Execution, JobItem
-from jobs.models.proof import Proof
+from jobs.models import Execution, JobItem, Proof
 
 # These bring source items to the target, or link them to what it holds.
 LINKING = (*Execution.MOVING, Execution.Type.ADOPTION)

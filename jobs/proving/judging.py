@@ -10,8 +10,7 @@ from connectors.item import Item
 from connectors.text import escape, unescape
 from connectors.writing import Change
 from jobs.comparing.differences import TIMES, other_type
-from jobs.models import JobItem
-from jobs.models.proof import Finding
+from jobs.models import Finding, JobItem
 from jobs.proving import checksums
 from jobs.proving.accounting import finding_offset
 from jobs.rules.reshaped import MARKED

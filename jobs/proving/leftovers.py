@@ -11,8 +11,7 @@ from connectors.item import Item
 from connectors.models import CatalogItem
 from connectors.text import escape, index_key, unescape
 from jobs.comparing.hiding import unmarked_on_target
-from jobs.models import Hold, Job, JobItem, Link, Orphan
-from jobs.models.proof import Finding
+from jobs.models import Finding, Hold, Job, JobItem, Link, Orphan
 from jobs.proving import history
 from jobs.proving.accounting import finding_offset, moved_by_job
 from jobs.proving.judging import end

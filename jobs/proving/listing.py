@@ -7,8 +7,7 @@ from typing import NamedTuple
 from audit.commands import printable
 from connectors.models.catalog import BLOCK
 from connectors.text import unescape
-from jobs.models import Execution
-from jobs.models.proof import Finding
+from jobs.models import Execution, Finding
 
 _LABELS = dict(Finding.Kind.choices)
 _PAGE = 2000

@@ -2,8 +2,7 @@
 
 from audit.errors import Refused
 from jobs import operations
-from jobs.models import Execution, Job
-from jobs.models.proof import Proof
+from jobs.models import Execution, Job, Proof
 from jobs.proving import history
 from jobs.run import leases
 

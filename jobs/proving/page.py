@@ -6,7 +6,7 @@ from itertools import islice
 from django.template.loader import render_to_string
 
 from connectors import sql
-from jobs.models.proof import Finding
+from jobs.models import Finding
 from jobs.proving.history import executions_before
 from jobs.proving.listing import lines
 from jobs.proving.summary import EXECUTION_HEADINGS, METHOD, SIGNATORIES, Summary, cells_of

@@ -11,8 +11,7 @@ from django.utils import timezone
 from connectors import scanning
 from connectors.errors import Refused
 from connectors.text import escape
-from jobs.models import Pair, Phase
-from jobs.models.proof import Proof
+from jobs.models import Pair, Phase, Proof
 from jobs.proving import history
 from jobs.proving.accounting import account
 from jobs.proving.judging import judge_batch

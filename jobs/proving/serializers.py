@@ -1,7 +1,7 @@
 from rest_framework import serializers
 
 from connectors.serializers import EscapedTextField
-from jobs.models.proof import Finding
+from jobs.models import Finding
 
 
 class TotalSerializer(serializers.Serializer):

@@ -9,8 +9,7 @@ from django.template.defaultfilters import pluralize
 from audit.commands import printable
 from audit.errors import Refused
 from connectors import values
-from jobs.models import Execution
-from jobs.models.proof import Finding, Proof
+from jobs.models import Execution, Finding, Proof
 from jobs.proving.history import Past
 from jobs.proving.listing import shown
 

@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 
 from audit.commands import printable
 from audit.errors import Refused
-from jobs.models.schedule import Delivery
+from jobs.models import Delivery
 from jobs.reporting import summaries
 from jobs.reporting.errors import Unreachable
 

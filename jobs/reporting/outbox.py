@@ -18,8 +18,7 @@ from audit.commands import printable
 from audit.errors import Refused
 from connectors.text import escape
 from jobs.chains import outcomes
-from jobs.models import Execution, Job
-from jobs.models.schedule import Delivery
+from jobs.models import Delivery, Execution, Job
 from jobs.reporting import summaries
 from jobs.reporting.errors import Unreachable
 from jobs.run.log import Log

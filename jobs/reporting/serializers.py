@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from audit.errors import did_you_mean
 from audit.serializers import TextListField
-from jobs.models.schedule import Delivery
+from jobs.models import Delivery
 from jobs.reporting.summaries import FAILURE, SUCCESS
 from jobs.scheduling.keys import KeysSerializer
 

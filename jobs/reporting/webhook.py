@@ -13,7 +13,7 @@ import httpx
 from django.conf import settings
 
 from audit.errors import Refused
-from jobs.models.schedule import Delivery
+from jobs.models import Delivery
 from jobs.reporting import summaries
 from jobs.reporting.errors import Unreachable
 

@@ -15,8 +15,7 @@ from audit.actors import acting
 from audit.errors import Refused
 from connectors.text import escape
 from jobs import operations
-from jobs.models import Execution, Job
-from jobs.models.schedule import ScheduleState
+from jobs.models import Execution, Job, ScheduleState
 from jobs.reporting import outbox
 from jobs.run import leases
 from jobs.scheduling import states

@@ -12,8 +12,7 @@ from rest_framework import serializers
 from audit.errors import Refused
 from connectors.text import unescape
 from jobs.chains.outcomes import succeeded
-from jobs.models import Execution, Job
-from jobs.models.schedule import ScheduleState
+from jobs.models import Execution, Job, ScheduleState
 from jobs.scheduling import states
 from jobs.scheduling.serializers import ScheduleSerializer
 from jobs.scheduling.timetable import Timetable, next_runs

@@ -9,8 +9,7 @@ from django.utils import timezone
 
 from audit.actors import Actor, Channel
 from jobs.chains.triggers import followers
-from jobs.models import Execution, Job
-from jobs.models.schedule import ScheduleState
+from jobs.models import Execution, Job, ScheduleState
 from jobs.scheduling.timetable import Timetable
 
 SCHEDULE = Actor("schedule", Channel.WORKER.value)

@@ -14,8 +14,7 @@ from audit.errors import Refused
 from connectors.text import escape
 from jobs import operations
 from jobs.chains.triggers import chain_of
-from jobs.models import Execution, Job
-from jobs.models.schedule import ScheduleState
+from jobs.models import Execution, Job, ScheduleState
 from jobs.run.log import Log
 from jobs.run.runner import set_status
 from jobs.scheduling import states

@@ -5,8 +5,7 @@ from connectors.adapter import Target
 from connectors.description import Store
 from connectors.errors import Refused, Retry, Stop, refusing
 from connectors.text import unescape
-from jobs.models import Execution
-from jobs.models.undo import Journal
+from jobs.models import Execution, Journal
 from jobs.run import binding
 from jobs.run.context import open_target, require_writable, transfer_for
 

@@ -10,8 +10,7 @@ from connectors.errors import Conflict, ItemError
 from connectors.item import Item
 from connectors.models.catalog import BLOCK
 from connectors.text import unescape
-from jobs.models import Execution, JobItem
-from jobs.models.undo import FormerLink, Original, Reversal
+from jobs.models import Execution, FormerLink, JobItem, Original, Reversal
 from jobs.run.context import Run, open_target
 from jobs.run.extras import pairs_on_target
 from jobs.run.links import LinkState

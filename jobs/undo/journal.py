@@ -6,7 +6,7 @@ from typing import NamedTuple
 from connectors import sql
 from connectors.errors import ItemError
 from connectors.item import Item
-from jobs.models.undo import FormerLink
+from jobs.models import FormerLink
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.rows import Row

@@ -13,8 +13,7 @@ from connectors.models import CatalogItem
 from connectors.text import unescape
 from jobs.graph.edges import Edges
 from jobs.graph.ordering import Ordering, order
-from jobs.models import Execution, JobItem, Phase, Task
-from jobs.models.undo import Reversal
+from jobs.models import Execution, JobItem, Phase, Reversal, Task
 from jobs.run.batches import Batches, TaskList
 from jobs.run.computing import start_over
 from jobs.run.context import Run

@@ -9,8 +9,7 @@ from django.db.models import Exists, OuterRef
 from connectors.errors import Refused
 from connectors.text import escape
 from jobs import operations
-from jobs.models import Execution, Job, Phase, Token
-from jobs.models.undo import Journal
+from jobs.models import Execution, Job, Journal, Phase, Token
 from jobs.run import leases
 from jobs.run.runner import set_status
 from jobs.scheduling.operations import pause_leading_to

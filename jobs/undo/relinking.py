@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from connectors import sql
 from connectors.models.catalog import BLOCK
 from connectors.writing import Written
-from jobs.models import Job, Link, Remnant, SideCreation
-from jobs.models.undo import Original, Reversal
+from jobs.models import Job, Link, Original, Remnant, Reversal, SideCreation
 from jobs.run import links as stored_links
 from jobs.run.context import Run
 from jobs.undo import saved_links

@@ -4,8 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from jobs.models import Execution
-from jobs.models.undo import Journal
+from jobs.models import Execution, Journal
 from jobs.undo import packs
 
 

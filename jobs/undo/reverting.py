@@ -9,9 +9,8 @@ from connectors.errors import Conflict, ItemError, Orphaned, Retry
 from connectors.item import Item
 from connectors.sensitive import Sensitive
 from connectors.writing import Change, Written
-from jobs.models import JobItem
+from jobs.models import JobItem, Reversal
 from jobs.models.execution import JobItemQuerySet
-from jobs.models.undo import Reversal
 from jobs.run import recording
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers

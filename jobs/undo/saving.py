@@ -10,8 +10,7 @@ from connectors import sql, values
 from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.text import escape
-from jobs.models import JobItem, Remnant, SideCreation
-from jobs.models.undo import FormerLink, Original
+from jobs.models import FormerLink, JobItem, Original, Remnant, SideCreation
 from jobs.run.batches import cut_by_size
 from jobs.run.context import Run
 from jobs.run.leases import Lease

@@ -9,8 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from connectors.models import Scan
 from jobs import operations
-from jobs.models import Execution, Job
-from jobs.models.schedule import Delivery, ScheduleState
+from jobs.models import Delivery, Execution, Job, ScheduleState
 from jobs.sync.batches import batches
 from tests.console.conftest import work
 from tests.console.test_pages import item

@@ -5,8 +5,7 @@ from django.core.management.base import CommandParser
 from audit.commands import ATTENTION, MotionCommand, named
 from audit.errors import Refused
 from connectors.text import unescape
-from jobs.models import Job
-from jobs.models.schedule import Delivery
+from jobs.models import Delivery, Job
 from jobs.reporting import outbox
 from jobs.reporting.serializers import DeliverySerializer
 

@@ -11,8 +11,7 @@ from audit.serializers import first_error
 from connectors.errors import ItemError
 from connectors.models import Connector
 from jobs import operations
-from jobs.models import Execution
-from jobs.models.schedule import Delivery
+from jobs.models import Delivery, Execution
 from jobs.reporting import mail, outbox, webhook
 from jobs.reporting.serializers import ReportSerializer
 from jobs.run.log import read_log

@@ -9,7 +9,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from jobs import housekeeping
-from jobs.models.undo import Journal, Original
+from jobs.models import Journal, Original
 from jobs.undo import operations, packs, retention
 from tests.jobs.conftest import by_id
 from tests.trees import contents, make_tree, mode
