@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+# Tests and benchmarks start Motion many times. An installed one does not compile itself at each start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all check bench lock
 

@@ -5,6 +5,11 @@ from textwrap import dedent, indent
 import pytest
 
 from connectors.adapters.offline import OfflineAdapter
+from jobs import operations
+from jobs.models import Job
+from jobs.run import foreground
+from jobs.serializers import JobItemSerializer
+from motion.projects import applying
 from tests import datasets
 from tests.connectors.adapters.database.driving import Db, scan
 
@@ -50,7 +55,7 @@ def shop(sqlite):
 
 
 @pytest.fixture
-def move(motion):
+def move(db, tmp_path):
     """A function that runs the routes between two connectors, and gives the items by id."""
 
     def run(source, target, routes, status=0, more="", **settings):
@@ -58,15 +63,17 @@ def move(motion):
             {"adapter": "database", "url": e.url} if isinstance(e, Db) else e
             for e in (source, target)
         ]
-        motion.apply(
+        (project := tmp_path / "project.yml").write_text(
             f"connectors: {{source: {ends[0]}, target: {ends[1] | settings}}}\n"
-            "jobs: {move: {source: source, target: target, rules: shape}}\n"
+            "jobs: {move: {source: source, target: target, rules: shape, runners: 1}}\n"
             f"{more}\nrule_sets:\n  shape:\n    unmatched: copy\n    routes:\n"
             + indent(dedent(routes), "      ")
         )
-        result = motion.json("run", "move", status=None)
-        items = motion.items(result["execution"])
-        assert (result["status"] != "completed") == bool(status), (result, items)
+        applying.apply(project)
+        execution = foreground.run(operations.launch(Job.objects.get()))
+        rows = JobItemSerializer(execution.items_between().with_data(), many=True).data
+        items = {row["id"]: row for row in rows}
+        assert (execution.status != "completed") == bool(status), (execution.error, items)
         return items
 
     return run
