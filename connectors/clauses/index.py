@@ -12,9 +12,11 @@ from connectors.clauses.kinds import Kind, key_of, kind_of
 from connectors.clauses.tree import FUNCTIONS, Term
 from connectors.item import COLUMNS
 from connectors.models import Catalog, CatalogItem, IndexedValue, ValueIndex
+from connectors.text import escape
 from connectors.values import Value
 
 BATCH = 2000
+_TEXT = Kind.TEXT.value
 # What a text function makes of another kind of value: something that compares with nothing.
 _NO_RESULT = math.nan
 
@@ -68,8 +70,11 @@ def _changes(catalog: Catalog, done: int) -> Iterator[tuple[int, dict[int, Any]]
 def _advance(
     index: ValueIndex, term: Term, records: Mapping[int, Any], update_number: int, zone: tzinfo
 ) -> None:
+    owner = index.pk
     rows = [
-        (index.pk, pk, kind_of(value).value, key_of(value, zone))
+        (owner, pk, _TEXT, escape(value))
+        if type(value) is str
+        else (owner, pk, kind_of(value).value, key_of(value, zone))
         for pk, record in records.items()
         if record is not None
         for value in _values(term, record)

@@ -1,6 +1,7 @@
 """What rules and corrections made of an item, as its job item stores it."""
 
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from connectors import values
 from connectors.errors import ItemError
@@ -34,7 +35,7 @@ class Reshaped:
     exposes: dict[str, str] = field(default_factory=dict)
 
     def dumps(self) -> str:
-        given = ((name, getattr(self, name)) for name in self.__slots__)
+        given = zip(self.__slots__, _parts(self), strict=True)
         return values.dumps({name: part for name, part in given if part or name in _TELLING})
 
     def apply(self, source: Item) -> Item:
@@ -63,6 +64,7 @@ class Reshaped:
             item.attributes = self.attributes | more
 
 
+_parts = attrgetter(*Reshaped.__slots__)
 _TELLING = frozenset({"type", "attributes", "references", "renditions"})
 
 
