@@ -10,10 +10,10 @@ demo: $(READY)  ## Migrate a sample site and serve the console
 	$(BIN)/motion demo $(ARGS)
 
 test: $(READY)  ## The tests that need no server
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 test-all: $(READY)  ## All tests; installs Debian's servers and starts them on loopback
-	tests/servers/with-servers $(BIN)/pytest -n auto -m '' $(ARGS)
+	tests/servers/with-servers $(BIN)/pytest -n auto --dist worksteal -m '' $(ARGS)
 
 check: $(READY)  ## Style, types, import order and missing migrations
 	$(BIN)/ruff check .

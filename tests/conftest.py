@@ -19,10 +19,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "new_postgres" in item.fixturenames:
             item.add_marker(pytest.mark.server)
-        if {"db", "transactional_db"} & {*item.fixturenames} or item.get_closest_marker(
-            "django_db"
-        ):
-            item.add_marker(pytest.mark.orm)
 
 
 @pytest.fixture
