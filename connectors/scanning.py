@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db import transaction
@@ -233,7 +233,7 @@ def _same_instant(stored: Any, scanned: Any) -> bool:
     """SQLite's driver gives times in UTC, without saying so."""
     if stored is None or scanned is None:
         return stored is scanned
-    return stored.replace(tzinfo=UTC) == scanned
+    return datetime.combine(stored, stored.time(), UTC) == scanned
 
 
 def _row(pk: int, catalog: Catalog, key: str, item: Item) -> tuple[Any, ...]:

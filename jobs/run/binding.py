@@ -8,7 +8,7 @@ from connectors.adapter import Target
 from connectors.description import Store
 from connectors.errors import Stop
 from connectors.text import escape, unescape
-from jobs.models import Job, JobItem, Pair
+from jobs.models import Job, JobItem, Link, Pair
 
 _SAMPLE = 100
 # Fewer missing items than this are taken for somebody's deletions, and are simply written again.
@@ -35,11 +35,12 @@ def check(pair: Pair, job: Job, source: Store, target_store: Store, target: Targ
 
     executions = pair.executions.filter(pk__gt=pair.reset_after, actions__has_key="create")
     if latest := executions.order_by("-requested_at").first():
-        created = latest.items.filter(status=JobItem.Status.IMPORTED, action=JobItem.Action.CREATE)
-        created = created.filter(
-            Exists(
-                links.filter(pk=OuterRef("catalog_item") + pair.link_offset, execution_id=latest.pk)
-            )
+        # Not among `links`: SQLite would search their whole range for each item.
+        own = Link.objects.filter(
+            pk=OuterRef("catalog_item") + pair.link_offset, execution_id=latest.pk, intended=False
+        )
+        created = latest.items_between().filter(
+            Exists(own), status=JobItem.Status.IMPORTED, action=JobItem.Action.CREATE
         )
         newest = list(created.order_by("-pk").values_list("target_id", flat=True)[:_SAMPLE])
         if len(newest) >= _LEAST_FOR_A_RESTORE and not target.find([unescape(id) for id in newest]):
