@@ -140,7 +140,8 @@ class SyncDecider(Decider):
 
     def _ours(self, row: Row, link: LinkState) -> None:
         committed = self.run.job.transactional and self.run.staged is None
-        if committed and link.action and link.execution_id == self.run.execution.pk:
+        as_selected = (link.execution_id, link.revision) == (self.run.execution.pk, row.revision)
+        if committed and link.action and as_selected:
             # It may have been read anew for that transaction, and is not written after it.
             link = replace(link, source_stamp=row.item.stamp) if not self.late else link
         super()._ours(row, link)

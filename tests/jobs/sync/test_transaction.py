@@ -3,11 +3,13 @@ import signal
 import threading
 import time
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import pytest
 
 from audit.errors import Refused
-from tests.jobs.conftest import by_id
+from jobs.sync.phases import PHASES
+from tests.jobs.conftest import Crash, by_id
 
 SCHEMA = "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT {});"
 ROWS = "SELECT * FROM t ORDER BY id"
@@ -86,3 +88,20 @@ def test_a_reader_never_sees_half_of_it_even_when_it_is_killed(motion, sqlite, p
         result = motion.json("run", "all")
     assert states == {old, tuple(source.rows(ROWS))}
     assert result["actions"] == {"create": 1, "update": 56, "delete": 4}
+
+
+def test_a_row_that_changes_again_after_a_crash_past_the_commit_is_written_again(
+    engine, sync, sqlite, monkeypatch
+):
+    source = sqlite(SCHEMA.format("") + "INSERT INTO t VALUES (1, 'first');")
+    target = sqlite(SCHEMA.format(""))
+    engine.connect("source", "database", url=source.url)
+    engine.connect("target", "database", url=target.url)
+    with monkeypatch.context() as patch:
+        patch.setitem(PHASES, "write", Mock(side_effect=Crash))
+        with pytest.raises(Crash):
+            sync(transactional=True)
+    assert target.rows(ROWS) == [(1, "first")]
+    source.run("UPDATE t SET v = 'second'")
+    assert sync().status == "completed"
+    assert target.rows(ROWS) == [(1, "second")]
