@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import F, Model, QuerySet
+from django.db.models import F, Func, IntegerField, Model, QuerySet, Subquery
 
 T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]
@@ -21,6 +21,12 @@ def chunked(things: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
     iterator = iter(things)
     while chunk := list(islice(iterator, size)):
         yield chunk
+
+
+def count_of(rows: QuerySet[Any]) -> Subquery:
+    """For an annotation: how many rows a query with an OuterRef finds."""
+    number = Func("pk", function="COUNT", output_field=IntegerField())
+    return Subquery(rows.order_by().values(number=number))
 
 
 def timestamp(moment: datetime | None) -> str | None:

@@ -112,7 +112,7 @@ def hold_of(execution: Execution) -> str:
     """Why its deletes need a confirmation, without the command that gives one."""
     if execution.status not in planning.SHOWN:
         return ""
-    return guard.objection(execution).partition(" To go ahead")[0]
+    return guard.cause(execution)
 
 
 def plan_of(execution: Execution) -> dict[str, Any]:

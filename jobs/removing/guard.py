@@ -1,5 +1,6 @@
 """The delete guard. A source that has vanished looks just like one that was emptied."""
 
+from connectors.models.connector import is_deleted_tag
 from jobs.models import Execution, Hold, JobItem, Orphan
 
 Removal = JobItem.Removal
@@ -15,6 +16,13 @@ def deletes(execution: Execution) -> int:
 
 
 def objection(execution: Execution) -> str:
+    """Its `cause`, if it has one, with the command that overrules it."""
+    if not (why := cause(execution)):
+        return ""
+    return f"{why} To go ahead: motion resume {execution.pk} --allow-deletes {deletes(execution)}"
+
+
+def cause(execution: Execution) -> str:
     """Why its deletes need somebody's word. Empty where they do not, or have it."""
     number, job = deletes(execution), execution.spec
     if number <= max(execution.allow_deletes, job.allow_deletes) or not _is_guarded(execution):
@@ -43,8 +51,8 @@ def objection(execution: Execution) -> str:
     else:
         return ""
     return (
-        f"It would delete {number:,} item{'s' * (number != 1)}, {extent}. Check that the source is "
-        f"complete. To go ahead: motion resume {execution.pk} --allow-deletes {number}"
+        f"It would delete {number:,} item{'s' * (number != 1)}, {extent}. "
+        "Check that the source is complete."
     )
 
 
@@ -52,4 +60,4 @@ def _is_guarded(execution: Execution) -> bool:
     """A deletion job with roots of its own deletes what a person chose."""
     job = execution.spec
     handed_on = not (job.roots or job.root_ids) or execution.frozen.get("handed_on")
-    return bool(job.type == job.Type.SYNC or handed_on or job.source_tag.endswith("-deleted"))
+    return bool(job.type == job.Type.SYNC or handed_on or is_deleted_tag(job.source_tag))

@@ -21,6 +21,8 @@ from jobs.run.transforming import transform
 Status, Action, Policy = JobItem.Status, JobItem.Action, Job.Conflict
 # The step of a conflict in which the target holds something else.
 DIFFERS = "compare"
+# How the note starts of an item whose place has changed.
+EARLIER_COPY = "Its earlier copy, "
 _NOT_OURS = "-"
 
 
@@ -134,7 +136,7 @@ class Decider:
 
     def _leaves(self, row: Row, link: LinkState) -> None:
         """It belongs at another place than its link's."""
-        row.note = f"Its earlier copy, {unescape(link.target_id)}, is still on the target."
+        row.note = f"{EARLIER_COPY}{unescape(link.target_id)}, is still on the target."
 
     def _yields(self, row: Row, link: LinkState) -> bool:
         """End a row whose target item is as somebody else, or some later run, wanted it."""

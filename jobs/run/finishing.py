@@ -16,6 +16,7 @@ from jobs.run import anonymity, retiring, rivals, routing
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
 from jobs.run.context import Run
+from jobs.run.deciding import EARLIER_COPY
 from jobs.run.leases import Lease
 from jobs.run.rows import COPIED_FROM_CATALOG, Work
 from jobs.run.writer import MakeWriter, Writer
@@ -23,8 +24,6 @@ from jobs.run.writing import require_same_target, write_rows
 
 Status = JobItem.Status
 LATE = "(late reference)"
-# How the note starts that `Decider` gives an item whose place has changed.
-_EARLIER_COPY = "Its earlier copy, "
 
 
 def finish(run: Run, lease: Lease) -> Work:
@@ -129,7 +128,7 @@ def _seal(run: Run) -> None:
 
 def _earlier_copies(run: Run) -> list[str]:
     execution = run.execution
-    if not (number := _arrived(run).filter(note__startswith=_EARLIER_COPY).count()):
+    if not (number := _arrived(run).filter(note__startswith=EARLIER_COPY).count()):
         return []
     remark = (
         f"Items that are on the target twice, since their place has changed: {number:,}. "

@@ -3,8 +3,9 @@
 from datetime import datetime
 
 from django.db import models
-from django.db.models import Case, F, Func, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, Value, When
 
+from connectors import sql
 from connectors.models.catalog import BLOCK
 from jobs import housekeeping
 from jobs.models import Execution, Job, JobItem, Phase, Task
@@ -50,8 +51,7 @@ def batches() -> QuerySet[Task]:
 def _count(condition: Q) -> Subquery:
     base = OuterRef("execution") * BLOCK
     items = JobItem.objects.filter(pk__gte=base + OuterRef("first"), pk__lt=base + OuterRef("end"))
-    number = Func("pk", function="COUNT", output_field=models.IntegerField())
-    return Subquery(items.filter(condition).order_by().values(number=number))
+    return sql.count_of(items.filter(condition))
 
 
 def items_of(batch: Task) -> JobItemQuerySet:

@@ -13,7 +13,7 @@ from jobs.run.context import Run
 from jobs.run.finishing import fill_in_references
 from jobs.run.leases import Lease
 from jobs.run.links import Links
-from jobs.run.rows import Work
+from jobs.run.rows import COPIED_FROM_CATALOG, Work
 from jobs.run.writing import write_items
 from jobs.sync.standings import OUT, Standings
 from jobs.sync.writer import SyncWriter, Turn
@@ -22,8 +22,7 @@ Status, Removal = JobItem.Status, JobItem.Removal
 # Each frees the places for the next. A longer chain of moves is ended by writing over them.
 _TURNS = (Turn.AGAIN, Turn.AGAIN, Turn.LAST)
 _COPY = ("id", "execution", "removal", "source_id", "target_id", "place", "partner")
-_COPIED = {"catalog_item": "id", "name": "name", "type": "objecttypename"}
-_COPIED |= {"size": "size", "revision": "revision"}
+_COPIED = {name: field for name, field in COPIED_FROM_CATALOG.items() if name not in _COPY}
 
 
 def catch_up(run: Run, lease: Lease) -> Work:

@@ -44,7 +44,8 @@ def statuses(jobs: QuerySet[Job] | None = None) -> list[SyncStatus]:
     jobs = Job.objects.filter(type=Job.Type.SYNC) if jobs is None else jobs
     runs = Execution.objects.filter(job=OuterRef("pk"), type=Execution.Type.SYNC, until="")
     rows = jobs.select_related("source", "target").annotate(
-        last_run=_first(runs, "pk"), orphaned=_count(Orphan.objects.filter(job=OuterRef("pk")))
+        last_run=_first(runs, "pk"),
+        orphaned=sql.count_of(Orphan.objects.filter(job=OuterRef("pk"))),
     )
     executions = Execution.objects.defer("selection").in_bulk(job.last_run for job in rows)
     catalogs, states = _catalogs(jobs), _states(jobs)
@@ -77,7 +78,7 @@ def _states(jobs: QuerySet[Job]) -> dict[int, Any]:
     states = SyncState.objects.filter(job__in=jobs).select_related("pair__catalog")
     items = CatalogItem.objects.filter(catalog=OuterRef("pair__catalog"))
     rows = _with_last_change(states, "pair__catalog", "position").annotate(
-        changes=_count(items.filter(update_number__gt=OuterRef("position"))),
+        changes=sql.count_of(items.filter(update_number__gt=OuterRef("position"))),
         next_found=_first(_finders("pair__catalog", OuterRef("position") + 1), "started_at"),
     )
     return {state.job_id: state for state in rows}
@@ -137,8 +138,3 @@ def _finders(catalog: str, update: Any) -> QuerySet[Scan]:
 
 def _first(rows: QuerySet[Any], field: str) -> Subquery:
     return Subquery(rows.values(field)[:1])
-
-
-def _count(rows: QuerySet[Any]) -> Subquery:
-    number = Func("pk", function="COUNT", output_field=IntegerField())
-    return Subquery(rows.order_by().values(number=number))
