@@ -148,6 +148,9 @@ class Target(Adapter):
         """Say what of the transfer's source cannot be kept, or raise Stop if none of it can."""
         return []
 
+    def expect(self, items: Sequence[Item]) -> None:
+        """Hears of scanned items before `place` is asked about each, to look them up at once."""
+
     @abstractmethod
     def place(self, change: Change) -> str | None:
         """The id that a scanned, unlinked item would get; None if only the write will tell.
@@ -158,6 +161,16 @@ class Target(Adapter):
     def could_place(self, change: Change, target_id: str) -> bool:
         """Where `place` gives None: False if the item cannot keep this id, and so has to move."""
         return True
+
+    def adopts(self, change: Change) -> bool:
+        """Whether `change.existing`, which Motion did not make, stands for the scanned item though
+        it may differ, as a user of the same login does. It is then linked, and left as it is."""
+        return False
+
+    def serves(self, path: str) -> bool:
+        """Whether a URL of the source's site that names no item, such as an archive of a month,
+        means the same on this site. `path` is its part below the root, with any query."""
+        return False
 
     def is_still(self, found: Item, item: Item) -> bool:
         """Whether `found`, which has changed since it was written for the source's scanned `item`,
@@ -222,6 +235,26 @@ class Target(Adapter):
         """The item's versions in full, oldest first. Needs `versions`."""
         raise NotImplementedError
 
+    # Creating exactly once, where `place` gives None and there are no `transactions`. Such a
+    # target has no `parallel_writes`.
+
+    def clues(self, changes: Sequence[Change]) -> Sequence[str]:
+        """For each full item that `write` is about to create, a text by which `recognise` can
+        find the result without the item. Motion stores it first. It holds no item's values."""
+        raise NotImplementedError
+
+    def recognise(self, clues: Sequence[str]) -> Sequence[Sequence[Item]]:
+        """For each clue whose write has no known outcome, the items that it may have made, as
+        `find` gives them, the likeliest first. None of them is older than the clue.
+
+        The request may still be under way. Motion takes the first item that has no link, and
+        completes it with an update; with none, it creates the item again.
+        """
+        raise NotImplementedError
+
+    def mend(self, clues: Sequence[str]) -> None:
+        """Put back what those writes changed for the moment, and did not get to put back."""
+
     # Writing.
 
     def begin(self) -> None:
@@ -239,10 +272,12 @@ class Target(Adapter):
         """Put back what `originals` gave, each under its own id and as it was. `commit` follows.
 
         Neither the transfer's permissions nor new keys apply. What an item requires is on the
-        target, or earlier in the call, or in a cycle with it and in the same call.
+        target, or earlier in the call, or in a cycle with it and in the same call. Where an id
+        cannot come back, the result has a new one, which later changes have in their `links`.
         """
+        same = ({to: to for _, to in each.item.references} for each in changes)
         return self.write(
-            [replace(each, links={to: to for _, to in each.item.references}) for each in changes]
+            [replace(c, links=ids | dict(c.links)) for c, ids in zip(changes, same, strict=True)]
         )
 
     def commit(self) -> Mapping[str, ItemError]:

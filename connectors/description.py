@@ -25,6 +25,10 @@ class Attribute:
     required: bool = False
     max_length: int | None = None
     allowed: list[str] = field(default_factory=list)
+    # For a value that can mention other items: its name among `mentions.formats.FORMATS`, and by
+    # key or dotted path, the kinds of id in structured data. A scan gives such a value.
+    format: str = ""
+    ids: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class ReferenceType:
     # Another type, read backwards. Items hold only that one, and this one is weak.
     reverse_of: str | None = None
     details: dict[str, Value] = field(default_factory=dict)
+    # Though strong, it holds nothing back: an item arrives without it, and says so.
+    dispensable: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,13 @@ class Description:
     metadata: dict[str, Value] = field(default_factory=dict)
     # The attributes of items whose type comes from a rule, and so is not among the item types.
     untyped: list[str] = field(default_factory=list)
+    # For a website, the URLs of its root: first the one that visitors use, then any others.
+    sites: list[str] = field(default_factory=list)
+
+    @property
+    def has_bodies(self) -> bool:
+        """Whether any item can mention another."""
+        return any(each.format for kind in self.item_types for each in kind.attributes)
 
     def deferred_names(self) -> set[str]:
         """Casefolded."""
@@ -75,6 +88,7 @@ class Description:
             [ReferenceType(**kind) for kind in record["reference_types"]],
             record["metadata"],
             record.get("untyped", []),
+            record.get("sites", []),
         )
 
 
@@ -120,3 +134,6 @@ class Capabilities:
     # An update or a restore adds a version and keeps the earlier ones. All share the item's id,
     # `find` and `scan` give the newest, and `delete` takes them all.
     versions: bool = False
+    # It converts bodies to formats of its own, so it gets them as the source has them, and spells
+    # their mentions itself by `Change.translation`.
+    converts_bodies: bool = False

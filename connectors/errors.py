@@ -13,6 +13,7 @@ __all__ = [
     "Retry",
     "Stop",
     "Unsupported",
+    "Unsure",
     "refusing",
 ]
 
@@ -35,6 +36,10 @@ class Retry(ItemError):
     def __init__(self, message: str, after: float | None = None) -> None:
         super().__init__(message)
         self.after = after
+
+
+class Unsure(Retry):
+    """The write may have happened: its reply was lost. Motion looks before it writes again."""
 
 
 class Conflict(ItemError):

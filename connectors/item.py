@@ -29,7 +29,7 @@ COLUMNS = {
 }
 _OPTIONAL = (
     *(name for name in COLUMNS.values() if name not in ("id", "type", "name")),
-    *("whole", "deferred", "categories"),
+    *("whole", "deferred", "categories", "addresses"),
 )
 # What Motion stores and shows in place of a sensitive value.
 HIDDEN = "(hidden)"
@@ -111,6 +111,9 @@ class Item:
     deferred: list[str] | None = None
     # Further types that rules gave it, for a target that has such a thing.
     categories: list[str] | None = None
+    # What bodies call it, beside its id: each absolute URL, or `kind:number`, with its role. That
+    # is `page`, `file`, `file 300x200` for a scaled copy, or `id`. The first of a role is the best.
+    addresses: dict[str, str] | None = None
     body: Body | None = None
     attachments: list[Attachment] = field(default_factory=list)
 

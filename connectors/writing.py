@@ -3,10 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from connectors.description import Description, Store
 from connectors.item import Item, Reference
 from connectors.values import Value
+
+if TYPE_CHECKING:
+    from connectors.mentions.translation import Translation
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Change:
     # Attributes that had a value when the item was last written, and that the source has since
     # dropped. An update empties them where it can.
     retired: Sequence[str] = ()
+    # For a full item whose source has bodies. Without `converts_bodies` it is applied already.
+    translation: "Translation | None" = None
 
 
 @dataclass(slots=True)
@@ -70,3 +76,5 @@ class Written:
     also_created: Sequence[str] = ()
     # The attributes as written, where they are not the source's.
     attributes: dict[str, Value] | None = None
+    # The addresses that `find` will give. Where they have changed, what mentions it comes again.
+    addresses: dict[str, str] | None = None
