@@ -1,23 +1,29 @@
 import os
 import shutil
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from tests.command import Motion
+from tests.servers.wagtail import WagtailHost
+from tests.servers.wordpress import WordPressHost
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+SERVERS = {"new_postgres", "wagtail_host", "wordpress_host"}
+
+collect_ignore = ["servers/wagtail_site"]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "new_postgres" in item.fixturenames:
+        if SERVERS.intersection(item.fixturenames):
             item.add_marker(pytest.mark.server)
 
 
@@ -48,6 +54,45 @@ def new_postgres():
         yield create
         for name in names:
             connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+def _sites(host):
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(host.site(**options))
+
+
+@pytest.fixture(scope="session")
+def wordpress_host():
+    with WordPressHost() as host:
+        yield host
+
+
+@pytest.fixture
+def new_wordpress(wordpress_host):
+    """A function that makes a WordPress site, which ends with the test."""
+    yield from _sites(wordpress_host)
+
+
+@pytest.fixture(scope="module")
+def new_module_wordpress(wordpress_host):
+    yield from _sites(wordpress_host)
+
+
+@pytest.fixture(scope="session")
+def wagtail_host():
+    with WagtailHost() as host:
+        yield host
+
+
+@pytest.fixture
+def new_wagtail(wagtail_host):
+    """A function that makes a Wagtail site, which ends with the test."""
+    yield from _sites(wagtail_host)
+
+
+@pytest.fixture(scope="module")
+def new_module_wagtail(wagtail_host):
+    yield from _sites(wagtail_host)
 
 
 @pytest.fixture(scope="session")
