@@ -8,8 +8,8 @@ from connectors import values
 from connectors.adapters.database import ids, loading
 from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.rows import TableReader
-from connectors.adapters.database.spool import open_spool
 from connectors.item import Item
+from connectors.spool import open_spool
 
 
 class Census:

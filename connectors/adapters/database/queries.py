@@ -13,12 +13,12 @@ from audit.errors import did_you_mean
 from connectors.adapters.database import loading
 from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.schema import ByName
-from connectors.adapters.database.spool import open_spool
 from connectors.attaching import attach
 from connectors.description import Attribute, Description, ItemType, Kind, ReferenceType
 from connectors.errors import ItemError, Stop
 from connectors.item import CHUNK_SIZE, COLUMNS, Attachment, Body, Item, Reference
 from connectors.settings import FlagField
+from connectors.spool import open_spool
 from connectors.text import escape, unescape
 from connectors.values import Value, fingerprint
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from connectors.adapters.database import ids, loading
 from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.schema import Table
-from connectors.adapters.database.spool import open_spool
 from connectors.item import COLUMNS, Item, Reference
+from connectors.spool import open_spool
 from connectors.values import fingerprint
 
 if TYPE_CHECKING:
