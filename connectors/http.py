@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 from urllib.parse import unquote
 
@@ -36,6 +37,14 @@ class Rejected(ItemError):
         super().__init__(message)
         self.reply = reply
         self.status = reply.status_code
+
+
+class Unauthorised(Stop):
+    """The server answered 401."""
+
+    def __init__(self, message: str, reply: httpx.Response) -> None:
+        super().__init__(message)
+        self.reply = reply
 
 
 class Elsewhere(Stop):
@@ -86,10 +95,18 @@ class Http:
         Attachment to stream as the body. Only a request that is `repeatable`, as a read is, is
         sent again when it may have arrived.
         """
-        return self._exchange(method, path, repeatable, content, stream=False)
+        upload = content.get("upload")
+        if upload is None or upload.size is not None:
+            return self._exchange(method, path, repeatable, content, stream=False)
+        # Many servers take a body of unknown length for an empty one.
+        with _spooled(upload) as content["upload"]:
+            return self._exchange(method, path, repeatable, content, stream=False)
 
-    def download(self, path: str) -> Callable[[], Iterator[bytes]]:
-        """An Attachment's `source`. Whatever keeps this one file away fails only its item."""
+    def download(self, path: str, media_type: str = "") -> Callable[[], Iterator[bytes]]:
+        """An Attachment's `source`. Whatever keeps this one file away fails only its item.
+
+        With the file's `media_type`, a web page in its place is a failure too.
+        """
 
         def chunks() -> Iterator[bytes]:
             # A `.gz` file that is sent with a Content-Encoding must stay as it is.
@@ -99,6 +116,9 @@ class Http:
             except Stop as refusal:
                 raise ItemError(str(refusal)) from None
             with closing(reply), self._transport(repeatable=True):
+                is_page = reply.headers.get("Content-Type", "").startswith("text/html")
+                if is_page and media_type and "html" not in media_type:
+                    raise ItemError(f"{_shown(self._locate(path))} gives a web page, not the file.")
                 packed = reply.url.path.endswith((".gz", ".tgz", ".svgz"))
                 yield from (reply.iter_raw if packed else reply.iter_bytes)(CHUNK_SIZE)
 
@@ -140,10 +160,6 @@ class Http:
         if params := content.pop("params", None):
             url = url.copy_merge_params(params)
         if upload is not None:
-            if upload.size is None:
-                # Many servers take a body of unknown length for an empty one.
-                for _ in upload.chunks():
-                    pass
             length = {"Content-Length": str(upload.size)}
             content |= {"content": _body(upload), "headers": content.get("headers", {}) | length}
         return self._connection().build_request(method, url, **content)
@@ -181,7 +197,7 @@ class Http:
         if status in _BUSY + _GATEWAY:
             return Retry(message, _retry_after(reply))
         if status == 401:
-            return Stop(f"{message} Check the connector's credentials.")
+            return Unauthorised(f"{message} Check the connector's credentials.", reply)
         return Rejected(message, reply)
 
     @contextmanager
@@ -234,6 +250,21 @@ def _trust(ca_file: Path | None) -> ssl.SSLContext:
         except OSError as error:
             raise Stop(f"ca_file: Cannot read certificates from {ca_file}: {error}.") from None
     return context
+
+
+@contextmanager
+def _spooled(upload: Attachment) -> Iterator[Attachment]:
+    with TemporaryFile() as spool:
+        try:
+            spool.writelines(upload.chunks())
+        except OSError as error:
+            raise ItemError(f"Cannot keep the file for its upload: {error.strerror}.") from None
+
+        def chunks() -> Iterator[bytes]:
+            spool.seek(0)
+            return iter(lambda: spool.read(CHUNK_SIZE), b"")
+
+        yield Attachment(upload.name, chunks, upload.size)
 
 
 def _body(upload: Attachment) -> Iterator[bytes]:
