@@ -70,6 +70,9 @@ class _BlockEscapes(JsonEscapes):
 
         return re.sub(r'--|[<>&]|\\["\\]', spell, super().write(new, old))
 
+    def _style(self, old: str) -> dict[str, str]:
+        return {each: escape for each, escape in super()._style(old).items() if each != "-"}
+
 
 _ESCAPES = _BlockEscapes(only_ascii=False)
 

@@ -49,7 +49,10 @@ class Escapes(ABC):
         return self.escape(scan(self.unescape(raw)), raw, offset)
 
     def _style(self, old: str) -> dict[str, str]:
-        return {self.read(escape): escape[0] for escape in self.pattern.finditer(old)}
+        """The escape of each character that `old` only has escaped."""
+        plain = set(self.pattern.sub("", old))
+        spellings = {self.read(escape): escape[0] for escape in self.pattern.finditer(old)}
+        return {each: escape for each, escape in spellings.items() if each not in plain}
 
 
 class Entities(Escapes):

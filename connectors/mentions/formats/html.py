@@ -46,8 +46,6 @@ class Html(Spliced):
         has_tags, has_urls = "<" in text, urls.may_hold(text)
         has_tokens, done = has_tags or "[" in text, 0
         while has_tokens and (found := self.token.search(text, done)):
-            if found["tag"] and not found["closed"]:
-                break
             if has_urls:
                 edits += self._prose(text, done, found.start(), search, has_tags)
             edits += self.token_edits(found, search)
@@ -71,6 +69,8 @@ class Html(Spliced):
     def token_edits(self, found: re.Match[str], search: Search) -> list[Edit]:
         if not found["tag"]:
             return moved(self.comment(found["comment"], search), found.start("comment"))
+        if not found["closed"]:  # as in "x <y", after which links and shortcodes still count
+            return moved(self.markup(found[0].replace("<", " "), search), found.start())
         tag, edits = found["tag"].lower(), []
         attributes = [
             (each[1].lower(), each[group], group, each)

@@ -1,4 +1,4 @@
-"""Reads serialized PHP without recursion or objects, keeping the place of each string and number."""
+"""Reads serialized PHP without recursion or objects, keeping the place of each scalar."""
 
 import re
 from typing import Any

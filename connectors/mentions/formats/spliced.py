@@ -22,7 +22,9 @@ _SIGN = re.compile(r"[/<\[\\&]")
 class Spliced(Format):
     def __init__(self, ids: Mapping[str, str] | None = None) -> None:
         super().__init__(ids)
-        self._keys = Keys(self.ids)
+        # A chosen page is linked to. Whatever else a field names is taken to be shown.
+        linked = {path: kind for path, kind in self.ids.items() if kind == "page"}
+        self._keys = Keys({p: kind for p, kind in self.ids.items() if p not in linked}, linked)
 
     @abstractmethod
     def edits(self, text: str, search: Search) -> list[Edit]:
@@ -42,7 +44,8 @@ class Spliced(Format):
 
     def _scalar(self, value: Value, search: Search) -> Value:
         if isinstance(value, str):
-            edits = self.edits(value, search)
+            is_data = search.path or "" in self.ids
+            edits = self.nested(value, search) if is_data else self.edits(value, search)
             return splice(value, edits) if edits else value
         if isinstance(value, bytes):
             text = self._scalar(value.decode(errors="surrogateescape"), search)
