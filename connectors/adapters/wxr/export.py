@@ -1,0 +1,164 @@
+"""An export file: read from start to end once, and after that a record at a time."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.sax.saxutils import quoteattr
+
+from lxml import etree
+
+from connectors.adapters.wxr.pieces import pieces, spelling_of
+from connectors.adapters.wxr.records import AUTHOR, POST, TERM, Record, record_of
+from connectors.errors import Retry, Stop
+
+_HEAD = 64 * 1024
+
+
+class Place(NamedTuple):
+    """The bytes that hold a record, and which of their records it is."""
+
+    start: int
+    end: int
+    ordinal: int
+
+
+class Export:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            if not stat.S_ISREG(os.stat(path).st_mode):
+                raise Stop(f"{path} is not a file. Set `path` to the export's XML file.")
+            self._file = open(path, "rb")  # noqa: SIM115
+        except OSError as error:
+            raise Stop(f"Cannot read {path}: {error.strerror}. Check `path`.") from None
+        self.signature = _signature(os.fstat(self._file.fileno()))
+        try:
+            self._spelling = spelling_of(path, self._file.read(_HEAD))
+        except Stop:
+            self.close()
+            raise
+        # The tags that a record stands in, with their namespaces. `records` finds them.
+        self.opening = ""
+        self._last: tuple[tuple[int, int], list[Record]] | None = None
+
+    def records(self) -> Iterator[tuple[Place, Record]]:
+        """All that the channel holds. Raises Stop at the first fault."""
+        parser, spelling = _Parser(self.path, self._spelling.blank_lines), self._spelling
+        start = end = spelling.start
+        found: list[Record] = []
+        for piece in pieces(self.path, self._file, spelling):
+            end += len(piece.encode(spelling.encoding))
+            found += parser.feed(spelling.xml(piece))
+            if parser.between_records:
+                yield from ((Place(start, end, n), record) for n, record in enumerate(found))
+                start, found = end, []
+        self.require_unchanged()
+        parser.close()
+        self.opening = parser.opening
+        yield from ((Place(start, end, n), record) for n, record in enumerate(found))
+
+    def at(self, place: Place) -> Record:
+        start, end, ordinal = place
+        if not self._last or self._last[0] != (start, end):
+            data = os.pread(self._file.fileno(), end - start, start)
+            self.require_unchanged()
+            opening = b"" if start == self._spelling.start else self.opening.encode()
+            xml = opening + self._spelling.xml(data.decode(self._spelling.encoding))
+            self._last = (start, end), _Parser(self.path).feed(xml)
+        return self._last[1][ordinal]
+
+    def is_current(self) -> bool:
+        try:
+            return _signature(os.stat(self.path)) == self.signature
+        except OSError:
+            return False
+
+    def require_unchanged(self) -> None:
+        if _signature(os.fstat(self._file.fileno())) != self.signature:
+            raise Retry(f"{self.path} changed while it was read. Wait until it is complete.")
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class _Parser:
+    def __init__(self, path: Path, blank_lines: int = 0) -> None:
+        self._path, self._blank_lines = path, blank_lines
+        self._parser: Any = etree.XMLPullParser(
+            ("start", "end"),
+            encoding="utf-8",
+            resolve_entities=False,
+            no_network=True,
+            # A page builder's data can pass the usual limit of 10 MB for one text.
+            huge_tree=True,
+        )
+        self._depth = 0
+        self.opening = ""
+        # What was fed last ends with a post, a term or an author.
+        self.between_records = False
+
+    def feed(self, xml: bytes) -> list[Record]:
+        try:
+            self._parser.feed(xml)
+        except etree.XMLSyntaxError as error:
+            self._check()
+            raise self._malformed(error.lineno or 1, error.msg) from None
+        self._check()
+        records = []
+        self.between_records = False
+        for event, element in self._parser.read_events():
+            self.between_records = False
+            if event == "start":
+                self._depth += 1
+                if self._depth == 2:
+                    self.opening = _opening(element)
+                continue
+            self._depth -= 1
+            if self._depth == 2:
+                records.append(record_of(element))
+                self.between_records = records[-1].kind in (POST, TERM, AUTHOR)
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
+        return records
+
+    def close(self) -> None:
+        try:
+            self._parser.close()
+        except etree.XMLSyntaxError as error:
+            if self._depth:
+                line = max([error.lineno or 1, *(e.line for e in self._parser.feed_error_log)])
+                raise Stop(
+                    f"{self._path}, line {line + self._blank_lines}: The file ends before its "
+                    "last tags are closed, as a download that broke off does. Export it again."
+                ) from None
+            self._check()
+
+    def _check(self) -> None:
+        for entry in self._parser.feed_error_log:
+            # A namespace that is no URI, or that a plugin forgot to declare, is well-formed XML.
+            harmless = entry.domain_name == "NAMESPACE" or entry.level_name == "WARNING"
+            if not harmless or "ENTITY" in entry.type_name:
+                raise self._malformed(entry.line, entry.message)
+
+    def _malformed(self, line: int, cause: str) -> Stop:
+        # The further lines of a message quote the file.
+        cause = cause.strip().partition("\n")[0].rstrip(".")
+        return Stop(
+            f"{self._path}, line {line + self._blank_lines}: The XML is malformed: {cause}. "
+            "Mend that line, or export the site again."
+        )
+
+
+def _opening(channel: Any) -> str:
+    declared = (
+        f" xmlns{':' * bool(prefix)}{prefix or ''}={quoteattr(uri)}"
+        for prefix, uri in channel.nsmap.items()
+    )
+    return f"<rss><channel{''.join(declared)}>"
+
+
+def _signature(status: os.stat_result) -> list[int]:
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
