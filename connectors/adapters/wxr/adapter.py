@@ -23,6 +23,7 @@ _PARTIAL = (
 class WxrAdapter(Adapter):
     Settings = WxrSettings
     _index: Index | None = None
+    _store: Store | None = None
     _remarks: Sequence[str] = ()
 
     @cached_property
@@ -53,10 +54,13 @@ class WxrAdapter(Adapter):
         """The store is the site, whatever its next export is called."""
         outline = self.index().outline
         location = f"an export of {outline.site_name}" if outline.site else str(self.path)
-        return Store(location, "wxr", outline.part, str(self.path))
+        self._store = Store(location, "wxr", outline.part, str(self.path))
+        return self._store
 
     def scan(self) -> Iterator[Item]:
-        index = self._index or self.index()
+        told, index = self._store, self.index()
+        if told not in (None, self.store()):
+            raise Retry(f"{self.path} was replaced as the scan began. Scan it again.")
         self.media.check()
         items = Items(index, self.media, self.settings)
         for entry in index.entries:

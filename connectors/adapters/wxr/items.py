@@ -26,6 +26,7 @@ from connectors.values import Value
 # Python's own table, and not the machine's, so that all runners agree.
 _MIME_TYPES = mimetypes.MimeTypes()
 _MIME_TYPES.add_type("image/webp", ".webp")
+_ZONELESS = "Local times read as UTC, since `timezone` is not set"
 
 
 class Items:
@@ -203,9 +204,7 @@ class Items:
             with suppress(ValueError, OverflowError):
                 time = datetime.fromisoformat(text)
                 if not (time.tzinfo or zone) and name != "wp:post_modified":
-                    self.findings.add(
-                        "Local times read as UTC, since `timezone` is not set", entry.id
-                    )
+                    self.findings.add(_ZONELESS, entry.id)
                 return time.replace(tzinfo=time.tzinfo or zone or UTC).astimezone(UTC)
         if given:
             self.findings.add("Dates that cannot be read, and are left out", entry.id)

@@ -107,10 +107,9 @@ class Server:
         return None
 
     def _ask(self, url: str) -> Found:
+        plain = {"Accept-Encoding": "identity"}
         try:
-            headers = self.http.request(
-                "HEAD", url, headers={"Accept-Encoding": "identity"}
-            ).headers
+            headers = self.http.request("HEAD", url, headers=plain).headers
         except Rejected as fault:
             raise (_Absent if fault.status in (404, 410) else fault) from None
         except Stop as refusal:

@@ -51,7 +51,7 @@ def spelling_of(path: Path, head: bytes) -> Spelling:
     encoding = _MARKS.get(mark) or _declared(path, head)
     text = head[len(mark) :].decode(encoding, "replace")
     xml = text.lstrip(" \t\r\n")
-    if fault := _misfit(head, xml):
+    if fault := _misfit(head, text, xml):
         raise Stop(f"{path} {fault}")
     blank = text[: len(text) - len(xml)]
     # WordPress ends the first line with LF. Anything else is the work of an editor or of FTP.
@@ -95,19 +95,16 @@ def _declared(path: Path, head: bytes) -> str:
         raise Stop(f"{path} claims the unknown encoding {name}. Save it as UTF-8.") from None
 
 
-def _misfit(head: bytes, xml: str) -> str | None:
+def _misfit(head: bytes, text: str, xml: str) -> str | None:
     if head.startswith((b"PK\3\4", b"\x1f\x8b")):
         return "is compressed. Unpack it, and name the XML file."
     if not xml:
         return f"is empty. {_AGAIN}"
     if "\0" in xml[:4]:
         return "is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8."
-    if (declaration := xml.find("<?xml ", 0, 10_000)) > 0 and "<rss" in xml[declaration:]:
-        line = xml.count("\n", 0, declaration) + 1
-        if "<rss" not in xml[:declaration]:
-            return (
-                f"has other text, such as a PHP warning, before `<?xml` in line {line}. Remove it."
-            )
+    if 0 < (declaration := xml.find("<?xml ")) < xml.find("<rss"):
+        line = text.count("\n", 0, len(text) - len(xml) + declaration) + 1
+        return f"has text, such as a PHP warning, before `<?xml` in line {line}. Remove it."
     root = _ROOT.search(re.sub(r"<!--.*?-->", "", xml, flags=re.DOTALL))
     if re.match(r"<!doctype html", xml, re.IGNORECASE) or (root and root[1].lower() == "html"):
         return f"is a web page, perhaps an error or a sign-in page, and not an export. {_AGAIN}"

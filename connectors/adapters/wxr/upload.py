@@ -54,7 +54,8 @@ class Upload(NamedTuple):
     def root(self) -> str:
         """The URL of the uploads folder, with its slash. Empty where it cannot be told."""
         name = next((name for name in self.names if self.url.endswith(f"/{name}")), None)
-        return self.url.removesuffix(name) if name and self.url.startswith("http") else ""
+        is_wordpress = re.match(r"http.*/(uploads|\d{4}/\d\d)/", self.url)
+        return self.url.removesuffix(name) if name and is_wordpress else ""
 
 
 def _file(details: Any, key: str) -> str:
