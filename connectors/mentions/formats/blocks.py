@@ -57,6 +57,8 @@ LINK_KINDS = {
     **dict.fromkeys(["taxonomy", "category", "tag", "post_tag"], "term"),
 }
 _OPENER = re.compile(r"--\s++wp:(?:core/)?([a-z][a-z0-9_/-]*+)\s++(?=\{)")
+# Most blocks have only settings of style, with none of these, and need no parsing.
+_SIGN = re.compile(r'[/\\\[]|"id"|wp-image-')
 
 
 class _BlockEscapes(JsonEscapes):
@@ -83,7 +85,7 @@ def edits(comment: str, search: Search, scan: Scan) -> list[Edit] | None:
         return None
     name = "wp:embed" if opener[1].startswith("core-embed/") else f"wp:{opener[1]}"
     text = comment[opener.end() :].removesuffix("/")
-    if name not in _WITH_IDS and not any(sign in text for sign in ("/", "\\", '"id"', '":"[')):
+    if name not in _WITH_IDS and not _SIGN.search(text):
         return []
     if not (root := json_text.parse(text)):
         return None

@@ -47,7 +47,7 @@ class Keys:
 
     def kind(self, path: Path) -> tuple[str, bool]:
         """The kind of id at a path, if any, and whether it is embedded."""
-        for keys, found in self._by_last.get(path[-1:]) or self._by_last.get(("*",), ()):
+        for keys, found in self._by_last.get(path[-1:]) or self._by_last.get(("*",)) or ():
             if len(keys) <= len(path) and all(
                 key in ("*", step) for key, step in zip(keys[::-1], path[::-1], strict=False)
             ):

@@ -21,17 +21,19 @@ class WordPress(Html):
         return super().token_edits(found, search)
 
     def comment(self, text: str, search: Search) -> list[Edit]:
-        edits = blocks.edits(text, search, self.nested)
+        edits = blocks.edits(text, search, self._block_attribute)
         return super().comment(text, search) if edits is None else edits
+
+    def _block_attribute(self, text: str, search: Search) -> list[Edit]:
+        # A block converted from classic content repeats its classes here, and they must agree.
+        is_class = search.path[-1] == "className"
+        return _classes(text, search) if is_class else self.nested(text, search)
 
     def attribute(
         self, tag: str, others: Mapping[str, str], name: str, value: str, search: Search
     ) -> list[Edit]:
         if name in ("class", "rel"):
-            if "wp-image-" not in value and "wp-att-" not in value:
-                return []
-            images = search.ids(value, "post", True, _IMAGE)
-            return images + search.ids(value, "post", False, _ATTACHMENT_LINK)
+            return _classes(value, search)
         if name in ("id", "aria-describedby") and "attachment" in value:
             return search.ids(value, "post", True, shortcodes.ATTACHMENT)
         if name in ("data-id", "data-attachment-id") and value.isdigit():
@@ -40,3 +42,10 @@ class WordPress(Html):
             if tag == "a" and (kind := blocks.LINK_KINDS.get(others.get("data-type", ""))):
                 return search.ids(value, kind, False)
         return super().attribute(tag, others, name, value, search)
+
+
+def _classes(text: str, search: Search) -> list[Edit]:
+    if "wp-image-" not in text and "wp-att-" not in text:
+        return []
+    images = search.ids(text, "post", True, _IMAGE)
+    return images + search.ids(text, "post", False, _ATTACHMENT_LINK)

@@ -50,6 +50,7 @@ HTML = [
 ]
 WORDPRESS = [
     '<!-- wp:image {"id":⟦post:14⟧,"width":14} --><img class="a wp-image-⟦post:14⟧">',
+    '<!-- wp:image {"id":⟦post:14⟧,"className":"size-full wp-image-⟦post:14⟧"} -->',
     '<!-- wp:cover {"url":"⟦http://old.test/a.jpg⟧", "id": ⟦post:14⟧, "minHeight":1.50} -->',
     '<!-- wp:gallery {"ids":[⟦post:1⟧,"⟦post:2⟧",null,0],"columns":3} -->',
     '<!-- wp:media-text {"mediaId":⟦post:1⟧,"mediaLink":"«http://old.test/a»"} -->',
