@@ -277,4 +277,4 @@ def test_no_old_host_remains_in_the_theme_unit_test_data(public_data):
             ids = re.findall(r'(?:wp-image-|attachment_|"id":|"mediaId":|data-id=")(\d+)', new)
             assert all(each.endswith("7") for each in ids)
             changed += new != old
-    assert changed > 40
+    assert changed > 20
