@@ -291,7 +291,7 @@ def _retry_after(reply: httpx.Response) -> float | None:
     text = reply.headers.get("Retry-After", "").strip()
     try:
         if text.isdecimal():
-            return float(min(int(text), LONGEST_WAIT))
+            return min(float(text), LONGEST_WAIT)
         wait = (parsedate_to_datetime(text) - datetime.now(UTC)).total_seconds()
     except (TypeError, ValueError):
         return None

@@ -69,9 +69,8 @@ class Listing:
                 raise
         numbers, total = self._ask(["id"], **window)
         found = self.these(record["id"] for record in numbers)
-        return [
-            Unreadable(n, r) if isinstance(r, ItemError) else r for n, r in found.items()
-        ], total
+        records = [Unreadable(n, r) if isinstance(r, ItemError) else r for n, r in found.items()]
+        return records, total
 
     def _some(self, numbers: list[int]) -> dict[int, Record | ItemError]:
         try:
@@ -102,6 +101,11 @@ class Listing:
         if not total.isdecimal():
             raise ItemError("The header X-WP-Total is missing. A proxy or a plugin may remove it.")
         return records, int(total)
+
+
+def is_forbidden(fault: ItemError) -> bool:
+    # A status that the account may not ask for counts as a bad parameter.
+    return isinstance(fault, Hidden) or (isinstance(fault, Rejected) and fault.status in (400, 403))
 
 
 def _window(position: int) -> tuple[int, int]:

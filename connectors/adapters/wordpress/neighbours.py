@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from connectors.adapters.wordpress.client import Record
-from connectors.adapters.wordpress.listing import Hidden, Listing
+from connectors.adapters.wordpress.listing import Listing, is_forbidden
 from connectors.adapters.wordpress.site import Kind, Site
 from connectors.adapters.wordpress.vocabulary import MENU_ITEM, USER
 from connectors.errors import ItemError
-from connectors.http import Rejected
 
 _MOST_REMEMBERED = 20_000
 
@@ -77,15 +76,10 @@ class Neighbours:
         for number, record in listing.these(numbers).items():
             if not isinstance(record, ItemError):
                 found[number] = record
-            elif not _is_forbidden(record):
+            elif not is_forbidden(record):
                 # To go on without it would pass for a change of the item that names it.
                 raise record
         return found
-
-
-def _is_forbidden(fault: ItemError) -> bool:
-    # A status that the account may not ask for counts as a bad parameter.
-    return isinstance(fault, Hidden) or (isinstance(fault, Rejected) and fault.status in (400, 403))
 
 
 def _borrows(entry: Record, object: Record | None) -> bool:

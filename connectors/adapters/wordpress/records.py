@@ -26,7 +26,7 @@ from connectors.values import Value
 _FURTHER = (
     *("username", "link", "guid", "date_gmt", "modified", "modified_gmt", "meta"),
     *("parent", "author", "featured_media", "post", "source_url", "media_details"),
-    *("object_id", "invalid"),
+    *("object_id", "invalid", "registered_date"),
 )
 # A post's controller can leave out the rendered form of these.
 _RAW = ("title", "content", "excerpt", "guid")

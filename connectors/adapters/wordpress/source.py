@@ -9,14 +9,13 @@ from connectors.adapter import Adapter
 from connectors.adapters.wordpress import vocabulary
 from connectors.adapters.wordpress.client import Client, Record
 from connectors.adapters.wordpress.files import Files
-from connectors.adapters.wordpress.listing import Hidden, Listing, Unreadable
+from connectors.adapters.wordpress.listing import Listing, Unreadable, is_forbidden
 from connectors.adapters.wordpress.records import Records, fields_of
 from connectors.adapters.wordpress.settings import WordPressSettings
 from connectors.adapters.wordpress.site import Kind, Site, mapping
 from connectors.adapters.wordpress.vocabulary import MEDIUM, MENU_ITEM, item_id
 from connectors.description import Description, Store
 from connectors.errors import ItemError, Retry
-from connectors.http import Rejected
 from connectors.item import Item, Unseen
 from connectors.values import fingerprint
 
@@ -79,10 +78,7 @@ class WordPressSource(Adapter):
             except Retry:
                 raise
             except ItemError as fault:
-                rights = isinstance(fault, Hidden) or (
-                    isinstance(fault, Rejected) and fault.status in (400, 403)
-                )
-                advice = " Use an administrator's account." if rights else ""
+                advice = " Use an administrator's account." if is_forbidden(fault) else ""
                 reason = f"Not every {kind.type} could be listed. {fault}{advice}"
                 yield Unseen(item_id(kind.type, ""), reason, prefix=True)
 
@@ -125,9 +121,7 @@ class WordPressSource(Adapter):
             if added := _added_fields(kind):
                 remarks.append(f"Fields that plugins add to {kind.type} are not read: {added}.")
         if count := self._dead_menu_items:
-            remarks.append(
-                f"Menu items that lead to the trash or to nothing are left out: {count}."
-            )
+            remarks.append(f"Menu items whose object is deleted are left out: {count}.")
         return remarks
 
     def close(self) -> None:
