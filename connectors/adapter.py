@@ -235,8 +235,7 @@ class Target(Adapter):
         """The item's versions in full, oldest first. Needs `versions`."""
         raise NotImplementedError
 
-    # Creating exactly once, where `place` gives None and there are no `transactions`. Such a
-    # target has no `parallel_writes`.
+    # Creating exactly once. These need `chooses_ids`.
 
     def clues(self, changes: Sequence[Change]) -> Sequence[str]:
         """For each full item that `write` is about to create, a text by which `recognise` can

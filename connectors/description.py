@@ -40,6 +40,13 @@ class ItemType:
     details: dict[str, Value] = field(default_factory=dict)
     # For a type that rules make or change: the source's types that its items come from.
     reshaped_from: list[str] = field(default_factory=list)
+    # The `format` and `ids` of `Item.body`, where that can mention other items.
+    body: Attribute | None = None
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        attributes, body = [Attribute(**each) for each in record["attributes"]], record.get("body")
+        return cls(**record | {"attributes": attributes, "body": body and Attribute(**body)})
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,7 @@ class Description:
     @property
     def has_bodies(self) -> bool:
         """Whether any item can mention another."""
-        return any(each.format for kind in self.item_types for each in kind.attributes)
+        return any(k.body or any(each.format for each in k.attributes) for k in self.item_types)
 
     def deferred_names(self) -> set[str]:
         """Casefolded."""
@@ -81,10 +88,7 @@ class Description:
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
         return cls(
-            [
-                ItemType(**kind | {"attributes": [Attribute(**a) for a in kind["attributes"]]})
-                for kind in record["item_types"]
-            ],
+            list(map(ItemType.from_record, record["item_types"])),
             [ReferenceType(**kind) for kind in record["reference_types"]],
             record["metadata"],
             record.get("untyped", []),
@@ -134,6 +138,9 @@ class Capabilities:
     # An update or a restore adds a version and keeps the earlier ones. All share the item's id,
     # `find` and `scan` give the newest, and `delete` takes them all.
     versions: bool = False
+    # It gives each new item an id, and has no `transactions`, so needs `clues` and cannot have
+    # `parallel_writes`. `place` only offers an item that may be adopted, and no link ever moves.
+    chooses_ids: bool = False
     # It converts bodies to formats of its own, so it gets them as the source has them, and spells
     # their mentions itself by `Change.translation`.
     converts_bodies: bool = False

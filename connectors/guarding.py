@@ -1,4 +1,4 @@
-"""What stands between a source's adapter and the rest of Motion, for its sensitive attributes."""
+"""What stands between a source's adapter and the rest of Motion, for its connector's own keys."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ from connectors.adapter import Adapter
 from connectors.description import Description, Store, Tag
 from connectors.errors import ItemError, Refused
 from connectors.item import HIDDEN, Item, Unseen
+from connectors.mentions.website import Website
 from connectors.sensitive import Sensitive, is_keyed, keyed
 from connectors.values import Value
 
@@ -18,15 +19,16 @@ class Guarded(Adapter):
     Items still come in clear. Whoever stores or shows one hides it first.
     """
 
-    def __init__(self, adapter: Adapter, marks: Sequence[str]) -> None:
+    def __init__(self, adapter: Adapter, marks: Sequence[str], site: Website | None = None) -> None:
         super().__init__(adapter.settings, adapter.tag, adapter.options)
-        self.adapter, self.marks = adapter, marks
+        self.adapter, self.marks, self.site = adapter, marks, site or Website()
         self.default_tag = adapter.default_tag  # type: ignore[misc]
         self._sensitive = Sensitive(marks)
         self._allow = cache(self._check_query)
 
     def describe(self) -> Description:
-        sensitive = self._sensitive = Sensitive(self.marks, self.adapter.describe())
+        described = self.site.describe(self.adapter.describe())
+        sensitive = self._sensitive = Sensitive(self.marks, described)
         sensitive.check()
         return sensitive.described()
 

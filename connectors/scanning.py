@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils import timezone
 
 from connectors import concealing, sql, values
@@ -24,6 +25,10 @@ from connectors.models import (
 from connectors.models.catalog import BLOCK
 from connectors.sensitive import Sensitive, marks_in
 from connectors.text import escape, index_key
+
+# Sent with `catalog` and `items`, the ids of unchanged catalog items whose mentions have come to
+# name other items, in the transaction that records that.
+repointed = Signal()
 
 State = CatalogItem.State
 _FIELDS = (
@@ -106,18 +111,16 @@ class _Scanner:
 
     def run(self, source: Adapter, progress: Callable[[int], None]) -> None:
         catalog, record = self.catalog, self.record
-        sensitive = self._prepare_to_hide(source.describe())
+        description = source.describe()
+        sensitive = self._prepare_to_hide(description)
         if not self.same_scope:
             # Should this scan break off, the catalog mixes two scopes and so matches neither.
             Catalog.objects.filter(pk=catalog.pk).update(scope="")
-        for items in sql.chunked(self._items(source, sensitive), 2000):
-            if sensitive:
-                sensitive.check_items(items)
-                items = list(map(sensitive.hide, items))
-            self._store(items)
-            record.seen += len(items)
-            Scan.objects.filter(pk=record.pk).update(seen=record.seen)
-            progress(record.seen)
+        if description.has_bodies:
+            self._store_with_mentions(source, description, sensitive, progress)
+        else:
+            for _, items in self._chunks(source, sensitive, progress, 2000):
+                self._store(items)
         self._mark_absent()
         catalog.location, catalog.instance = self.store.location, self.store.instance
         catalog.scope, catalog.scanned_at = self.scope, record.started_at
@@ -139,6 +142,42 @@ class _Scanner:
             self.record.kind = Scan.Kind.FULL
         return sensitive
 
+    def _store_with_mentions(
+        self,
+        source: Adapter,
+        description: Description,
+        sensitive: Sensitive,
+        progress: Callable[[int], None],
+    ) -> None:
+        # Imported here, since a plain copy has no bodies.
+        from connectors.mentioning import Mentions
+
+        with Mentions(self.catalog, source, description) as mentions:
+            # Bodies make items large.
+            for scanned, hidden in self._chunks(source, sensitive, progress, 100):
+                for pair in zip(scanned, hidden, strict=True):
+                    mentions.add(*pair)
+            for items, edges in mentions.chunks():
+                with transaction.atomic():
+                    pks, changed = self._store(items)
+                    differing = mentions.record(dict(zip(pks, edges, strict=True)))
+                    if same := set(differing).difference(changed):
+                        repointed.send(Catalog, catalog=self.catalog, items=same)
+                progress(self.record.seen)
+
+    def _chunks(
+        self, source: Adapter, sensitive: Sensitive, progress: Callable[[int], None], size: int
+    ) -> Iterator[tuple[list[Item], list[Item]]]:
+        """The items as they were scanned, and as they are stored."""
+        record = self.record
+        for items in sql.chunked(self._items(source, sensitive), size):
+            if sensitive:
+                sensitive.check_items(items)
+            yield items, list(map(sensitive.hide, items)) if sensitive else items
+            record.seen += len(items)
+            Scan.objects.filter(pk=record.pk).update(seen=record.seen)
+            progress(record.seen)
+
     def _items(self, source: Adapter, sensitive: Sensitive) -> Iterator[Item]:
         for found in source.scan():
             if isinstance(found, Unseen):
@@ -148,7 +187,8 @@ class _Scanner:
             else:
                 yield found
 
-    def _store(self, items: list[Item]) -> None:
+    def _store(self, items: list[Item]) -> tuple[list[int], list[int]]:
+        """Returns their ids in the catalog, and those of them that are new or have changed."""
         catalog, seen, base = self.catalog, self.seen, self.catalog.base
         keys = [index_key(item.id) for item in items]
         full = self.record.kind == Scan.Kind.FULL
@@ -182,8 +222,9 @@ class _Scanner:
             catalog.update_number += 1
             rows.append(_row(pk, catalog, key, item))
             references += [(pk, escape(kind), index_key(to)) for kind, to in item.references]
+        pks = [known[key][0] for key in keys]
         if not rows:
-            return
+            return pks, []
         catalog.length = len(seen)
         with transaction.atomic():
             if changed:
@@ -197,6 +238,7 @@ class _Scanner:
             catalog.save(update_fields=["length", "update_number"])
         self.record.changed += len(changed)
         self.record.added += len(rows) - len(changed)
+        return pks, [row[0] for row in rows]
 
     def _mark_absent(self) -> None:
         """Only an item that this scan would have seen, had it been there, gets a tombstone."""

@@ -13,6 +13,7 @@ from connectors import concealing, variables
 from connectors.description import Description
 from connectors.errors import Refused, Retry
 from connectors.guarding import Guarded
+from connectors.mentions.website import Website
 from connectors.models import Connector, Navigator, Scan
 from connectors.registry import adapter_class
 from connectors.sensitive import Sensitive
@@ -66,7 +67,8 @@ class ConnectorSerializer(ConfigurationSerializer):
         model = Connector
         fields = [
             *("id", "name", "description", "adapter", "settings"),
-            *("read_only", "read_only_tags", "sensitive", "max_connections", "rate_limit"),
+            *("read_only", "read_only_tags", "sensitive", "website"),
+            *("max_connections", "rate_limit"),
             *("healthy", "health", "metadata", "checked_at"),
         ]
 
@@ -82,6 +84,13 @@ class ConnectorSerializer(ConfigurationSerializer):
 
     def validate_sensitive(self, marks: list[str]) -> list[str]:
         return list(dict.fromkeys(mark.strip() for mark in marks))
+
+    def validate_website(self, website: Any) -> dict[str, Any]:
+        try:
+            Website.read(website)
+        except Refused as refusal:
+            raise serializers.ValidationError(str(refusal)) from None
+        return website or {}
 
     def validate_rate_limit(self, rate: float | None) -> float | None:
         if rate is not None and not math.isfinite(rate):

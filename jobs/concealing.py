@@ -38,6 +38,7 @@ def conceal(
         ids = concerned.values(link=F("pk") + pair.link_offset)
         links = Link.objects.filter(pk__in=ids)
         links.exclude(shortfall="").update(shortfall=_WITHHELD)
+        links.exclude(unresolved="").update(unresolved="")
         stamps = links.values_list("pk", "source_stamp")
         sql.update(Link, ["source_stamp"], [(_keyed(stamp), pk) for pk, stamp in stamps])
         former = FormerLink.objects.filter(link_id__in=ids).values_list("pk", "state")
@@ -60,7 +61,8 @@ def _keyed(stamp: str) -> str:
 def _concealed(state: str) -> str:
     saved = SavedLink.loads(state)
     shortfall = saved.link.shortfall and _WITHHELD
-    return saved.but(source_stamp=_keyed(saved.link.source_stamp), shortfall=shortfall).dumps()
+    stamp = _keyed(saved.link.source_stamp)
+    return saved.but(source_stamp=stamp, shortfall=shortfall, unresolved="").dumps()
 
 
 def _clean_execution(execution: Execution, types: list[str], sensitive: Sensitive) -> None:

@@ -80,6 +80,7 @@ class Reset:
                 links.forget(Link.objects.filter(pk__in=chunk))
             if not (self.kept or self.changed):
                 pair.side_creations.all().delete()
+                pair.clues.all().delete()
             pair.bind(source, target)
             pair.reset_after = Execution.objects.aggregate(last=Max("pk"))["last"] or 0
             pair.save()

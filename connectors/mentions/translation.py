@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from connectors.item import Item
+from connectors.mentions.addresses import ID, Site, in_style_of, joined, url_for
 from connectors.mentions.bodies import Bodies
-from connectors.mentions.mention import Mention
+from connectors.mentions.mention import URL, Mention
 
 
 class Referent(NamedTuple):
@@ -17,6 +18,15 @@ class Referent(NamedTuple):
     role: str
     # The query and fragment that followed that address.
     rest: str = ""
+
+    def spell(self, mention: Mention, site: Site) -> str | None:
+        """The mention's value on the target, which is `site`. None if the item has no URL."""
+        held = self.item.addresses or {}
+        if mention.kind != URL:
+            ids = (address for address, role in held.items() if role == ID)
+            return next(ids, self.item.id).split(":", 1)[-1]
+        url = url_for(self.role, held)
+        return url and in_style_of(mention.value, joined(url, self.rest), site)
 
 
 @dataclass

@@ -1,12 +1,10 @@
-import uuid
-
+import connectors.models.fields
 import django.core.validators
 import django.db.models.deletion
 import simple_history.models
+import uuid
 from django.conf import settings
 from django.db import migrations, models
-
-import connectors.models.fields
 
 
 class Migration(migrations.Migration):
@@ -87,6 +85,14 @@ class Migration(migrations.Migration):
                         blank=True,
                         default=list,
                         help_text="Attributes whose values Motion never stores or shows.",
+                    ),
+                ),
+                (
+                    "website",
+                    models.JSONField(
+                        blank=True,
+                        default=dict,
+                        help_text="Further sites, bodies and addresses, for links.",
                     ),
                 ),
                 (
@@ -280,6 +286,14 @@ class Migration(migrations.Migration):
                         blank=True,
                         default=list,
                         help_text="Attributes whose values Motion never stores or shows.",
+                    ),
+                ),
+                (
+                    "website",
+                    models.JSONField(
+                        blank=True,
+                        default=dict,
+                        help_text="Further sites, bodies and addresses, for links.",
                     ),
                 ),
                 (
@@ -529,6 +543,42 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="CatalogAddress",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="The same for all spellings of the address.", max_length=200
+                    ),
+                ),
+                ("address", models.TextField()),
+                ("systemid", models.TextField()),
+                ("role", models.TextField()),
+                (
+                    "catalog",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="addresses",
+                        to="connectors.catalog",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("catalog"), models.F("key"), name="one_item_per_address"
+                    )
+                ],
+            },
         ),
         migrations.AddIndex(
             model_name="catalogitem",

@@ -1,10 +1,18 @@
-from connectors.models.catalog import Catalog, CatalogItem, CatalogReference, CatalogRevision, Scan
+from connectors.models.catalog import (
+    Catalog,
+    CatalogAddress,
+    CatalogItem,
+    CatalogReference,
+    CatalogRevision,
+    Scan,
+)
 from connectors.models.clauses import IndexedValue, ListedValue, ValueIndex, ValueList
 from connectors.models.connector import Connector
 from connectors.models.navigator import Navigator
 
 __all__ = [
     "Catalog",
+    "CatalogAddress",
     "CatalogItem",
     "CatalogReference",
     "CatalogRevision",

@@ -179,6 +179,22 @@ class CatalogReference(models.Model):
         return f"{self.type} to {self.to_key}"
 
 
+class CatalogAddress(models.Model):
+    """What a body can call an item: a URL or an id that it has, or had at an earlier scan."""
+
+    catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="addresses", db_index=False)
+    key = models.CharField(max_length=200, help_text="The same for all spellings of the address.")
+    address = models.TextField()
+    systemid = models.TextField()
+    role = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("catalog", "key", name="one_item_per_address")]
+
+    def __str__(self) -> str:
+        return self.address
+
+
 class Scan(models.Model):
     """One entry in a catalog's history."""
 

@@ -10,6 +10,7 @@ from connectors.adapter import Adapter
 from connectors.description import Description
 from connectors.errors import Refused
 from connectors.guarding import Guarded
+from connectors.mentions.website import Website
 from connectors.models.fields import AnyTextJSONField
 from connectors.registry import adapter_class
 from connectors.sensitive import Sensitive
@@ -36,6 +37,9 @@ class Connector(models.Model):
     read_only_tags = models.JSONField(default=list, blank=True, help_text="Never write these tags.")
     sensitive = models.JSONField(
         default=list, blank=True, help_text="Attributes whose values Motion never stores or shows."
+    )
+    website = models.JSONField(
+        default=dict, blank=True, help_text="Further sites, bodies and addresses, for links."
     )
     max_connections = models.PositiveIntegerField(
         null=True,
@@ -84,6 +88,10 @@ class Connector(models.Model):
         """A rate is kept by one runner pacing itself."""
         return 1 if self.rate_limit else self.max_connections
 
+    @property
+    def site(self) -> Website:
+        return Website.read(self.website)
+
     def tag_or_default(self, tag: str) -> str:
         return self.live_tag(tag) + DELETED * is_deleted_tag(tag)
 
@@ -111,4 +119,4 @@ class Connector(models.Model):
             adapter = kind(settings, tag, kind.Options.read(options or {}), transfer)
         except Refused as refusal:
             raise Refused(f"Connector {self.name!r}: {refusal}") from None
-        return adapter if transfer else Guarded(adapter, self.sensitive)
+        return adapter if transfer else Guarded(adapter, self.sensitive, self.site)

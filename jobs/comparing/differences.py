@@ -75,7 +75,7 @@ class Differ:
         [held] = self.target.read([_existing(row)])
         if isinstance(held, ItemError):
             raise held
-        body = row.item.body
+        body = row.change.item.body
         if body is None or held.body:
             return held
         text = _attribute(held, "body")
@@ -120,7 +120,7 @@ def _existing(row: Row) -> Item:
 
 def _named(name: str, row: Row, held: Item) -> Iterator[Difference]:
     """`name` is as the target gave it, perhaps with a remark in brackets."""
-    item, folded = row.item, name.casefold()
+    item, folded = row.change.item, name.casefold()
     attachment = next((a for a in item.attachments if a.name.casefold() == folded), None)
     if folded in TIMES:
         name = "modified" if COLUMNS.get(folded) else name

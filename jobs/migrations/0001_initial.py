@@ -545,6 +545,13 @@ class Migration(migrations.Migration):
                         help_text="Due to be written again, though the source is the same."
                     ),
                 ),
+                ("unresolved", models.TextField(default="", help_text="For the link report.")),
+                (
+                    "addresses",
+                    models.TextField(
+                        default="", help_text="A fingerprint of those that bodies use."
+                    ),
+                ),
                 ("execution_id", models.BigIntegerField()),
                 ("action", models.CharField(max_length=8)),
                 ("intended", models.BooleanField()),
@@ -1295,6 +1302,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "readdressed",
+                    models.BooleanField(default=False, help_text="A write has changed a URL."),
+                ),
+                (
                     "unswept",
                     models.BooleanField(
                         default=False, help_text="A runner broke off while writing."
@@ -1337,6 +1348,34 @@ class Migration(migrations.Migration):
                 related_name="executions",
                 to="jobs.pair",
             ),
+        ),
+        migrations.CreateModel(
+            name="Clue",
+            fields=[
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("text", models.TextField(help_text="What the target recognises the item by.")),
+                ("revision", models.BigIntegerField()),
+                ("source_stamp", models.TextField()),
+                ("execution_id", models.BigIntegerField()),
+                ("followed", models.BooleanField(help_text="The item has been looked for.")),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "pair",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="clues",
+                        to="jobs.pair",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Proof",

@@ -2,7 +2,7 @@ from jobs.models.cluster import Cluster
 from jobs.models.correction import Correction, Exclusion, Resolution
 from jobs.models.execution import Execution, JobItem
 from jobs.models.job import Job
-from jobs.models.link import AwaitedReference, Hold, Link, Pair, Remnant, SideCreation
+from jobs.models.link import AwaitedReference, Clue, Hold, Link, Pair, Remnant, SideCreation
 from jobs.models.proof import Finding, Proof
 from jobs.models.rules import MappingList, ObjectType, RuleSet
 from jobs.models.schedule import Delivery, ScheduleState
@@ -13,6 +13,7 @@ from jobs.models.undo import FormerLink, Journal, Original, Reversal
 
 __all__ = [
     "AwaitedReference",
+    "Clue",
     "Cluster",
     "Correction",
     "Delivery",

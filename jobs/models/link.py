@@ -18,6 +18,7 @@ class Pair(models.Model):
     target_location = models.TextField()
     target_instance = models.TextField(blank=True)
     reset_after = models.BigIntegerField(default=0, help_text="The last execution before a reset.")
+    readdressed = models.BooleanField(default=False, help_text="A write has changed a URL.")
     unswept = models.BooleanField(default=False, help_text="A runner broke off while writing.")
 
     class Meta:
@@ -63,6 +64,9 @@ class Link(models.Model):
     incomplete = models.BooleanField(help_text="A strong reference is still left out.")
     stale = models.BooleanField(help_text="Due to be written again, though the source is the same.")
 
+    unresolved = models.TextField(default="", help_text="For the link report.")
+    addresses = models.TextField(default="", help_text="A fingerprint of those that bodies use.")
+
     # The last write. A plain number, since links outlive executions.
     execution_id = models.BigIntegerField()
     action = models.CharField(max_length=8)
@@ -97,6 +101,23 @@ class AwaitedReference(models.Model):
 
     def __str__(self) -> str:
         return f"{self.link} awaits {self.to_key}"
+
+
+class Clue(models.Model):
+    """A creation whose outcome is not recorded yet, on a target that chooses the id."""
+
+    # That of the link that is to come of it.
+    id = models.BigIntegerField(primary_key=True)
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="clues")
+    text = models.TextField(help_text="What the target recognises the item by.")
+    revision = models.BigIntegerField()
+    source_stamp = models.TextField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    execution_id = models.BigIntegerField()
+    followed = models.BooleanField(help_text="The item has been looked for.")
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class SideCreation(models.Model):

@@ -173,7 +173,8 @@ class _Judge:
         row, link = case.row, case.row.link
         unshaped = row.source if row.result else None
         row.change = Change(row.item, links=self.links.arrived, unshaped=unshaped)
-        if link is None or link.source_stamp != row.item.stamp:
+        may_move = not self.target.capabilities.chooses_ids
+        if link is None or (may_move and link.source_stamp != row.item.stamp):
             try:
                 id = self.target.place(row.change) or ""
             except ItemError as error:

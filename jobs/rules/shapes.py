@@ -46,7 +46,8 @@ def describe(book: Rulebook, source: Description, taken: Taken) -> Description:
         ReferenceType(name, True, True, details={"attribute_of": sorted(set(holders))})
         for name, holders in pointing.items()
     ]
-    return Description(list(types.values()), references, source.metadata, sorted(untyped))
+    kinds = list(types.values())
+    return replace(source, item_types=kinds, reference_types=references, untyped=sorted(untyped))
 
 
 def dropped(
@@ -91,7 +92,8 @@ def _attributes(
             shaped[folded] = replace(copied, name=name, details=copied.details | renamed)
         else:
             kind = _kind_of_column(rule.copied) or rule.kind
-            shaped[folded] = Attribute(name, kind, bool(rule.multiple))
+            read = (held[each] for each in sorted(rule.reads) if each in held)
+            shaped[folded] = _as_body(Attribute(name, kind, bool(rule.multiple)), *read)
     for folded, wanted in declared.items():
         if attribute := shaped.get(folded):
             shaped[folded] = _as_declared(attribute, wanted)
@@ -110,7 +112,13 @@ def _as_declared(attribute: Attribute, wanted: AttributeType) -> Attribute:
     fits = (attribute.kind, kind) in (("date", "datetime"), ("float", "decimal"), (kind, kind))
     if attribute.kind == "bytes" or (fits and attribute.multiple == wanted.repeating):
         return attribute
-    return Attribute(attribute.name, kind, wanted.repeating)
+    return _as_body(Attribute(attribute.name, kind, wanted.repeating), attribute)
+
+
+def _as_body(attribute: Attribute, *origins: Attribute) -> Attribute:
+    """What is made from a body can mention what that does."""
+    body = next((each for each in origins if each.format), attribute)
+    return replace(attribute, format=body.format, ids=body.ids)
 
 
 def _merged(one: ItemType, other: ItemType) -> ItemType:
@@ -119,9 +127,8 @@ def _merged(one: ItemType, other: ItemType) -> ItemType:
     for attribute in other.attributes:
         if (first := attributes.setdefault(attribute.name, attribute)) != attribute:
             kind = first.kind if first.kind == attribute.kind else "any"
-            attributes[first.name] = Attribute(
-                first.name, kind, first.multiple or attribute.multiple
-            )
+            merged = Attribute(first.name, kind, first.multiple or attribute.multiple)
+            attributes[first.name] = _as_body(merged, first, attribute)
     origins = sorted({name for kind in (one, other) for name in kind.reshaped_from or [kind.name]})
     return ItemType(
         one.name,
@@ -129,4 +136,5 @@ def _merged(one: ItemType, other: ItemType) -> ItemType:
         one.container and other.container,
         one.details if len(origins) == 1 else {},
         origins,
+        one.body or other.body,
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from connectors import sql
 from connectors.item import Item
+from connectors.text import escape
 from jobs.models import JobItem
 from jobs.run.context import Run
 from jobs.run.rows import Row
@@ -16,6 +17,10 @@ class Blockers:
     def __init__(self, run: Run, rows: Sequence[Row]) -> None:
         self.enabled = run.job.mark_failed_by_reference
         self.base = run.execution.base
+        # Where some strong references are dispensable, the others.
+        self.binding = None
+        if dispensable := {k.name for k in run.description.reference_types if k.dispensable}:
+            self.binding = run.strong_references - dispensable
         if not run.target.capabilities.references:
             for row in rows:
                 if row.result and _folder_of(row.item) != _folder_of(row.source):
@@ -50,7 +55,8 @@ class Blockers:
             units[row.pk if row.cycle is None else row.cycle].append(row)
         for unit in units.values():
             required = [position for row in unit for position in row.requires.split()]
-            if blocker := next((self.ids[p] for p in required if p in self.ids), None):
+            missing = (self.ids[p] for p in required if p in self.ids)
+            if blocker := next((id for id in missing if self._needs(unit, id)), None):
                 error = f"It requires {blocker}, which did not arrive."
                 for row in unit:
                     row.end(JobItem.Status.FAILED_BY_REFERENCE, error=error, blocks=True)
@@ -59,6 +65,13 @@ class Blockers:
                     row.postpone()
             self.add(unit)
         return [row for row in rows if not row.blocks]
+
+    def _needs(self, unit: Sequence[Row], id: str) -> bool:
+        return self.binding is None or any(
+            kind in self.binding and id in (to, escape(to))
+            for row in unit
+            for kind, to in row.item.references
+        )
 
 
 def _folder_of(item: Item) -> str:

@@ -21,7 +21,7 @@ _WRITTEN = (Status.IMPORTED, Status.PARTIALLY_IMPORTED)
 
 
 def check(run: Run, lease: Lease) -> Work:
-    errors = _report_collisions(run, lease)
+    errors = 0 if run.target.capabilities.chooses_ids else _report_collisions(run, lease)
     if not run.target.capabilities.cycles:
         errors += _fail_cycles(run, lease)
     if any(run.execution.counts.get(status) for status in JobItem.UNSETTLED):

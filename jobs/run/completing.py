@@ -1,4 +1,4 @@
-"""Make an item just what the target gets: read in full, reshaped, edited and scripted."""
+"""Make an item just what the target gets: read in full, reshaped, scripted and translated."""
 
 from collections.abc import Sequence
 
@@ -29,6 +29,8 @@ def complete(run: Run, rows: Sequence[Row]) -> list[Row]:
             if row.status not in JobItem.WAITING and row.error:
                 continue
         done.append(row)
+    if done and run.translator:
+        return run.translator.translate(done)
     return done
 
 
@@ -65,7 +67,7 @@ def _same_place(run: Run, row: Row, before: Item, after: Item) -> bool:
     def place(item: Item) -> str | None:
         return run.target.place(Change(item, links=row.change.links, unshaped=row.source))
 
-    return place(before) in (None, place(after))
+    return run.target.capabilities.chooses_ids or place(before) in (None, place(after))
 
 
 def _correct_body(row: Row, item: Item) -> None:

@@ -10,7 +10,7 @@ from connectors.models import Catalog, CatalogItem, Scan
 from connectors.text import escape
 from jobs.graph.edges import numbers
 from jobs.models import Execution, JobItem, Pair, Phase, Task
-from jobs.run import exclusions, links, routing
+from jobs.run import clues, exclusions, links, routing
 from jobs.run.batches import Batches, TaskList
 from jobs.run.context import Run
 from jobs.run.leases import Lease
@@ -46,6 +46,8 @@ def scan(run: Run, lease: Lease) -> Work:
             pair=_pair(execution, found),
             unseen=record.unseen,
         )
+    if execution.pair:
+        clues.follow(run, lease)
     for _, reason, _ in record.unseen:
         run.log.write(logging.ERROR, reason)
     return Work(record.seen if execution.scans else 0, len(record.unseen))

@@ -14,6 +14,7 @@ from connectors.adapter import Adapter, Target
 from connectors.description import Description, Store
 from connectors.errors import Refused
 from connectors.item import Item
+from connectors.mentions.website import Website, without_mentions
 from connectors.models import Connector
 from connectors.sensitive import Sensitive
 from connectors.text import escape, index_key
@@ -24,6 +25,7 @@ from jobs.run.log import Log
 
 if TYPE_CHECKING:
     from jobs.rules.reshaping import Reshaper
+    from jobs.run.translating import Translator
     from jobs.scripts.host import Host
 
 _SELECTING = ("roots", "root_ids", "references", "expand_strong", "filter_while", "filter_after")
@@ -60,8 +62,8 @@ def transfer_for(execution: Execution) -> Transfer:
     return Transfer(
         id=written.uid.hex,
         started=written.created_at,
-        source=source,
-        unshaped=unshaped,
+        source=without_mentions(source),
+        unshaped=unshaped and without_mentions(unshaped),
         source_store=Store(**store),
         selection=values.fingerprint(selection),
         mark=salted_hmac("motion.mark", ends).hexdigest()[:8],
@@ -225,6 +227,34 @@ class Run:
         return {kind.name for kind in self.transfer.source.reference_types if kind.strong}
 
     @cached_property
+    def translator(self) -> "Translator | None":
+        """Bodies stay as they are on the way to an archive, a table or the like, unless the
+        source's connector names them."""
+        execution = self.execution
+        if not (execution.pair and self.description.has_bodies):
+            return None
+        references = self.target.capabilities.references
+        if not (references and (execution.source.site.bodies or self.target_sites)):
+            return None
+        from jobs.run.translating import Translator
+
+        return Translator(self)
+
+    @cached_property
+    def target_sites(self) -> list[str]:
+        target = self.target
+        # A local store is no website, and may not exist yet.
+        return self._target_site.roots([] if target.store().path else target.describe().sites)
+
+    def target_addresses(self, item: Item) -> dict[str, str]:
+        return self._target_site.addresses_of(item)
+
+    @cached_property
+    def _target_site(self) -> Website:
+        assert self.execution.target is not None
+        return self.execution.target.site
+
+    @cached_property
     def rate_limit(self) -> float | None:
         ends = (self.execution.source, self.execution.target)
         return min((end.rate_limit for end in ends if end and end.rate_limit), default=None)
@@ -245,6 +275,7 @@ class Run:
     def forget_target(self) -> None:
         """It is opened again on its next use, with the transfer as that then is."""
         self.__dict__.pop("transfer", None)
+        self.__dict__.pop("translator", None)
         if target := self.__dict__.pop("target", None):
             target.close()
 

@@ -72,10 +72,13 @@ class Decider:
         self.contested = rivals.contested(run, rows)
         # The places of the folders and the like that this batch has made on the side.
         self.made: set[str] = set()
+        # By place, the item of this batch to which the target first offered what is there.
+        self.offered: dict[str, str] = {}
         if self.target.capabilities.references:
             self.links.look_up_references(row.item for row in rows)
 
     def decide(self, rows: Sequence[Row]) -> None:
+        self.target.expect([row.item for row in rows if self._needs_place(row)])
         placed = [row for row in rows if self._place(row)]
         found = self.target.find([row.target_id for row in placed if row.target_id])
         doubtful, unlinked = [], []
@@ -89,6 +92,8 @@ class Decider:
                 unlinked.append(row)
             elif existing is None:
                 row.status, row.action, row.target_stamp = Status.VALIDATED, Action.CREATE, ""
+                if self.target.capabilities.chooses_ids:
+                    _create_instead(row)
             elif row.link and row.catalog_item in self.links.staged:
                 self._ours(row, row.link)
             elif row.link and existing.stamp == row.link.target_stamp and not self._shared(row):
@@ -112,11 +117,11 @@ class Decider:
             return False
         unshaped = row.source if row.result else None
         change = row.change = Change(row.item, links=self.links.arrived, unshaped=unshaped)
-        if link is None or link.stale or link.source_stamp != row.item.stamp:
+        if not _is_as_written(row):
             try:
                 if row.result and row.result.exposes:
                     anonymity.require_unexposed(self.run, change, row.result.exposes)
-                change.target_id = target.place(change)
+                change.target_id = target.place(change) if self._needs_place(row) else None
             except ItemError as error:
                 row.fail("decide", error)
                 return False
@@ -128,6 +133,9 @@ class Decider:
             change.target_id, row.place = unescape(row.link.target_id), row.link.place
         row.target_id = change.target_id or ""
         return True
+
+    def _needs_place(self, row: Row) -> bool:
+        return not (row.link if self.target.capabilities.chooses_ids else _is_as_written(row))
 
     def _stays(self, row: Row, link: LinkState) -> bool:
         if row.place:
@@ -161,6 +169,9 @@ class Decider:
         places = [row.place for row in rows if not row.link]
         claimants, made = self._claimants(places), self.links.side_creations(places)
         made |= self.made
+        offers = self.target.capabilities.chooses_ids
+        if offers:
+            claimants = self._first_offered([row for row in rows if not row.link]) | claimants
         void, others = [], []
         for row in rows:
             link, digest = row.link, digests.get(row.target_id)
@@ -175,19 +186,27 @@ class Decider:
                 if not row.borrowed:
                     self.links.settled.append(link)
                 self._ours(row, link)
-            elif not link and row.place in claimants:
+            elif not link and claimants.get(row.place, row.item.id) != row.item.id:
+                if offers and not self._adopts(row):
+                    _create_instead(row)
+                    continue
                 error = f"Its place on the target belongs to {claimants[row.place]}."
                 row.end(Status.CONFLICT, error=error, blocks=True)
             elif not link and row.place in made and row.source.type in self.run.containers:
                 row.side_created = True
                 self._update(row)
-            elif not link and self._adoption_stands(row):
+            elif not (link or offers) and self._adoption_stands(row):
                 continue
             else:
                 others.append(row)
         for row in complete(self.run, others):
             self._compare(row)
         return void
+
+    def _first_offered(self, rows: list[Row]) -> dict[str, str]:
+        """By place, the item that has it: this batch's links are not all stored yet."""
+        self.offered |= {self.run.place_of(to): id for id, to in self.links.arrived.items()}
+        return {row.place: self.offered.setdefault(row.place, row.item.id) for row in rows}
 
     def _claimants(self, places: list[str]) -> dict[str, str]:
         return self.links.claimants(places)
@@ -209,7 +228,16 @@ class Decider:
         except ItemError as error:
             return row.fail("decide", error)
         link = row.link
-        if link and not link.target_stamp:
+        if not (link and link.created) and self._adopts(row):
+            kept = f", which keeps its own {', '.join(differences)}" * bool(differences)
+            row.note = f"{recording.ADOPTION}the target already had {row.target_id}{kept}."
+            differences = []
+        elif differences and not link and self.target.capabilities.chooses_ids:
+            return _create_instead(row)
+        elif link and link.stale and not (differences or self.target.capabilities.transactions):
+            # It may be Motion's own update, whose outcome was never recorded.
+            return self._update(row)
+        elif link and not link.target_stamp:
             # Motion meant to create this, and was stopped before it could record how that went.
             if not differences or self._is_container(row):
                 return self._update(row)
@@ -219,12 +247,18 @@ class Decider:
         row.status, row.action, row.target_stamp = Status.VALIDATED, "", _existing(row).stamp
         return None
 
+    def _adopts(self, row: Row) -> bool:
+        return not row.side_created and self.target.adopts(row.change)
+
     def _ours(self, row: Row, link: LinkState) -> None:
         self.links.arrived[row.item.id] = row.target_id
-        if link.stale or link.source_stamp != row.item.stamp:
-            self._update(row)
-        else:
+        if not (link.stale or link.source_stamp != row.item.stamp):
             report_link(self.run, row, link)
+        elif not link.created and self._adopts(row):
+            row.status, row.action, row.target_stamp = Status.VALIDATED, "", _existing(row).stamp
+            row.note = f"It adopted {row.target_id}, which stays as it is."
+        else:
+            self._update(row)
 
     def _update(self, row: Row) -> None:
         existing, link = _existing(row), row.link
@@ -283,6 +317,18 @@ class Decider:
     def _is_container(self, row: Row) -> bool:
         kinds = (row.source.type, row.item.type)
         return row.source.type in self.run.containers and _existing(row).type in kinds
+
+
+def _create_instead(row: Row) -> None:
+    """What the target offered is another item."""
+    row.change.existing = row.change.target_id = None
+    row.target_id = row.place = row.target_stamp = ""
+    row.status, row.action = Status.VALIDATED, Action.CREATE
+
+
+def _is_as_written(row: Row) -> bool:
+    link = row.link
+    return link is not None and not link.stale and link.source_stamp == row.item.stamp
 
 
 def _existing(row: Row) -> Item:

@@ -12,7 +12,7 @@ from connectors.text import unescape
 from connectors.writing import Change
 from jobs.models import AwaitedReference, Hold, JobItem, Link, Pair
 from jobs.models.execution import JobItemQuerySet
-from jobs.run import anonymity, retiring, rivals, routing
+from jobs.run import anonymity, readdressing, retiring, rivals, routing
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
 from jobs.run.context import Run
@@ -24,6 +24,7 @@ from jobs.run.writing import require_same_target, write_rows
 
 Status = JobItem.Status
 LATE = "(late reference)"
+_MOST_TURNS = 3
 
 
 def finish(run: Run, lease: Lease) -> Work:
@@ -67,6 +68,17 @@ def fill_in_references(run: Run, lease: Lease, writer: MakeWriter) -> Work:
     """Write again, as ordinary updates, the items whose references can now be completed."""
     if not run.target.capabilities.references:
         return Work()
+    readdressing.queue_referrers(run, lease)
+    total = _fill_in(run, lease, writer)
+    # Such an update can change a URL in turn, as a medium's page moves to below its post.
+    for _ in range(_MOST_TURNS):
+        if not readdressing.queue_referrers(run, lease):
+            break
+        total += _fill_in(run, lease, writer)
+    return total
+
+
+def _fill_in(run: Run, lease: Lease, writer: MakeWriter) -> Work:
     execution, pair = run.execution, run.pair
     own_intent, staging = Q(intended=True, execution_id=execution.pk), run.staged is not None
     there = Q(intended=False) | own_intent if staging else Q(intended=False)

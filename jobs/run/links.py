@@ -34,6 +34,8 @@ class LinkState:
     action: str = ""
     intended: bool = False
     digest_before: str = ""
+    unresolved: str = ""
+    addresses: str = ""
 
 
 _FIELDS = [field.name for field in fields(LinkState)]
@@ -77,7 +79,11 @@ class Links:
     def look_up_references(self, items: Iterable[Item]) -> None:
         wanted = {to for item in items for _, to in item.references} - self._looked_up
         self._looked_up |= wanted
-        ids = {index_key(id): id for id in wanted}
+        self.look_up(wanted)
+
+    def look_up(self, source_ids: Iterable[str]) -> set[str]:
+        """Add to `arrived` those that have. Returns those that the source has not deleted."""
+        ids = {index_key(id): id for id in source_ids}
         found = sql.fetch(
             CatalogItem, ("id", "key", "state"), "key", ids, catalog=self.pair.catalog_id
         )
@@ -86,6 +92,7 @@ class Links:
             # A link without a stamp is a creation that may never have happened.
             if (link.target_stamp or pk in self.staged) and known[pk] not in self.arrived:
                 self.arrived[known[pk]], self.referred[known[pk]] = unescape(link.target_id), link
+        return set(known.values())
 
     def claimants(self, places: Iterable[str]) -> dict[str, str]:
         """By place, the id of the source item that is linked to it and has not been deleted."""
@@ -140,11 +147,13 @@ class Links:
         rows = [(self.pair.pk, escape(id), place, execution_id) for id, place in places.items()]
         sql.insert(SideCreation, ("pair", "target_id", "place", "execution_id"), rows)
 
-    def mark_referrers_stale(self, source_ids: Iterable[str]) -> None:
-        """These items have new target ids, so what refers to them must be written again."""
+    def mark_referrers_stale(self, source_ids: Iterable[str], kinds: Sequence[str] = ()) -> None:
+        """These items have new ids or URLs on the target, so what refers to them, by any or by
+        these `kinds` of reference, must be written again."""
         for keys in sql.chunked(map(index_key, source_ids)):
             edges = CatalogReference.objects.filter(
                 item__catalog=self.pair.catalog_id, to_key__in=keys
             )
+            edges = edges.filter(type__in=kinds) if kinds else edges
             referrers = edges.values(link=F("item") + self.offset)
             Link.objects.filter(pk__in=referrers).update(stale=True)

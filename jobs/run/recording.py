@@ -20,7 +20,9 @@ from jobs.run.leases import Lease
 from jobs.run.rows import Row
 
 Status = JobItem.Status
-ADOPTED = "Adopted: the target already had the same."
+# How the note starts of an item that was linked without a write.
+ADOPTION = "Adopted: "
+ADOPTED = f"{ADOPTION}the target already had the same."
 _WAITING = frozenset(map(str, JobItem.WAITING))
 _COPIED = ("source_id", "target_id", "name", "type", "status", "action", "error", "checksums")
 
@@ -63,7 +65,7 @@ def _record(run: Run, rows: Sequence[Row], fetched_at: datetime | None) -> None:
     if run.job.audit != Job.Audit.NONE:
         # An item that was in step already, and stayed so, leaves no row unless it is traced.
         taken, unchanged = {row.pk for row in traced}, Status.UNCHANGED
-        others = [r for r in ended if r.status != unchanged or r.note == ADOPTED]
+        others = [r for r in ended if r.status != unchanged or r.note.startswith(ADOPTION)]
         _audit(run, [row for row in others if row.pk not in taken], fetched_at, traced=False)
     if traced:
         _audit(run, traced, fetched_at, traced=True)

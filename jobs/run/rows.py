@@ -17,6 +17,7 @@ from jobs.models.execution import JobItemQuerySet
 from jobs.rules.reshaped import Reshaped
 from jobs.run.context import Run
 from jobs.run.links import LinkState
+from jobs.run.unresolved import Unresolved
 
 if TYPE_CHECKING:
     from jobs.scripts.host import Repair
@@ -113,6 +114,8 @@ class Row:
     # In a plan: what it would replace on the target, and how that differs.
     target_size: int = 0
     differences: str = ""
+    # The mentions in its bodies that could not be translated.
+    unresolved: Sequence[Unresolved] = ()
     resolution: Resolution | None = None
     correction: Correction | None = None
     repair: "Repair | None" = None

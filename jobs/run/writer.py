@@ -1,7 +1,8 @@
 """Write a batch exactly once: stage it, record the intent, commit it, record the result.
 
 A crash between the last two leaves an intended link. The next decision about that item finds the
-intended content on the target, or does not, and so knows whether the write happened.
+intended content on the target, or does not, and so knows whether the write happened. A target
+without transactions has nothing to stage, so its intents, or `clues`, come before each write too.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,12 +12,12 @@ from operator import attrgetter
 from django.utils import timezone
 
 from connectors import sql, values
-from connectors.errors import ItemError, Retry
+from connectors.errors import ItemError, Retry, Unsure
 from connectors.models import CatalogItem
 from connectors.text import escape, unescape
 from connectors.writing import Written
 from jobs.models import JobItem
-from jobs.run import recording, retiring
+from jobs.run import clues, outcomes, readdressing, recording, retiring
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers
 from jobs.run.completing import complete
@@ -31,6 +32,8 @@ from jobs.run.transforming import transform
 from jobs.undo import journal
 
 Status = JobItem.Status
+# How many writes that show at once can be left unrecorded by a crash.
+_SLICE = 100
 MakeWriter = Callable[[Run, Lease, Sequence[Row]], "Writer"]
 
 
@@ -62,6 +65,8 @@ class Writer:
         if run.execution.from_plan and not late:
             decided = (row for row in rows if row.status == Status.VALIDATED)
             self.planned = {row.pk: (row.action, row.target_stamp) for row in decided}
+        if self.target.capabilities.chooses_ids:
+            clues.follow(run, lease)
         self.valid = transform(run, rows)
         self.decider = self._decider()
         # By place, the items that this batch creates.
@@ -69,6 +74,8 @@ class Writer:
         self.links = self.decider.links
         self.referents = Referents(self.run, self.links)
         self.staged: list[tuple[Row, Written, LinkState]] = []
+        # Rows whose write may have happened.
+        self.unsure: list[tuple[Row, Unsure]] = []
 
     def _decider(self) -> Decider:
         return Decider(self.run, self.valid, JournaledLinks(self.run), late=self.late)
@@ -82,10 +89,11 @@ class Writer:
             level = list(group)
             valid = [row for row in level if row.pk in going]
             self._write_level(blockers.hold_back(valid), blockers)
+            self._make_sure(blockers)
             blockers.add(level)
 
         if self.staged:
-            self._record_intent()
+            self._record_intent(self.staged)
         done = self._commit()
         with recording.recorded(self.run, self.lease, self.rows, started):
             self._store([link for _, link in done])
@@ -127,7 +135,6 @@ class Writer:
             due = self.referents.check(due, (row.place for row, _, _ in self.staged))
             retiring.name_retired(due)
         due = self._keep_originals(due)
-        self._announce(due)
         if self.run.reshapes:
             # Rules may have put any item inside any container.
             containers = self.run.containers
@@ -136,11 +143,39 @@ class Writer:
             due = sorted(first, key=attrgetter("target_id")) + others
 
         cycles = self.target.capabilities.cycles
-        self._stage([row for row in due if row.cycle is None or not cycles])
+        self._write([row for row in due if row.cycle is None or not cycles])
         if cycles and (members := [row for row in due if row.cycle is not None]):
             blockers.add(rows)
             for _, cycle in groupby(blockers.hold_back(members), attrgetter("cycle")):
-                self._stage(list(cycle), as_cycle=True)
+                self._write(list(cycle), as_cycle=True)
+
+    def _make_sure(self, blockers: Blockers) -> None:
+        """Look at the target for what has become of lost replies, and go on from there."""
+        for attempt in range(self.run.job.retries + 1):
+            if not self.unsure:
+                return
+            unsure, self.unsure = self.unsure, []
+            back_off(attempt, [error for _, error in unsure])
+            clues.follow(self.run, self.lease)
+            links = self.links.of(row.catalog_item for row, _ in unsure)
+            for row, error in unsure:
+                row.link = links.get(row.catalog_item)
+                if attempt == self.run.job.retries:
+                    row.fail("write", error)
+            self._write_level([row for row, _ in unsure if row.action], blockers)
+
+    def _write(self, rows: list[Row], *, as_cycle: bool = False) -> None:
+        if self.target.capabilities.transactions:
+            self._announce([row for row in rows if row.source.type in self.run.containers])
+            return self._stage(rows, as_cycle=as_cycle)
+        for some in sql.chunked(rows, len(rows) if as_cycle else _SLICE):
+            start, nameless = len(self.staged), [row for row in some if not row.target_id]
+            self._announce(some, clues.make(self.run, nameless))
+            self._stage(some, as_cycle=as_cycle)
+            unsure, offset = {row.pk for row, _ in self.unsure}, self.links.offset
+            settled = [row.catalog_item + offset for row in nameless if row.pk not in unsure]
+            self._record_intent(self.staged[start:], settled)
+        return None
 
     def _strays(self, row: Row) -> bool:
         """Whether it would now take another write than the plan showed."""
@@ -198,6 +233,7 @@ class Writer:
                 row.target_stamp,
                 digest,
                 execution_id=self.run.execution.pk,
+                addresses=readdressing.baseline(row, row.change.existing),
             )
             self._adopted(row, link)
 
@@ -205,16 +241,16 @@ class Writer:
         self.links.settled.append(link)
         self.links.arrived[row.item.id] = row.target_id
         report_link(self.run, row, link)
-        if not row.link:
+        if not (row.link or row.note.startswith(recording.ADOPTION)):
             row.note = recording.ADOPTED
 
-    def _announce(self, rows: list[Row]) -> None:
+    def _announce(self, rows: list[Row], made: Sequence[clues.Stored] = ()) -> None:
         """Record the intent first for writes that will show at once, with no commit to wait for."""
-        staging, containers = self.target.capabilities.transactions, self.run.containers
-        visible = [r for r in rows if r.target_id and (not staging or r.source.type in containers)]
-        if visible:
+        placed = [row for row in rows if row.target_id]
+        if placed or made:
             with sql.flushing(always=True), self.lease.holding():
-                self.links.store([self._intent(row, "") for row in visible])
+                self.links.store([self._intent(row, "") for row in placed])
+                clues.store(made)
 
     def _stage(self, rows: list[Row], *, as_cycle: bool = False) -> None:
         retries = self.run.job.retries
@@ -225,10 +261,12 @@ class Writer:
             if self.target.capabilities.references:
                 self.links.look_up_references(row.item for row in rows if row.newer_than_scan)
             results = write([row.change for row in rows])
-            passing = [r for r in results if isinstance(r, Retry)] if attempt < retries else []
+            passing = [r for r in results if isinstance(r, Retry) and not isinstance(r, Unsure)]
             again = []
             for row, result in zip(rows, results, strict=True):
-                if passing and (as_cycle or isinstance(result, Retry)):
+                if isinstance(result, Unsure):
+                    self.unsure.append((row, result))
+                elif passing and attempt < retries and (as_cycle or isinstance(result, Retry)):
                     again.append(row)
                 elif isinstance(result, ItemError):
                     self._rejected(row, result)
@@ -245,17 +283,10 @@ class Writer:
         if written.id != row.target_id:
             row.target_id, row.place = written.id, self.run.place_of(written.id)
         link = self._intent(row, written.digest)
+        link.addresses = readdressing.baseline(row, written)
         if row.item.attachments:
             link.checksums = job_rows.checksums_of(row.item)
-        remarks = [row.note, written.note]
-        if written.unresolved or written.altered:
-            shortfall = list(written.altered)
-            for kind, to in written.unresolved:
-                sentence = f"Its reference {kind} to {to} is left out until that item arrives."
-                (shortfall if kind in self.run.strong_references else remarks).append(sentence)
-            link.incomplete = len(shortfall) > len(written.altered)
-            link.shortfall = escape(job_rows.scrubbed(self.run, row, " ".join(shortfall)))
-        row.note = " ".join(filter(None, remarks))
+        outcomes.describe(self.run, row, written, link)
         if written.attributes is not None:
             row.target_attributes = values.dumps(written.attributes)
         self.links.arrived[row.item.id] = written.id
@@ -280,11 +311,17 @@ class Writer:
             action=str(completing or row.action),
             intended=True,
             digest_before=(old.digest_before if old.intended else old.digest) if old else "",
+            addresses=old.addresses if old else "",
         )
 
-    def _record_intent(self) -> None:
-        staged, links, place_of = self.staged, self.links, self.run.place_of
+    def _record_intent(
+        self, staged: Sequence[tuple[Row, Written, LinkState]], settled_clues: Sequence[int] = ()
+    ) -> None:
+        links, place_of = self.links, self.run.place_of
         made = {id: place_of(id) for _, written, _ in staged for id in written.also_created}
+        for _, written, _ in staged if made else ():
+            # Each is recorded once.
+            written.also_created = ()
         moved = {
             row.item.id: row
             for row, _, link in staged
@@ -298,10 +335,11 @@ class Writer:
             links.store([link for _, _, link in staged])
             links.record_side_creations(made, self.run.execution.pk)
             if self.target.capabilities.references:
-                links.await_references(
-                    {link.id: [to for _, to in written.unresolved] for _, written, link in staged}
-                )
+                links.await_references({link.id: outcomes.awaited(link) for _, _, link in staged})
                 links.mark_referrers_stale(moved)
+            if self.run.translator:
+                readdressing.announce_changes(self.run, staged)
+            clues.drop(settled_clues)
 
     def _read_back(self, done: list[tuple[Row, LinkState]]) -> None:
         digests = self.target.digest([row.target_id for row, _ in done])

@@ -14,6 +14,7 @@ from connectors.text import unescape
 from jobs.graph.edges import Edges
 from jobs.graph.ordering import Ordering, order
 from jobs.models import Execution, JobItem, Phase, Reversal, Task
+from jobs.run import clues
 from jobs.run.batches import Batches, TaskList
 from jobs.run.computing import start_over
 from jobs.run.context import Run
@@ -31,6 +32,8 @@ def list_places(run: Run, lease: Lease) -> Work:
     if execution.update_number is not None:
         return Work()
     require_same_store(execution, run.target)
+    if execution.pair:
+        clues.follow(run, lease)
     start_over(run, lease)
     with lease.holding():
         execution.reversals.all().delete()
