@@ -1,0 +1,3 @@
+from tests.jobs.websites import sites
+
+__all__ = ["sites"]
