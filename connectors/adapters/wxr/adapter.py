@@ -65,10 +65,8 @@ class WxrAdapter(Adapter):
         items = Items(index, self.media, self.settings)
         for entry in index.entries:
             item, fault = items.make(entry)
-            if isinstance(fault, Retry):
-                raise fault
             if fault:
-                items.findings.add("Media whose files are missing, and that will fail", item.id)
+                items.findings.add("Media whose files are not to be had", item.id)
             item.attachments = []
             yield item
         partial = [_PARTIAL] if index.outline.part else []

@@ -20,7 +20,7 @@ class Addressing:
 
     def of_post(self, entry: Entry, post: Record) -> dict[str, str]:
         if entry.kind == MENU_ITEM:
-            return self._own(entry, {f"post:{entry.number}": "id"})
+            return {}
         links = post["link"], post["guid"], *self._former_links(entry, post)
         return self._own(
             entry, vocabulary.post_addresses(self._site, entry.kind, entry.number, *links)

@@ -10,7 +10,7 @@ from typing import Any
 
 from connectors.adapters.wordpress import vocabulary
 from connectors.adapters.wordpress.vocabulary import MEDIUM, MENU_ITEM, plain
-from connectors.adapters.wxr import meta, php
+from connectors.adapters.wxr import meta
 from connectors.adapters.wxr.addressing import Addressing
 from connectors.adapters.wxr.entries import Entry, slug_of
 from connectors.adapters.wxr.findings import Findings
@@ -68,12 +68,11 @@ class Items:
             "mime_type": _MIME_TYPES.guess_type(f"/{upload.filename}")[0],
             "filename": upload.filename,
         }
-        files = vocabulary.file_addresses(upload.url, upload.copies) if upload.url else {}
         try:
             attachment, version = self._media.find(upload)
         except ItemError as fault:
-            return self._build_post(entry, post, attributes, files), fault
-        item = self._build_post(entry, post, attributes, files, version)
+            return self._build_post(entry, post, attributes, upload.addresses), fault
+        item = self._build_post(entry, post, attributes, upload.addresses, version)
         item.attachments = [attachment]
         item.size += attachment.size or 0
         return item, None
@@ -99,12 +98,13 @@ class Items:
         files: dict[str, str] | None = None,
         version: Value = None,
     ) -> Item:
-        author = self._index.entries.user(post["dc:creator"])
+        author, files = self._index.entries.user(post["dc:creator"]), files or {}
+        pages = self._addressing.of_post(entry, post)
         return self._build(
             entry,
             attributes | meta.fields(entry.kind, post),
             self._referring.of_post(entry, post),
-            self._addressing.of_post(entry, post) | (files or {}),
+            {url: role for url, role in pages.items() if url not in files} | files,
             link=None if entry.kind == MENU_ITEM else post["link"],
             modified=self._time(entry, post, "wp:post_modified"),
             creator=author and self._declaration(author)["wp:author_login"],
@@ -132,6 +132,7 @@ class Items:
             attributes | meta.fields(entry.kind, comment),
             self._referring.of_comment(entry, comment, self._index.entries.holder_of(entry)),
             vocabulary.comment_addresses(entry.number, post["link"]) if entry.number else {},
+            creator=attributes["author_name"],
         )
 
     def _term(self, entry: Entry) -> Item:
@@ -213,7 +214,7 @@ class Items:
 
 def _menu_item(post: Record) -> dict[str, Value]:
     type = post.custom("_menu_item_type") or "custom"
-    classes = php.array(post.custom("_menu_item_classes")).values()
+    classes = meta.array(post, "_menu_item_classes").values()
     return {
         "title": post["title"],
         "status": post["wp:status"] or "draft",
@@ -223,7 +224,7 @@ def _menu_item(post: Record) -> dict[str, Value]:
         "description": post["content:encoded"],
         "attr_title": post["excerpt:encoded"],
         "target": post.custom("_menu_item_target"),
-        "classes": [name for name in classes if name and isinstance(name, str)],
+        "classes": [str(name) for name in classes if name],
         "xfn": post.custom("_menu_item_xfn").split(),
         "menu_order": _integer(post["wp:menu_order"]),
     }

@@ -1,26 +1,30 @@
 """A medium's original, from the folder or the URL that the settings name and from nowhere else."""
 
 import os
+import re
+import time
 import unicodedata
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import httpx
 from django.conf import settings as site_settings
 
 from connectors.adapters.wordpress.vocabulary import CONTENT
 from connectors.adapters.wxr.upload import Upload
 from connectors.attaching import attach
-from connectors.errors import ItemError, Stop
+from connectors.errors import ItemError, Retry, Stop
 from connectors.http import Http, Rejected
 from connectors.item import Attachment
 from connectors.values import Value
 
 # The attachment, and what changes whenever its bytes do.
 Found = tuple[Attachment, Value]
+# After so many files in a row without an answer, a server is left alone for so many seconds.
+_MOST_SILENCES, _REST = 3, 60
 
 
 class Media:
@@ -35,7 +39,7 @@ class Media:
     def find(self, upload: Upload) -> Found:
         """Raises ItemError where the file is not to be had."""
         places = [place for place in (self._folder, self._server) if place]
-        names = [name for name in upload.names if ".." not in name.split("/")]
+        names = [name for name in upload.names if ".." not in re.split(r"[/\\]", name)]
         if not upload.names:
             raise ItemError("The export names no file for this medium.")
         if upload.names[0] not in names:
@@ -66,63 +70,73 @@ class Folder:
     def _root(self) -> Path:
         """People also name `wp-content`, or WordPress's own folder. No name then reaches their
         other files, such as wp-config.php."""
-        inner = (self._named / "wp-content/uploads", self._named / "uploads")
-        return next(filter(os.path.isdir, inner), self._named)
+        has_years = any(self._named.glob("[12][0-9][0-9][0-9]/[01][0-9]"))
+        inner = ["wp-content/uploads"] if has_years else ["wp-content/uploads", "uploads"]
+        return next(filter(os.path.isdir, map(self._named.joinpath, inner)), self._named)
 
     def check(self) -> None:
         if not os.path.isdir(self._root):
             raise Stop(f"uploads: {self._named} is not a folder. Mount it, or correct the path.")
 
     def find(self, upload: Upload) -> Found | None:
+        root = self._root
         # All sites of a network but the first have a folder of their own.
-        site = upload.root.partition("/uploads/")[2]
-        names = [*(site + name for name in upload.names[:2] if site), *upload.names]
+        if (site := re.search(r"/(sites/\d+)/$", upload.root)) and os.path.isdir(root / site[1]):
+            root /= site[1]
         # macOS takes accents apart when it copies or unpacks files.
         spellings = (
             spelt
-            for name in names
+            for name in upload.names
             for spelt in (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
         )
-        name = next((n for n in spellings if os.path.lexists(self._root / n)), None)
-        if name is None:
+        if not (name := next((n for n in spellings if os.path.lexists(root / n)), None)):
             return None
-        found = attach(CONTENT, self._root, name)
-        if (self._root / name).resolve().is_relative_to(Path(site_settings.MOTION_HOME).resolve()):
+        found = attach(CONTENT, root, name)
+        if (root / name).resolve().is_relative_to(Path(site_settings.MOTION_HOME).resolve()):
             raise ItemError(f"{name!r} is one of Motion's own files, which are never attached.")
         return found
 
 
 class Server:
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        url, ca_file = settings["media_url"], settings["ca_file"]
-        self.http = Http(url, ca_file=ca_file, setting="media_url")
+        self.http = Http(settings["media_url"], ca_file=settings["ca_file"], setting="media_url")
+        # Since its last answer: why it gave none, and when.
+        self._silences: list[tuple[str, float]] = []
 
     def __str__(self) -> str:
         return self.http.url
 
     def find(self, upload: Upload) -> Found | None:
-        for name in upload.names:
-            with suppress(_Absent):
-                return self._ask(f"{self.http.url}/{quote(name)}")
-        return None
+        if len(self._silences) >= _MOST_SILENCES:
+            cause, when = self._silences[-1]
+            # Otherwise each of a site's thousands of media waits for a server that is down.
+            if time.monotonic() < when + _REST:
+                raise ItemError(cause)
+        try:
+            found = next(filter(None, map(self._ask, upload.names)), None)
+        except Retry as fault:
+            self._silences = [*self._silences[-_MOST_SILENCES:], (str(fault), time.monotonic())]
+            raise
+        except Stop as refusal:
+            raise ItemError(str(refusal)) from None
+        self._silences = []
+        return found
 
-    def _ask(self, url: str) -> Found:
-        plain = {"Accept-Encoding": "identity"}
+    def _ask(self, name: str) -> Found | None:
+        url, plain = f"{self.http.url}/{quote(name)}", {"Accept-Encoding": "identity"}
         try:
             headers = self.http.request("HEAD", url, headers=plain).headers
         except Rejected as fault:
-            raise (_Absent if fault.status in (404, 410) else fault) from None
-        except Stop as refusal:
-            raise ItemError(str(refusal)) from None
+            if fault.status in (404, 410):
+                return None
+            if fault.status not in (405, 501):
+                raise
+            headers = httpx.Headers()
         # Many sites answer for a missing file with their home page.
         if "text/html" in headers.get("Content-Type", "") and not url.endswith((".htm", ".html")):
-            raise _Absent
+            return None
         length = headers.get("Content-Length", "")
         size = int(length) if length.isdecimal() and "Content-Encoding" not in headers else None
         attachment = Attachment(CONTENT, self.http.download(url), size or None)
         version = headers.get("ETag"), headers.get("Last-Modified")
         return attachment, [*version, size] if any(version) else attachment.checksum()
-
-
-class _Absent(Exception):
-    pass

@@ -1,9 +1,11 @@
 """Which of WordPress's meta keys are custom fields."""
 
 import re
+from typing import Any
 
 from connectors.adapters.wordpress.vocabulary import MEDIUM, MENU_ITEM, META
 from connectors.adapters.wxr.records import Record
+from connectors.mentions.formats import php_text
 from connectors.values import Value
 
 # True only of the old site, or of one moment. WordPress makes them again as it needs them.
@@ -26,6 +28,12 @@ def is_housekeeping(key: str) -> bool:
 
 def is_field(kind: str, key: str) -> bool:
     return not (key in _OF_ANY_POST or key in _OF_KIND.get(kind, ()) or is_housekeeping(key))
+
+
+def array(record: Record, key: str) -> dict[str, Any]:
+    """A serialized array, with its scalars as text. Empty for anything else."""
+    [value] = php_text.parse(record.custom(key), 0) or [None]
+    return value if isinstance(value, dict) else {}
 
 
 def fields(kind: str, record: Record) -> dict[str, Value]:

@@ -5,7 +5,10 @@ from posixpath import basename, dirname, join
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
-from connectors.adapters.wxr import php
+from connectors.adapters.wordpress import files
+from connectors.adapters.wordpress.site import mapping
+from connectors.adapters.wxr import meta
+from connectors.adapters.wxr.entries import number_of
 from connectors.adapters.wxr.records import Record
 
 _PATH = re.compile(r"(?:\w*:?//[^/]*)?/*(.*)", re.DOTALL)
@@ -19,8 +22,8 @@ class Upload(NamedTuple):
     url: str
     # Where the original may be below the uploads folder, the likeliest first.
     names: list[str]
-    # The width and height of each scaled copy, by URL.
-    copies: dict[str, tuple[int, int]]
+    # Those of the original and of its scaled copies.
+    addresses: dict[str, str]
 
     @classmethod
     def of(cls, medium: Record) -> Self:
@@ -29,22 +32,13 @@ class Upload(NamedTuple):
         below = next((path[m.end() :] for f in _FOLDERS if (m := re.match(f, path))), path)
         # Old sites recorded the whole path on their server.
         attached = medium.custom("_wp_attached_file").replace("\\", "/").rpartition("/uploads/")[2]
-        names = [attached.lstrip("/"), unquote(below), below, unquote(path)]
+        from_site = unquote(path[max(path.find("wp-content/"), 0) :])
+        names = [name for name in (attached.lstrip("/"), unquote(below), below, from_site) if name]
 
-        details = php.array(medium.custom("_wp_attachment_metadata"))
-        sizes = details.get("sizes")
-        listed = list(sizes.values()) if isinstance(sizes, dict) else []
-        url = shown
-        if original := _file(details, "original_image"):
-            url = join(dirname(shown), original)
-            names = [join(dirname(name), original) for name in names if name]
-            listed.append(details | {"file": basename(shown)})
-        copies = {
-            join(dirname(shown), name): size
-            for copy in listed
-            if (name := _file(copy, "file")) and (size := _size(copy))
-        }
-        return cls(url, list(dict.fromkeys(filter(None, names))), copies)
+        live = _as_live(medium, shown)
+        if (url := files.original_of(live, "")) != shown:
+            names = [join(dirname(name), basename(url)) for name in names]
+        return cls(url, list(dict.fromkeys(names)), files.addresses_of(live, ""))
 
     @property
     def filename(self) -> str:
@@ -58,13 +52,17 @@ class Upload(NamedTuple):
         return self.url.removesuffix(name) if name and is_wordpress else ""
 
 
-def _file(details: Any, key: str) -> str:
-    name = details.get(key) if isinstance(details, dict) else None
-    return basename(name) if isinstance(name, str) else ""
+def _as_live(medium: Record, url: str) -> dict[str, Any]:
+    """The medium's files as the REST API tells of them."""
+    details = meta.array(medium, "_wp_attachment_metadata")
+    sizes = {
+        name: _size(copy) | {"source_url": join(dirname(url), str(copy["file"]))}
+        for name, copy in mapping(details.get("sizes")).items()
+        if mapping(copy).get("file")
+    }
+    details |= _size(details) | {"sizes": sizes}
+    return {"source_url": url, "guid": {"raw": medium["guid"]}, "media_details": details}
 
 
-def _size(copy: dict[str, Any]) -> tuple[int, int] | None:
-    try:
-        return int(copy["width"]), int(copy["height"])
-    except (KeyError, TypeError, ValueError):
-        return None
+def _size(copy: dict[str, Any]) -> dict[str, str]:
+    return {side: number_of(str(copy.get(side))) for side in ("width", "height")}
