@@ -66,6 +66,8 @@ def _columns(item: Item) -> dict[str, Any]:
             columns[name] = columns[name].astimezone(UTC)
     if item.categories:
         columns["categories"] = item.categories
+    if item.addresses:
+        columns["addresses"] = item.addresses
     references = [list(reference) for reference in item.references]
     return columns | {"attributes": item.attributes, "references": references}
 
