@@ -89,7 +89,11 @@ def words_of(error: Record) -> str:
     """An error of WordPress's as a line of text."""
     if not error:
         return ""
-    message = html.unescape(re.sub(r"<[^>]*>", " ", str(error.get("message", ""))))
+    data = error.get("data")
+    # Why a parameter is invalid.
+    reasons = data.get("params") if isinstance(data, dict) else None
+    parts = [error.get("message", ""), *(reasons.values() if isinstance(reasons, dict) else ())]
+    message = html.unescape(re.sub(r"<[^>]*>", " ", " - ".join(map(str, parts))))
     return f"{' '.join(message.split())[:300]} ({error['code']})"
 
 

@@ -55,7 +55,7 @@ class WordPressSource(Adapter):
             vocabulary.item_type(kind.family, kind.type, kind.meta, own=kind.name)
             for kind in self.site.kinds.values()
         ]
-        others = [self.site.index.get("url", ""), self.settings["url"], self.settings["media_url"]]
+        others = [self.site.index.get("url", ""), self.settings["url"]]
         home = self.site.home
         return vocabulary.describe(types, [home, *(u for u in others if not _is_below(u, home))])
 

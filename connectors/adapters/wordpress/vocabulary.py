@@ -173,7 +173,7 @@ def plain(stored: str) -> str:
 
 def references(type: str, to: str, *numbers: int | str | None) -> list[Reference]:
     """References of one type to items of the type `to`. WordPress writes 0 for none."""
-    return [Reference(type, item_id(to, n)) for n in numbers if n not in (None, "", 0, "0")]
+    return [Reference(type, item_id(to, n)) for n in numbers if n and n != "0"]
 
 
 def post_addresses(site: str, type: str, number: int | str, *links: str | None) -> dict[str, str]:

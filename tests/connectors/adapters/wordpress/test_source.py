@@ -218,6 +218,7 @@ def test_what_an_account_may_not_list_is_unseen(new_wordpress):
     assert not items
     assert {"post:", "page:", "user:", "category:", "comment:"} <= set(unseen)
     assert all("administrator" in reason for reason in unseen.values())
+    assert "Status is forbidden" in unseen["page:"]
     with source_of(site, **author) as limited, source_of(site) as full:
         assert isinstance(limited.find(["post:1"])["post:1"], ItemError)
         assert limited.store().scope != full.store().scope
