@@ -1,10 +1,13 @@
 from django.db import models
+from modelcluster.contrib.taggit import ClusterTaggableManager
+from modelcluster.fields import ParentalKey, ParentalManyToManyField
+from taggit.models import TaggedItemBase
 from wagtail import blocks
 from wagtail.api import APIField
 from wagtail.documents.blocks import DocumentChooserBlock
 from wagtail.fields import RichTextField, StreamField
-from wagtail.images.blocks import ImageChooserBlock
-from wagtail.models import Page
+from wagtail.images.blocks import ImageBlock, ImageChooserBlock
+from wagtail.models import DraftStateMixin, Orderable, Page, RevisionMixin
 from wagtail.snippets.blocks import SnippetChooserBlock
 from wagtail.snippets.models import register_snippet
 
@@ -25,6 +28,29 @@ class Advert(models.Model):
         return self.text
 
 
+@register_snippet
+class Category(models.Model):
+    name = models.CharField(max_length=200)
+    parent = models.ForeignKey("self", null=True, blank=True, on_delete=models.CASCADE)
+
+    panels = ["name", "parent"]
+    api_fields = writable("name", "parent")
+
+    def __str__(self):
+        return self.name
+
+
+@register_snippet
+class Notice(DraftStateMixin, RevisionMixin, models.Model):
+    text = RichTextField(features=["bold", "link"])
+
+    panels = ["text"]
+    api_fields = [*writable("text"), APIField("live")]
+
+    def __str__(self):
+        return self.text
+
+
 class HomePage(Page):
     pass
 
@@ -40,8 +66,26 @@ class Section(blocks.StructBlock):
     cards = blocks.ListBlock(Card())
 
 
+class ArticleTag(TaggedItemBase):
+    content_object = ParentalKey("Article", related_name="tagged_items")
+
+
+class RelatedLink(Orderable):
+    article = ParentalKey("Article", related_name="links")
+    label = models.CharField(max_length=100)
+    page = models.ForeignKey(
+        Page, null=True, blank=True, on_delete=models.SET_NULL, related_name="+"
+    )
+
+    panels = ["label", "page"]
+    api_fields = writable("label", "page")
+
+
 class Article(Page):
     date = models.DateField(null=True, blank=True)
+    tone = models.CharField(max_length=10, blank=True, choices={"calm": "Calm", "loud": "Loud"})
+    tags = ClusterTaggableManager(through=ArticleTag, blank=True)
+    categories = ParentalManyToManyField(Category, blank=True)
     image = models.ForeignKey(
         "wagtailimages.Image", null=True, blank=True, on_delete=models.SET_NULL, related_name="+"
     )
@@ -55,9 +99,27 @@ class Article(Page):
             ("advert", SnippetChooserBlock(Advert)),
             ("html", blocks.RawHTMLBlock()),
             ("section", Section()),
+            ("figure", ImageBlock()),
+            ("count", blocks.IntegerBlock()),
         ],
         blank=True,
     )
 
-    content_panels = [*Page.content_panels, "date", "image", "body", "stream"]
-    api_fields = writable("date", "image", "body", "stream")
+    FIELDS = ("date", "tone", "tags", "categories", "image", "body", "stream", "links")
+    content_panels = [*Page.content_panels, *FIELDS]
+    api_fields = writable(*FIELDS)
+
+
+class BlogPage(Page):
+    """As the WordPress-to-Wagtail recipe describes it."""
+
+    image = models.ForeignKey(
+        "wagtailimages.Image", null=True, blank=True, on_delete=models.SET_NULL, related_name="+"
+    )
+    body = StreamField(
+        [("text", blocks.RichTextBlock()), ("html", blocks.RawHTMLBlock())], blank=True
+    )
+    categories = ParentalManyToManyField(Category, blank=True)
+
+    content_panels = [*Page.content_panels, "image", "body", "categories"]
+    api_fields = writable("first_published_at", "image", "body", "categories")

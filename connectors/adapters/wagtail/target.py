@@ -1,0 +1,191 @@
+"""Wagtail as a target."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from connectors.adapter import Target
+from connectors.adapters.wagtail import deleting, fields, media, recognising
+from connectors.adapters.wagtail.placing import FILES, Placing
+from connectors.adapters.wagtail.schema import DOCUMENT, DRAFT, IMAGE, PAGE, split
+from connectors.adapters.wagtail.settings import WagtailOptions
+from connectors.adapters.wagtail.shapes import STRUCT, Shape
+from connectors.adapters.wagtail.source import WagtailSource
+from connectors.adapters.wagtail.writer import Write
+from connectors.description import Capabilities
+from connectors.errors import Conflict, ItemError, Stop
+from connectors.item import Item, Unseen
+from connectors.writing import Change, Written
+
+
+class WagtailAdapter(WagtailSource, Target):
+    Options = WagtailOptions
+    capabilities = Capabilities(references=True, converts_bodies=True, chooses_ids=True)
+
+    def review(self) -> list[str]:
+        assert self.transfer is not None
+        source, models = self.transfer.source, self.items.schema.models
+        try:
+            _ = self._placing.top
+        except ItemError as fault:
+            raise Stop(f"root: {fault} Give a page's id, or its path such as /blog/.") from None
+        remarks = []
+        if source.metadata.get("system") == "wagtail":
+            remarks.append(
+                "Collections, ties between translations and the order of siblings are not kept."
+            )
+        if lacking := [
+            each.name for each in source.item_types if each.name not in (*models, *FILES)
+        ]:
+            remarks.append(f"Wagtail has no type {', '.join(lacking)}. A route can give them one.")
+        return remarks
+
+    @property
+    def _placing(self) -> Placing:
+        return Placing(self.items, self.options)
+
+    def place(self, change: Change) -> str | None:
+        if number := self._counterpart(change.item):
+            return f"{PAGE}:{number}"
+        self._placing.model(change)
+        return None
+
+    def adopts(self, change: Change) -> bool:
+        return bool(self._counterpart(change.item))
+
+    def _counterpart(self, item: Item) -> int | None:
+        """Every Wagtail site has a root page and a home page already."""
+        facts = self.transfer.source.metadata if self.transfer else {}
+        if facts.get("system") != "wagtail":
+            return None
+        if item.id == facts.get("root"):
+            return self.items.site.root
+        is_home = item.id == facts.get("home") and self.options["adopt_home"]
+        return self._placing.top if is_home else None
+
+    def could_place(self, change: Change, target_id: str) -> bool:
+        """An item of another type, or with a file of another name, has to be made anew."""
+        held = self.find([target_id]).get(target_id)
+        if not isinstance(held, Item) or self.adopts(change):
+            return True
+        if held.type not in (IMAGE, DOCUMENT):
+            return held.type == change.item.type
+        stems = map(media.stem_of, (held.attributes["filename"], media.filename_of(change)))
+        return next(stems).startswith(next(stems))
+
+    def keeps_anyway(self) -> Collection[str]:
+        return ("status", "password", "protected", "filename")
+
+    def stores(self, change: Change, field: str) -> bool:
+        return False
+
+    def could_write(self, item: Item) -> bool:
+        assert self.transfer is not None
+        types = {kind.name for kind in self.transfer.source.item_types}
+        kind, number = split(item.id)
+        if kind != PAGE:
+            return item.type in types or (kind in (IMAGE, DOCUMENT) and not types.isdisjoint(FILES))
+        below = self.api.get("pages/", descendant_of=self._placing.top, id=number)["count"]
+        return item.type in types and bool(below)
+
+    def find(self, ids: Sequence[str]) -> Mapping[str, Item | ItemError]:
+        found: dict[str, Item | ItemError] = {}
+        for id in ids:
+            try:
+                if item := self.items.fetch(id):
+                    found[id] = item
+            except ItemError as fault:
+                found[id] = fault
+        return found
+
+    def digest(self, ids: Sequence[str]) -> Mapping[str, str | ItemError]:
+        return {id: self._digest(item) for id, item in self.find(ids).items()}
+
+    def _digest(self, item: Item | ItemError) -> str | ItemError:
+        if isinstance(item, ItemError):
+            return item
+        try:
+            content = None if item.whole else self.items.content(item)
+            return self.items.digest(item, content.checksum() if content else "")
+        except ItemError as fault:
+            return fault
+
+    def compare(self, change: Change) -> list[str]:
+        existing = change.existing
+        assert existing is not None
+        if existing.system:
+            return []
+        if change.item.type not in (existing.type, *FILES):
+            return ["type"]
+        differences = self._write(change).differences()
+        # An adopted home page stays where it is.
+        return [
+            each
+            for each in differences
+            if each not in ("parent", "slug") or not self.adopts(change)
+        ]
+
+    def _write(self, change: Change) -> Write:
+        return Write(change, self.items, self.options, self.transfer)
+
+    def clues(self, changes: Sequence[Change]) -> Sequence[str]:
+        writes: list[Write | None] = [None] * len(changes)
+        for at, change in enumerate(changes):
+            with suppress(ItemError):
+                writes[at] = self._write(change)
+        return recognising.clues(self.items, writes)
+
+    def recognise(self, clues: Sequence[str]) -> Sequence[Sequence[Item]]:
+        return recognising.recognise(self.items, clues)
+
+    def write(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
+        return [self._outcome(change, restoring=False) for change in changes]
+
+    def _outcome(self, change: Change, *, restoring: bool) -> Written | ItemError:
+        try:
+            id = change.target_id
+            if id and not change.existing and self.items.fetch(id):
+                raise Conflict(f"The target has {id} already.")
+            transfer = None if restoring else self.transfer
+            return Write(change, self.items, self.options, transfer).carry_out()
+        except ItemError as fault:
+            return fault
+
+    def restore(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
+        """What was deleted comes back under a new id, so what names it is written once more."""
+        links: dict[str, str] = {}
+        results = []
+        for change in changes:
+            results.append(result := self._restore(change, links))
+            if isinstance(result, Written) and result.id != change.item.id:
+                links[change.item.id] = result.id
+        waiting = set(links)
+        for at, (change, result) in enumerate(zip(changes, results, strict=True)):
+            if isinstance(result, Written) and not waiting.isdisjoint(self._named_in(change.item)):
+                now = self.find([result.id]).get(result.id)
+                if isinstance(now, Item):
+                    again = self._restore(replace(change, target_id=now.id, existing=now), links)
+                    results[at] = (
+                        again
+                        if isinstance(again, Written)
+                        else replace(result, altered=[*result.altered, str(again)])
+                    )
+            waiting.discard(change.item.id)
+        return results
+
+    def _restore(self, change: Change, links: Mapping[str, str]) -> Written | ItemError:
+        return self._outcome(replace(change, links={**change.links, **links}), restoring=True)
+
+    def _named_in(self, item: Item) -> Iterator[str]:
+        shapes = self.items.schema.models[item.type].fields
+        whole = Shape(STRUCT, shapes | {DRAFT: Shape(STRUCT, shapes)})
+        yield from (f"{kind}:{number}" for kind, number in fields.ids_in(whole, item.attributes))
+        yield from (to for _, to in item.references)
+
+    def delete(self, items: Sequence[Item]) -> Sequence[ItemError | None]:
+        return deleting.delete(self.items, items, self._possible_users()) if items else []
+
+    def _possible_users(self) -> Iterator[Item | Unseen]:
+        for kind in self.items.schema.kinds:
+            if kind not in (IMAGE, DOCUMENT) or self.items.schema.models[kind].keys:
+                yield from self.scan_kind(kind)
