@@ -1,4 +1,4 @@
-"""Time Motion beside rclone, or beside itself: whole process against whole process, in one run."""
+"""Time Motion beside rclone, a plain loop or itself: whole process against whole process."""
 
 import argparse
 import platform
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.benchmarks import syncing
+from tests.benchmarks import exports, posting, syncing
 from tests.benchmarks.measuring import measure, report
 from tests.benchmarks.workloads import WORKLOADS, require_same
 
@@ -21,25 +21,26 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=BENCHMARKS)
     parser.add_argument("--folder", help="where to work; by default the temporary folder")
-    arguments = parser.parse_args()
-    if not shutil.which("rclone"):
-        sys.exit("The benchmark needs rclone. On Debian: apt-get install rclone")
-    rclone = subprocess.check_output(["rclone", "version"], text=True).splitlines()[0]
-    print(
-        f"{platform.machine()}, {psutil.cpu_count()} cores, "
-        f"Python {platform.python_version()}, {rclone}"
+    parser.add_argument(
+        "--scale", type=float, default=1, help="the share of `export` and `wordpress` to do"
     )
+    arguments = parser.parse_args()
+    print(f"{platform.machine()}, {psutil.cpu_count()} cores, Python {platform.python_version()}")
+    if arguments.only not in WEBSITES:
+        if not shutil.which("rclone"):
+            sys.exit("The benchmark needs rclone. On Debian: apt-get install rclone")
+        print(subprocess.check_output(["rclone", "version"], text=True).splitlines()[0])
     print(f"Medians of {arguments.rounds} rounds. The range is that of the rounds' own ratios.")
     for name in [arguments.only] if arguments.only else BENCHMARKS:
         with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-            BENCHMARKS[name](Path(folder), arguments.rounds)
+            BENCHMARKS[name](Path(folder), arguments)
 
 
-def compare(workload, folder, rounds):
+def compare(workload, folder, arguments):
     source = folder / "source"
     workload.make_source(source)
     results = {}
-    for number in range(rounds):
+    for number in range(arguments.rounds):
         # Everything stays until the end, since ext4 is slow to reuse inodes that were just freed.
         place = folder / str(number)
         place.mkdir()
@@ -58,5 +59,6 @@ def compare(workload, folder, rounds):
 
 
 BENCHMARKS = {name: partial(compare, workload) for name, workload in WORKLOADS.items()}
-BENCHMARKS["sync"] = syncing.compare
+WEBSITES = {"export": exports.scan, "wordpress": posting.compare}
+BENCHMARKS |= {"sync": syncing.compare, **WEBSITES}
 main()

@@ -17,7 +17,7 @@ jobs:
 """
 
 
-def compare(folder, rounds):
+def compare(folder, arguments):
     source = folder / "source"
     paths = [source / f"{n // 10_000}/{n // 100}/{n}.txt" for n in range(FILES)]
     for path in paths:
@@ -34,7 +34,7 @@ def compare(folder, rounds):
     report(f"The first sync of {FILES:,} tiny files, once", first, None)
 
     results = {name: [] for name in commands}
-    for number in range(rounds):
+    for number in range(arguments.rounds):
         for name in reversed(commands) if number % 2 else commands:
             results[name].append(measure(commands[name], environment))
     report(f"A sync of {FILES:,} unchanged files", results, 3)

@@ -17,7 +17,7 @@ from connectors.adapters.wxr.findings import Findings
 from connectors.adapters.wxr.index import Index
 from connectors.adapters.wxr.media import Media
 from connectors.adapters.wxr.records import AUTHOR, FORMAT, TERM, Named, Record
-from connectors.adapters.wxr.referring import Referring
+from connectors.adapters.wxr.referring import BLOCK, Referring
 from connectors.adapters.wxr.upload import Upload
 from connectors.errors import ItemError
 from connectors.item import Item, Reference
@@ -56,6 +56,9 @@ class Items:
             "format": format.removeprefix("post-format-") or ("standard" if is_post else None),
             "menu_order": order if order or entry.kind == "page" else None,
         }
+        if entry.kind == BLOCK:
+            excerpt = attributes["excerpt"] or None
+            attributes |= {"comment_status": None, "ping_status": None, "excerpt": excerpt}
         return self._build_post(entry, post, attributes)
 
     def _medium(self, entry: Entry) -> tuple[Item, ItemError | None]:
@@ -98,7 +101,7 @@ class Items:
         files: dict[str, str] | None = None,
         version: Value = None,
     ) -> Item:
-        author, files = self._index.entries.user(post["dc:creator"]), files or {}
+        author, files = self._referring.author_of(entry, post), files or {}
         pages = self._addressing.of_post(entry, post)
         return self._build(
             entry,

@@ -9,6 +9,7 @@ from connectors.adapters.wxr.index import Index
 from connectors.adapters.wxr.records import FORMAT, Named, Record
 from connectors.item import Reference
 
+BLOCK = "wp_block"
 _DROPPED = "References dropped, since their items are in the trash or not in the export"
 
 
@@ -16,8 +17,12 @@ class Referring:
     def __init__(self, index: Index, findings: Findings) -> None:
         self._entries, self._outline, self._findings = index.entries, index.outline, findings
 
+    def author_of(self, entry: Entry, post: Record) -> Entry | None:
+        """WordPress records who made a menu item or a reusable block, but gives it no author."""
+        return None if entry.kind in (MENU_ITEM, BLOCK) else self._entries.user(post["dc:creator"])
+
     def of_post(self, entry: Entry, post: Record) -> Iterator[Reference]:
-        if entry.kind != MENU_ITEM and (author := self._entries.user(post["dc:creator"])):
+        if author := self.author_of(entry, post):
             yield Reference("author", author.id)
         for named in post.terms:
             if named.taxonomy != FORMAT and (term := self._entries.term(named)):
