@@ -14,6 +14,13 @@ from connectors.adapters.wxr.records import AUTHOR, POST, TERM, Record, record_o
 from connectors.errors import Retry, Stop
 
 _HEAD = 64 * 1024
+_OPTIONS: dict[str, Any] = {
+    "encoding": "utf-8",
+    "resolve_entities": False,
+    "no_network": True,
+    # A page builder's data can pass the usual limit of 10 MB for one text.
+    "huge_tree": True,
+}
 
 
 class Place(NamedTuple):
@@ -41,6 +48,8 @@ class Export:
             raise
         # The tags that a record stands in, with their namespaces. `records` finds them.
         self.opening = ""
+        # `records` has checked the file, so there is nothing to recover from but namespaces.
+        self._rereader = etree.XMLParser(recover=True, **_OPTIONS)
         self._last: tuple[tuple[int, int], list[Record]] | None = None
 
     def records(self) -> Iterator[tuple[Place, Record]]:
@@ -66,7 +75,8 @@ class Export:
             self.require_unchanged()
             opening = b"" if start == self._spelling.start else self.opening.encode()
             xml = opening + self._spelling.xml(data.decode(self._spelling.encoding))
-            self._last = (start, end), _Parser(self.path).feed(xml)
+            root = etree.fromstring(xml + b"</channel></rss>", self._rereader)
+            self._last = (start, end), list(map(record_of, root.iterfind("*/*")))
         return self._last[1][ordinal]
 
     def is_current(self) -> bool:
@@ -84,16 +94,11 @@ class Export:
 
 
 class _Parser:
-    def __init__(self, path: Path, blank_lines: int = 0) -> None:
+    """Takes the file in pieces, and keeps nothing of a record once it has given it."""
+
+    def __init__(self, path: Path, blank_lines: int) -> None:
         self._path, self._blank_lines = path, blank_lines
-        self._parser: Any = etree.XMLPullParser(
-            ("start", "end"),
-            encoding="utf-8",
-            resolve_entities=False,
-            no_network=True,
-            # A page builder's data can pass the usual limit of 10 MB for one text.
-            huge_tree=True,
-        )
+        self._parser: Any = etree.XMLPullParser(("start", "end"), **_OPTIONS)
         self._depth = 0
         self.opening = ""
         # What was fed last ends with a post, a term or an author.

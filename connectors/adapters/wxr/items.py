@@ -34,6 +34,7 @@ class Items:
         self._index, self._media, self._zone = index, media, settings["timezone"]
         self.findings = Findings()
         self._referring, self._addressing = Referring(index, self.findings), Addressing(index)
+        self._logins: dict[str, str] = {}
 
     def make(self, entry: Entry) -> tuple[Item, ItemError | None]:
         """The item in full, and why its file is missing if it is."""
@@ -110,7 +111,7 @@ class Items:
             {url: role for url, role in pages.items() if url not in files} | files,
             link=None if entry.kind == MENU_ITEM else post["link"],
             modified=self._time(entry, post, "wp:post_modified"),
-            creator=author and self._declaration(author)["wp:author_login"],
+            creator=author and self._login(author),
             floating=post["wp:post_date_gmt"].startswith("0000")
             and post["wp:status"] in ("draft", "pending"),
             file=version,
@@ -173,6 +174,11 @@ class Items:
         }
         link = self._addressing.user_link(re.sub(r"[ .]+", "-", login.lower().replace("@", "")))
         return self._build(entry, attributes, (), self._addressing.of_user(entry, link), link=link)
+
+    def _login(self, user: Entry) -> str:
+        if user.id not in self._logins:
+            self._logins[user.id] = self._declaration(user)["wp:author_login"]
+        return self._logins[user.id]
 
     def _declaration(self, entry: Entry) -> Record:
         """All that the export says of a term or an author."""

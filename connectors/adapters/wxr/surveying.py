@@ -11,7 +11,7 @@ from connectors.adapters.wxr.findings import Findings
 from connectors.adapters.wxr.ids import give_ids
 from connectors.adapters.wxr.outline import Outline
 from connectors.adapters.wxr.records import AUTHOR, FORMAT, POST, TERM, Named, Record
-from connectors.adapters.wxr.upload import Upload
+from connectors.adapters.wxr.upload import root_of
 from connectors.errors import Stop
 from connectors.values import fingerprint
 
@@ -80,7 +80,7 @@ class Survey:
             self._entries.leave_out(number)
             return
         if kind == MEDIUM:
-            if len(self._media_roots) < _MOST_MEDIA_ROOTS and (root := Upload.of(post).root):
+            if len(self._media_roots) < _MOST_MEDIA_ROOTS and (root := root_of(post)):
                 self._media_roots.add(root)
         elif re.search(r"//[^/?]+/[^?]+$", post["link"]):
             self._outline.pretty = True

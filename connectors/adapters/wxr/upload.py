@@ -18,38 +18,44 @@ _FOLDERS = (r".*?\buploads/sites/\d+/", r".*?\buploads/", r".*?\bfiles/", r".*?(
 
 
 class Upload(NamedTuple):
-    # The original's.
-    url: str
-    # Where the original may be below the uploads folder, the likeliest first.
+    # The URL of the uploads folder, with its slash. Empty where it cannot be told.
+    root: str
+    # Where the original may be below that folder, the likeliest first.
     names: list[str]
     # Those of the original and of its scaled copies.
     addresses: dict[str, str]
 
     @classmethod
     def of(cls, medium: Record) -> Self:
-        shown = (medium["wp:attachment_url"] or medium["guid"]).partition("?")[0]
-        path = _PATH.sub(r"\1", shown, count=1)
-        below = next((path[m.end() :] for f in _FOLDERS if (m := re.match(f, path))), path)
+        shown = _url(medium)
+        path, below = _PATH.sub(r"\1", shown, count=1), _below(shown)
         # Old sites recorded the whole path on their server.
         attached = medium.custom("_wp_attached_file").replace("\\", "/").rpartition("/uploads/")[2]
         from_site = unquote(path[max(path.find("wp-content/"), 0) :])
         names = [name for name in (attached.lstrip("/"), unquote(below), below, from_site) if name]
 
         live = _as_live(medium, shown)
-        if (url := files.original_of(live, "")) != shown:
-            names = [join(dirname(name), basename(url)) for name in names]
-        return cls(url, list(dict.fromkeys(names)), files.addresses_of(live, ""))
+        if (original := files.original_of(live, "")) != shown:
+            names = [join(dirname(name), basename(original)) for name in names]
+        return cls(root_of(medium), list(dict.fromkeys(names)), files.addresses_of(live, ""))
 
     @property
     def filename(self) -> str:
         return basename(self.names[0]) if self.names else ""
 
-    @property
-    def root(self) -> str:
-        """The URL of the uploads folder, with its slash. Empty where it cannot be told."""
-        name = next((name for name in self.names if self.url.endswith(f"/{name}")), None)
-        is_wordpress = re.match(r"http.*/(uploads|\d{4}/\d\d)/", self.url)
-        return self.url.removesuffix(name) if name and is_wordpress else ""
+
+def root_of(medium: Record) -> str:
+    url = _url(medium)
+    return url.removesuffix(_below(url)) if re.match(r"http.*/(uploads|\d{4}/\d\d)/", url) else ""
+
+
+def _url(medium: Record) -> str:
+    return (medium["wp:attachment_url"] or medium["guid"]).partition("?")[0]
+
+
+def _below(url: str) -> str:
+    path = _PATH.sub(r"\1", url, count=1)
+    return next((path[m.end() :] for folder in _FOLDERS if (m := re.match(folder, path))), path)
 
 
 def _as_live(medium: Record, url: str) -> dict[str, Any]:
