@@ -272,11 +272,10 @@ class Target(Adapter):
 
         Neither the transfer's permissions nor new keys apply. What an item requires is on the
         target, or earlier in the call, or in a cycle with it and in the same call. Where an id
-        cannot come back, the result has a new one, which later changes have in their `links`.
+        cannot come back, the result has a new one, which Motion then puts into the other originals.
         """
-        same = ({to: to for _, to in each.item.references} for each in changes)
         return self.write(
-            [replace(c, links=ids | dict(c.links)) for c, ids in zip(changes, same, strict=True)]
+            [replace(each, links={to: to for _, to in each.item.references}) for each in changes]
         )
 
     def commit(self) -> Mapping[str, ItemError]:

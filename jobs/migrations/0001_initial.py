@@ -1,14 +1,12 @@
-import uuid
-
+import connectors.models.fields
 import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.datetime
 import django.utils.timezone
 import simple_history.models
+import uuid
 from django.conf import settings
 from django.db import migrations, models
-
-import connectors.models.fields
 
 
 class Migration(migrations.Migration):
@@ -1540,6 +1538,12 @@ class Migration(migrations.Migration):
                     models.TextField(db_default="", help_text="Where a write was cut short."),
                 ),
                 (
+                    "clue",
+                    models.TextField(
+                        db_default="", help_text="To a restore whose outcome is not recorded."
+                    ),
+                ),
+                (
                     "undo",
                     models.ForeignKey(
                         db_index=False,
@@ -2248,6 +2252,40 @@ class Migration(migrations.Migration):
                 "ordering": ["pk"],
                 "indexes": [
                     models.Index(fields=["execution", "kind", "id"], name="finding_by_kind")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="FormerAddress",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("tag", models.CharField(max_length=200)),
+                ("key", models.CharField(max_length=200)),
+                ("role", models.TextField()),
+                ("item", models.TextField(help_text="Its id now.")),
+                (
+                    "target",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("target"),
+                        models.F("tag"),
+                        models.F("key"),
+                        name="one_former_address",
+                    )
                 ],
             },
         ),

@@ -9,7 +9,7 @@ from jobs.models.schedule import Delivery, ScheduleState
 from jobs.models.script import Script
 from jobs.models.sync import Orphan, SyncState, Token
 from jobs.models.task import Phase, Runner, Task
-from jobs.models.undo import FormerLink, Journal, Original, Reversal
+from jobs.models.undo import FormerAddress, FormerLink, Journal, Original, Reversal
 
 __all__ = [
     "AwaitedReference",
@@ -20,6 +20,7 @@ __all__ = [
     "Exclusion",
     "Execution",
     "Finding",
+    "FormerAddress",
     "FormerLink",
     "Hold",
     "Job",

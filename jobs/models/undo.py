@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from connectors.models import Connector
 from jobs.models.execution import Execution
 
 
@@ -68,6 +69,22 @@ class FormerLink(models.Model):
         return self.target_id
 
 
+class FormerAddress(models.Model):
+    """The id or a URL that a target's item had before an undo brought it back under a new id."""
+
+    target = models.ForeignKey(Connector, models.CASCADE, related_name="+", db_index=False)
+    tag = models.CharField(max_length=200)
+    key = models.CharField(max_length=200)
+    role = models.TextField()
+    item = models.TextField(help_text="Its id now.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("target", "tag", "key", name="one_former_address")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class Reversal(models.Model):
     """A place that an undo attends to, with what the undone execution left there.
 
@@ -85,6 +102,7 @@ class Reversal(models.Model):
     stamp = models.TextField(db_default="")
     digest = models.TextField(db_default="", help_text="A container may have none.")
     other_digest = models.TextField(db_default="", help_text="Where a write was cut short.")
+    clue = models.TextField(db_default="", help_text="To a restore whose outcome is not recorded.")
 
     class Meta:
         constraints = [models.UniqueConstraint("undo", "place", name="one_reversal_per_place")]

@@ -16,6 +16,7 @@ from connectors.text import escape, unescape
 from jobs.models import Clue, Execution, Hold, JobItem, Link
 from jobs.run import readdressing
 from jobs.run.context import Run
+from jobs.run.extras import pairs_on_target
 from jobs.run.leases import Lease
 from jobs.run.links import Links, LinkState
 from jobs.run.rows import Row
@@ -50,7 +51,8 @@ def follow(run: Run, lease: Lease) -> None:
     if not (clues := list(run.pair.clues.order_by("pk"))):
         return
     if fresh := [clue for clue in clues if not clue.followed]:
-        _link(run, lease, _recognised(run, fresh))
+        found = zip(fresh, recognised(run, [clue.text for clue in fresh]), strict=True)
+        _link(run, lease, [(clue, item) for clue, item in found if item])
     execution = run.execution
     if execution.type in (*Execution.CHANGING, Execution.Type.UNDO) and not execution.until:
         run.target.mend([unescape(clue.text) for clue in clues])
@@ -58,24 +60,24 @@ def follow(run: Run, lease: Lease) -> None:
             drop(clue.pk for clue in clues)
 
 
-def _recognised(run: Run, clues: Sequence[Clue]) -> list[tuple[Clue, Item]]:
-    candidates = run.target.recognise([unescape(clue.text) for clue in clues])
+def recognised(run: Run, texts: Sequence[str]) -> list[Item | None]:
+    """For each stored clue, the item that its write has made. No two get the same."""
+    candidates = run.target.recognise(list(map(unescape, texts)))
     places = {item.id: run.place_of(item.id) for items in candidates for item in items}
     # Another pair's job may have made the like since.
-    pairs = run.pair.target.pairs.filter(target_tag=run.pair.target_tag)
-    taken = {place for pair in pairs for place in Links(pair).at(places.values())}
-    recognised = []
-    for clue, items in zip(clues, candidates, strict=True):
-        if item := next((each for each in items if places[each.id] not in taken), None):
+    taken = {place for pair in pairs_on_target(run) for place in Links(pair).at(places.values())}
+    found = []
+    for items in candidates:
+        found.append(item := next((each for each in items if places[each.id] not in taken), None))
+        if item:
             taken.add(places[item.id])
-            recognised.append((clue, item))
-    return recognised
+    return found
 
 
-def _link(run: Run, lease: Lease, recognised: Sequence[tuple[Clue, Item]]) -> None:
-    digests = run.target.digest([item.id for _, item in recognised]) if recognised else {}
+def _link(run: Run, lease: Lease, made: Sequence[tuple[Clue, Item]]) -> None:
+    digests = run.target.digest([item.id for _, item in made]) if made else {}
     links, states = Links(run.pair), []
-    for clue, item in recognised:
+    for clue, item in made:
         if not isinstance(digest := digests.get(item.id, ItemError("It has just gone.")), str):
             raise Retry(f"{item.id}, which Motion has made, cannot be read. {digest}")
         states.append(
@@ -94,7 +96,7 @@ def _link(run: Run, lease: Lease, recognised: Sequence[tuple[Clue, Item]]) -> No
     with sql.flushing(always=True), lease.holding():
         links.store(states)
         links.mark_referrers_stale(ids)
-        for job in {clue.job_id for clue, _ in recognised if clue.job_id}:
-            held = [clue.pk for clue, _ in recognised if clue.job_id == job]
+        for job in {clue.job_id for clue, _ in made if clue.job_id}:
+            held = [clue.pk for clue, _ in made if clue.job_id == job]
             sql.insert_from(Hold, Link.objects.filter(pk__in=held), link="pk", job=Value(job))
         run.pair.clues.update(followed=True)

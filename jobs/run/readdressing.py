@@ -37,11 +37,8 @@ def baseline(row: Row, held: Item | Written | None) -> str:
 
 
 def announce_changes(run: Run, staged: Iterable[tuple[Row, Written, LinkState]]) -> None:
-    """An update that does not tell of its addresses may have changed them."""
-    if any(
-        row.link and (not written.addresses or fingerprint(written.addresses) != link.addresses)
-        for row, written, link in staged
-    ):
+    told = ((written.addresses, link) for _, written, link in staged if written.addresses)
+    if any(fingerprint(addresses) != link.addresses for addresses, link in told):
         Pair.objects.filter(pk=run.pair.pk).update(readdressed=True)
 
 
@@ -49,7 +46,8 @@ def queue_referrers(run: Run, lease: Lease) -> bool:
     """Returns whether any URL that a body uses has changed."""
     pair, links, any_changed = run.pair, Links(run.pair), False
     announced = Pair.objects.filter(pk=pair.pk, readdressed=True)
-    if not (run.translator and announced.exists()):
+    # URLs that a connector's templates give also change with the templates.
+    if not (run.translator and (announced.exists() or pair.target.site.addresses)):
         return False
     edges = CatalogReference.objects.filter(item__catalog=pair.catalog_id, type__in=[EMBEDS, LINKS])
     mentioned = CatalogItem.objects.filter(catalog=pair.catalog_id, key__in=edges.values("to_key"))

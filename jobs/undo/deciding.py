@@ -67,6 +67,8 @@ class Decider:
         by_row = {left.job_item_id: left.place for left in reversals}
         for row in rows:
             row.place = by_row[row.pk]
+            if run.target.capabilities.chooses_ids:
+                row.target_id = self.places[row.place].target_id
         self._look_up_originals()
         self._look_up_links()
         self._look()

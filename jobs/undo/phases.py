@@ -12,7 +12,7 @@ from jobs.run.leases import Lease
 from jobs.run.rows import Work
 from jobs.run.writing import require_same_target
 from jobs.sync import tokens
-from jobs.undo import packs
+from jobs.undo import packs, recreating
 from jobs.undo.checking import undone_by
 from jobs.undo.listing import list_places
 from jobs.undo.reverting import revert
@@ -55,6 +55,8 @@ def _catch_up(run: Run, lease: Lease) -> Work:
             work = revert(run, lease, execution.items_between(first, end), last=last)
             total += Work(0, work.errors, work.written, work.bytes)
         last = last or waiting.count() == before
+    if run.target.capabilities.chooses_ids:
+        recreating.repoint(run, lease)
     return total
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from connectors import sql
-from connectors.errors import Conflict, ItemError, Orphaned, Retry
+from connectors.errors import Conflict, ItemError, Orphaned, Retry, Unsure
 from connectors.item import Item
 from connectors.sensitive import Sensitive
 from connectors.writing import Change, Written
@@ -20,10 +20,10 @@ from jobs.run.links import Links
 from jobs.run.reading import back_off
 from jobs.run.rows import Row, Work
 from jobs.run.writing import keep_to_rate, require_same_target
-from jobs.undo import packs
+from jobs.undo import recreating, renaming
 from jobs.undo.deciding import Decider, Place
 from jobs.undo.relinking import Relinker
-from jobs.undo.saving import in_full, location_of, with_attachments
+from jobs.undo.saving import in_full, with_attachments
 
 Status, Action = JobItem.Status, JobItem.Action
 
@@ -33,6 +33,8 @@ def revert(run: Run, lease: Lease, batch: JobItemQuerySet, *, last: bool = False
     total = Work()
     if rows := job_rows.load(batch.filter(status__in=JobItem.WAITING)):
         require_same_target(run)
+        if run.target.capabilities.chooses_ids:
+            recreating.follow_clues(run, lease)
     # A level is recorded before the next is decided. Deletes need no such care.
     for _, level in groupby(rows, lambda row: None if row.removal else row.level):
         total += _Reverter(run, lease, list(level), last).revert()
@@ -42,7 +44,7 @@ def revert(run: Run, lease: Lease, batch: JobItemQuerySet, *, last: bool = False
 class _Reverter:
     def __init__(self, run: Run, lease: Lease, rows: list[Row], last: bool) -> None:
         self.run, self.lease, self.rows, self.last = run, lease, rows, last
-        self.target = run.target
+        self.target, self.chooses_ids = run.target, run.target.capabilities.chooses_ids
         self.decider = Decider(run, rows, last=last)
         self.places = self.decider.places
         self.relinker = Relinker(run, self.decider)
@@ -54,16 +56,21 @@ class _Reverter:
         self.decider.decide()
         due = Blockers(run, self.rows).hold_back([row for row in self.rows if _is_due(row)])
         due = [row for row in due if row.action == Action.DELETE or self._prepare(row)]
+        if self.chooses_ids:
+            renaming.bring_up_to_date(run, list(self.changes.values()))
         if due:
             self._record_intent(due)
             self._carry_out(due)
         done = [row for row in due if row.status in (Status.IMPORTED, Status.DELETED)]
-        settled = [*self.decider.settled, *done]
+        renamed = self._rename(done)
+        settled = [*self.decider.settled, *(row for row in done if row.pk not in renamed)]
         made = [id for written in self.written.values() for id in written.also_created]
         with recording.recorded(run, self.lease, self.rows):
             undone = {row.pk for row in done}
             self.relinker.withdraw([p for r in due if r.pk not in undone for p in self._touched(r)])
             self.relinker.settle([(self.places[row.place], self._held(row)) for row in settled])
+            for relinker, place, written in renamed.values():
+                relinker.settle([(place, written)])
             if made and run.execution.pair:
                 places = {id: run.place_of(id) for id in made}
                 Links(run.pair).record_side_creations(places, run.execution.pk)
@@ -71,11 +78,26 @@ class _Reverter:
         size = sum(self.changes[row.pk].item.size for row in done if row.pk in self.changes)
         return Work.on(self.rows, len(done), size)
 
+    def _rename(self, done: list[Row]) -> dict[int, tuple[Relinker, Place, Written]]:
+        """By row, for those that have come back under a new id, what settles their links."""
+        if not self.chooses_ids:
+            return {}
+        written = self.written
+        rows = [r for r in done if r.pk in written and written[r.pk].id != r.target_id]
+        with sql.flushing(always=True), self.lease.holding():
+            recreating.store_clues([("", self.places[row.place].left.pk) for row in done])
+            for row in rows:
+                renaming.rename(self.run, self.changes[row.pk].item, written[row.pk])
+                row.note += f" It was {row.target_id}, and the target has given it a new id."
+        decider = Decider(self.run, rows, last=self.last)
+        relinker = Relinker(self.run, decider)
+        return {row.pk: (relinker, decider.places[row.place], written[row.pk]) for row in rows}
+
     def _prepare(self, row: Row) -> bool:
         place = self.places[row.place]
         assert place.original is not None
         try:
-            item, former = packs.load(location_of(place.original)), None
+            item, former = recreating.load(place.original), None
             if place.original.moved and (heir := self.places[place.original.heir].existing):
                 item = with_attachments(item, in_full(self.run, heir))
                 former = heir if self.target.capabilities.moves and not place.existing else None
@@ -99,7 +121,13 @@ class _Reverter:
     def _record_intent(self, rows: list[Row]) -> None:
         vacated = [place for row in rows for place in self._touched(row)[1:]]
         vacated += [self.places[row.place] for row in rows if self._is_in_the_way(row)]
+        made = []
+        if self.chooses_ids:
+            restoring = (row for row in rows if row.pk in self.changes)
+            changes = {self.places[row.place].left.pk: self.changes[row.pk] for row in restoring}
+            made = recreating.make_clues(self.run, changes)
         with sql.flushing(always=True), self.lease.holding():
+            recreating.store_clues(made)
             self.relinker.intend([self.places[row.place] for row in rows], vacated)
             job_rows.save(self.run, rows)
         for row in rows:
@@ -131,7 +159,8 @@ class _Reverter:
             outcomes = zip(rows, self._ask(rows, deleting) if rows else (), strict=True)
             rows, passing = [], []
             for row, outcome in outcomes:
-                if isinstance(outcome, Retry) and attempt < retries:
+                repeatable = attempt < retries and not isinstance(outcome, Unsure)
+                if isinstance(outcome, Retry) and repeatable:
                     rows.append(row)
                     passing.append(outcome)
                 elif isinstance(outcome, ItemError):
@@ -177,7 +206,7 @@ class _Reverter:
 
     def _refused(self, row: Row, error: ItemError) -> None:
         # What it needs, or what is in its way, may be among the items that are still to come.
-        may_pass = isinstance(error, Orphaned) or not isinstance(error, Conflict | Retry)
+        may_pass = isinstance(error, Orphaned | Unsure) or not isinstance(error, Conflict | Retry)
         if may_pass and not self.last:
             row.postpone()
             return

@@ -126,7 +126,7 @@ class SiteAdapter(Target):
         return change.item.type == "user"
 
     def serves(self, path):
-        return not path.startswith("files/")
+        return not path.startswith(("files/", "?p="))
 
     def compare(self, change):
         held = change.existing.attributes
@@ -160,9 +160,8 @@ class SiteAdapter(Target):
             return Conflict("It has just changed.")
         id = change.existing.id if change.existing else site.add(slug, type=item.type)
         site.edit(id, **item.attributes)
-        site.items[id].references = [
-            Reference(k, links[to]) for k, to in item.references if to in links
-        ]
+        kept = [Reference(kind, links[to]) for kind, to in item.references if to in links]
+        site.items[id].references = kept
         site.writes.append(slug)
         held, left_out = site.get(id), [r for r in item.references if r.to not in links]
         written = Written(id, held.stamp, held.stamp, left_out, addresses=held.addresses)
