@@ -13,8 +13,8 @@ from connectors.adapters.wxr.records import Named
 
 SCHEMA = """
 CREATE TABLE entries (
-    family, kind, number, key, label, mark, age, menu, start, end, ordinal, part, holder, id,
-    is_first
+    family, kind, number, key, label, mark, age, menu, start, end, ordinal, part, holder, status,
+    id, is_first
 );
 CREATE INDEX by_number ON entries (family, number);
 CREATE INDEX by_key ON entries (kind, key) WHERE key <> '';
@@ -46,6 +46,8 @@ class Entry(NamedTuple):
     part: int | None = None
     # The row of a comment's post.
     holder: int | None = None
+    # A post's.
+    status: str = ""
     id: str = ""
     # Of all in its family with its number, this is the one that bodies mean.
     is_first: bool = False

@@ -36,7 +36,7 @@ class Index:
         self.export.close()
 
     def _open(self, folder: Path) -> None:
-        file = folder / f"{fingerprint([_EDITION, self.export.signature])}.sqlite3"
+        file = folder / f"{fingerprint([_EDITION, SCHEMA, self.export.signature])}.sqlite3"
         try:
             folder.mkdir(parents=True, exist_ok=True)
             # Runners that start together wait for the first one's survey.

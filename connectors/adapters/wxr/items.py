@@ -72,14 +72,18 @@ class Items:
             "mime_type": _MIME_TYPES.guess_type(f"/{upload.filename}")[0],
             "filename": upload.filename,
         }
+        attachments, version, fault = [], None, None
         try:
             attachment, version = self._media.find(upload)
-        except ItemError as fault:
-            return self._build_post(entry, post, attributes, upload.addresses), fault
+            attachments.append(attachment)
+        except ItemError as error:
+            fault = error
         item = self._build_post(entry, post, attributes, upload.addresses, version)
-        item.attachments = [attachment]
-        item.size += attachment.size or 0
-        return item, None
+        item.attachments = attachments
+        item.size += sum(each.size or 0 for each in attachments)
+        if item.approval_status == "inherit":
+            item.approval_status = self._referring.status_of_holder(item, post) or "inherit"
+        return item, fault
 
     def _common(self, entry: Entry, post: Record) -> dict[str, Value]:
         template = post.custom("_wp_page_template")

@@ -3,11 +3,11 @@
 import os
 import re
 import time
-import unicodedata
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 from urllib.parse import quote
 
 import httpx
@@ -87,7 +87,7 @@ class Folder:
         spellings = (
             spelt
             for name in upload.names
-            for spelt in (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
+            for spelt in (name, normalize("NFC", name), normalize("NFD", name))
         )
         if not (name := next((n for n in spellings if os.path.lexists(root / n)), None)):
             return None

@@ -7,7 +7,7 @@ from connectors.adapters.wxr.entries import Entry, number_of
 from connectors.adapters.wxr.findings import Findings
 from connectors.adapters.wxr.index import Index
 from connectors.adapters.wxr.records import FORMAT, Named, Record
-from connectors.item import Reference
+from connectors.item import Item, Reference
 
 BLOCK = "wp_block"
 _DROPPED = "References dropped, since their items are in the trash or not in the export"
@@ -35,6 +35,14 @@ class Referring:
             yield from self._to_post(entry, "attached_to", post["wp:post_parent"], "")
         else:
             yield from self._to_post(entry, "parent", post["wp:post_parent"], entry.kind)
+
+    def status_of_holder(self, medium: Item, record: Record) -> str | None:
+        """That of the post which a medium is attached to. None if it is attached to none."""
+        held_by = (self._entries.get(to) for type, to in medium.references if type == "attached_to")
+        if post := next(held_by, None):
+            return post.status or "draft"
+        number = number_of(record["wp:post_parent"])
+        return "trash" if number and self._entries.is_left_out(number) else None
 
     def of_comment(self, entry: Entry, comment: Record, post: Entry) -> Iterator[Reference]:
         yield Reference("post", post.id)
@@ -88,13 +96,12 @@ class Referring:
             for post in self._entries.numbered("post", number)
             if post != entry and (post.kind == kind or kind not in (MEDIUM, MENU_ITEM))
         ]
+        # A missing medium is reported on its post. An earlier export may have brought a parent.
+        is_kept = kind == MEDIUM or (kind and self._outline.part)
         if found:
             best = max(found, key=lambda e: (e.kind == kind, e.kind != MEDIUM, is_near(e)))
             yield Reference(type, best.id)
-        elif type == "object" or (
-            # An earlier export may have brought it.
-            kind and self._outline.part and not self._entries.is_left_out(number)
-        ):
+        elif type == "object" or (is_kept and not self._entries.is_left_out(number)):
             yield Reference(type, item_id(self._outline.type_of("post", kind), number))
         else:
             self._findings.add(_DROPPED, f"{type} of {entry.id}")

@@ -88,7 +88,7 @@ class Survey:
         slug, date = post["wp:post_name"], post["wp:post_date"]
         mark = fingerprint([post["guid"] or [slug or post["title"], date], menu])[:8]
         entry = Entry("post", kind, number, fold(slug), "", mark, date, menu, *place)
-        entry = self._add(entry, post)
+        entry = self._add(entry._replace(status=post["wp:status"]), post)
         self._named_by(place, post)
         for part, comment in enumerate(post.comments):
             self._comment(entry, part, comment)

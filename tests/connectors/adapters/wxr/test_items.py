@@ -91,6 +91,18 @@ def test_what_does_not_say_that_it_is_public_is_not(scan):
     assert [item.approval_status for item in items.values()] == ["draft", "hold"]
 
 
+def test_a_medium_has_the_status_of_its_post_and_a_missing_one_stays_referred_to(scan):
+    items = scan(
+        *(term(n, f"term-{n}") for n in (1, 2)),
+        *(post(10 + n, type="attachment", status="inherit", post_parent=n) for n in range(3)),
+        post(1, meta("_thumbnail_id", 99), status="private"),
+        post(2, status="trash"),
+    )
+    statuses = [item.approval_status for item in items.values() if item.type == "attachment"]
+    assert statuses == ["inherit", "private", "trash"]
+    assert items.refers("post:1", "featured_media") == ["attachment:99"]
+
+
 def test_trash_and_spam_are_left_out_and_told_of(scan):
     items = scan(
         post(1, comment(1, approved="post-trashed"), type="page", status="trash"),
