@@ -25,6 +25,7 @@ from connectors.models import Connector
 from jobs import explaining, housekeeping, operations
 from jobs.api import filters, serializers
 from jobs.api.chains import ExecutionChain, JobChain
+from jobs.api.linking import Linking
 from jobs.api.plans import CategoryChoiceSerializer, Differences, Plan
 from jobs.api.proof import Proof, Reconciling
 from jobs.api.reports import ReportTest
@@ -42,7 +43,7 @@ from jobs.workbench import corrections, excluding
 from jobs.workbench.fields import Fields, source_of
 
 
-class JobViewSet(JobChain, Reconciling, ReportTest, ModelViewSet):
+class JobViewSet(JobChain, Linking, Reconciling, ReportTest, ModelViewSet):
     """What to select, and what to do with it. A job with executions cannot be deleted."""
 
     queryset = Job.objects.select_related(
@@ -53,7 +54,8 @@ class JobViewSet(JobChain, Reconciling, ReportTest, ModelViewSet):
     permissions = {
         **to_view("jobs.job"),
         **to_edit("jobs.job"),
-        **JobChain.permissions | Reconciling.permissions | ReportTest.permissions,
+        **JobChain.permissions | Linking.permissions,
+        **Reconciling.permissions | ReportTest.permissions,
         "launch": "jobs.add_execution",
         "clone": "jobs.add_job",
         "delete_completed_executions": "jobs.delete_execution",

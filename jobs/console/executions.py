@@ -15,6 +15,7 @@ from jobs.comparing import planning
 from jobs.console.jobs import watch
 from jobs.console.standing import plan_of, standing
 from jobs.grids import JobItemGrid
+from jobs.linking.holding import moves_a_website
 from jobs.models import Execution, Finding, JobItem, Phase
 from jobs.proving.summary import Summary
 from jobs.run.log import read_log
@@ -39,6 +40,8 @@ class ExecutionPage(Page):
         if kind in Execution.MOVING:
             tabs |= {"processed": "Processed", "errors": "Errors"}
             tabs |= {"values": "Exclusions", "duplicates": "Duplicates"}
+        if moves_a_website(self.object):
+            tabs["links"] = "Unresolved links"
         tabs["plan"] = "Plan" if kind in Execution.CHANGING else "Definition"
         return tabs | {"log": "Log", "history": "History"}
 

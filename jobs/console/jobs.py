@@ -17,6 +17,7 @@ from jobs.chains.definitions import chain
 from jobs.console.automation import zone_names
 from jobs.console.forms import PURPOSES, JobForm
 from jobs.console.schedules import DELIVERIES_SHOWN
+from jobs.linking.holding import moves_a_website
 from jobs.models import Cluster, Execution, Job
 from jobs.proving.operations import can_reconcile, reconcile
 from jobs.reset import prepare_reset
@@ -37,6 +38,8 @@ class JobPage(Page):
     @property
     def tabs(self) -> dict[str, str]:  # type: ignore[override]
         tabs = {"change": "Overview"}
+        if moves_a_website(self.object):
+            tabs |= {"links": "Unresolved links", "redirects": "Redirects"}
         if self.object.type == Job.Type.SYNC:
             tabs |= {"batches": "Batches", "tokens": "Tokens", "orphans": "Orphans"}
             tabs["state"] = "Filled target"

@@ -76,8 +76,12 @@ def name_and_value(text: str) -> tuple[str, str]:
 
 
 def open_private(path: str, mode: str = "wb") -> IO[bytes]:
+    return open_file(path, 0o600, mode)
+
+
+def open_file(path: str, permissions: int, mode: str = "wb") -> IO[bytes]:
     try:
-        return open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
+        return open(path, mode, opener=lambda name, flags: os.open(name, flags, permissions))
     except OSError as error:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None
 

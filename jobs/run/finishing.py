@@ -10,6 +10,7 @@ from connectors.item import Unseen
 from connectors.models import CatalogItem
 from connectors.text import unescape
 from connectors.writing import Change
+from jobs.linking import report
 from jobs.models import AwaitedReference, Hold, JobItem, Link, Pair
 from jobs.models.execution import JobItemQuerySet
 from jobs.run import anonymity, readdressing, retiring, rivals, routing
@@ -38,6 +39,7 @@ def close(run: Run, lease: Lease) -> None:
     sweep(run)
     _seal(run)
     remarks = [*run.target.end(_missing(run)), *_earlier_copies(run), *retiring.remarks(run)]
+    remarks += report.remarks(run.execution) if run.description.has_bodies else []
     with lease.holding():
         hold_arrived(run)
         run.update(closing_notes=remarks)

@@ -8,12 +8,11 @@ from django.core.management.base import CommandParser
 
 from audit import exports
 from audit.commands import MotionCommand
-from audit.errors import Refused
 from jobs.comparing import planning
 from jobs.management.base import numbered, open_private, statuses_in, table_lines
+from jobs.management.listing import add_output, chosen_format
 from jobs.serializers import JobItemSerializer
 
-FORMATS = ("table", "jsonl", "csv", "xlsx")
 Records = Iterable[dict[str, Any]]
 
 
@@ -26,8 +25,7 @@ class Command(MotionCommand):
             "--status", action="append", default=[], help="only these, separated by commas"
         )
         parser.add_argument("--plan", choices=planning.CATEGORIES, help="only this part of a plan")
-        parser.add_argument("--format", choices=FORMATS, help="by default as the file's name ends")
-        parser.add_argument("--output", metavar="FILE", help="in place of standard output")
+        add_output(parser)
 
     def handle(
         self, *, execution: str, status: list[str], output: str | None, **options: Any
@@ -37,10 +35,7 @@ class Command(MotionCommand):
         items = items.with_data().select_related("via").defer("via__data")
         if statuses := statuses_in(status):
             items = items.filter(status__in=statuses)
-        ending = (output or "").rpartition(".")[2].lower()
-        format = options["format"] or (ending if ending in FORMATS else "table")
-        if format == "xlsx" and not output and sys.stdout.isatty():
-            raise Refused("A workbook needs a file. Add --output FILE.")
+        format = chosen_format(options["format"], output)
 
         records = map(JobItemSerializer().to_representation, items.iterator())
         header = JobItemSerializer.Meta.fields
