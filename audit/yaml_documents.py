@@ -19,6 +19,16 @@ MOST_DEPTH = 20
 Keys = tuple[Any, ...]
 
 
+class Fault(Refused):
+    """A refusal of a document, in parts for a form that shows it at its place."""
+
+    def __init__(self, name: str, line: int | None, keys: Sequence[Any], reason: str) -> None:
+        place = f"{name}, line {line}" if line else name
+        path = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in keys)
+        super().__init__(": ".join(filter(None, [place, path.removeprefix("."), reason])))
+        self.line, self.keys, self.reason = line, tuple(keys), reason
+
+
 class Document:
     def __init__(self, content: bytes, name: str) -> None:
         self.name = name
@@ -27,16 +37,14 @@ class Document:
         root = self._compose(content)
         self.data: Any = self._convert(root, ()) if root else None
 
-    def fault(self, keys: Sequence[Any], message: str) -> Refused:
-        return Refused(self.remark(keys, message))
-
-    def remark(self, keys: Sequence[Any], message: str) -> str:
+    def fault(self, keys: Sequence[Any], message: str) -> Fault:
         """Names the line of `keys`, or of the nearest key above that exists. Lists count from 1."""
         known = (tuple(keys[:length]) for length in range(len(keys), 0, -1))
         line = next((self._lines[each] for each in known if each in self._lines), None)
-        place = f"{self.name}, line {line}" if line else self.name
-        path = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in keys)
-        return ": ".join(filter(None, [place, path.removeprefix("."), message]))
+        return Fault(self.name, line, keys, message)
+
+    def remark(self, keys: Sequence[Any], message: str) -> str:
+        return str(self.fault(keys, message))
 
     def _compose(self, content: bytes) -> yaml.Node | None:
         try:
@@ -45,15 +53,14 @@ class Document:
             return yaml.compose(content, yaml.BaseLoader)
         except yaml.reader.ReaderError as error:
             line = content.count(b"\n", 0, error.position) + 1
-            raise Refused(
-                f"{self.name}, line {line}: This is not text in UTF-8. Save the file as UTF-8."
-            ) from None
+            reason = "This is not text in UTF-8. Save the file as UTF-8."
+            raise Fault(self.name, line, [], reason) from None
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             line = mark.line + 1 if mark else 1
             hint = "Indent with spaces, not tabs." if "\\t" in str(error.problem) else _QUOTING
             problem = ", ".join(filter(None, [error.context, error.problem]))
-            raise Refused(f"{self.name}, line {line}: Not valid YAML: {problem}. {hint}") from None
+            raise Fault(self.name, line, [], f"Not valid YAML: {problem}. {hint}") from None
         except RecursionError:
             raise self.fault([], _TOO_DEEP) from None
 

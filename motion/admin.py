@@ -1,4 +1,4 @@
-"""Accounts, each with a role."""
+"""Accounts, each with a role; and the recipes, among the pages of jobs."""
 
 import copy
 from typing import Any
@@ -15,8 +15,24 @@ from unfold.widgets import UnfoldAdminSelectWidget
 
 from audit.roles import Role, give_role, role_of
 from audit.templatetags.console import moment
+from jobs import admin as jobs_admin
+from jobs.models import Job
+from motion.recipes import console as recipes
 
-admin.site.unregister([User, Group])
+admin.site.unregister([User, Group, Job])
+
+
+@admin.register(Job)
+class JobAdmin(jobs_admin.JobAdmin):
+    change_list_template = "recipes/changelist.html"
+    pages = [
+        *jobs_admin.JobAdmin.pages,
+        ("recipes/", "recipes", recipes.Recipes),
+        ("recipes/<slug:recipe>/", "recipe", recipes.Fill),
+        ("recipes/<slug:recipe>/text/", "recipe_text", recipes.Text),
+        ("recipes/<slug:recipe>/download/", "download_recipe", recipes.Download),
+        ("recipes/<slug:recipe>/add/", "apply_recipe", recipes.Create),
+    ]
 
 
 class RoleForm(forms.Form):

@@ -16,6 +16,7 @@ from audit.api.access import HasAnyRole
 from connectors.api import views as connectors
 from jobs.api import batches, proof, reports, rules, schedules, scripts, syncs
 from jobs.api import views as jobs
+from motion.recipes.api import RecipeViewSet
 
 
 class RootView(routers.APIRootView):
@@ -63,6 +64,7 @@ router.register("mapping-lists", rules.MappingListViewSet)
 router.register("object-types", rules.ObjectTypeViewSet)
 router.register("functions", rules.FunctionViewSet, "function")
 router.register("scripts", scripts.ScriptViewSet)
+router.register("recipes", RecipeViewSet, "recipe")
 router.register("jobs", jobs.JobViewSet)
 router.register("jobs/<int:job_id>/revisions", jobs.JobRevisionViewSet, "job-revision")
 router.register("jobs/<int:job_id>/orphans", syncs.OrphanViewSet)

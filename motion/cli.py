@@ -15,14 +15,18 @@ from audit.commands import ATTENTION, REFUSED, printable
 from audit.errors import Refused, did_you_mean
 
 COMMANDS = (
-    *("demo", "copy", "apply", "dump", "describe", "scan", "plan", "run", "resume", "retry"),
+    *("demo", "copy", "init", "apply", "dump"),
+    *("describe", "scan", "plan", "run", "resume", "retry"),
     *("eval", "rules", "lists", "types"),
     *("abort", "resolve", "undo", "reset", "verify", "items", "log"),
-    *("sync", "schedules", "reports"),
+    *("links", "redirects", "sync", "schedules", "reports"),
     *("errors", "correct", "values", "exclude", "include", "duplicates", "reset-items"),
     *("try", "serve", "worker", "token"),
 )
-_NEED_NO_SCHEMA = {"help", "check", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+_NEED_NO_SCHEMA = {
+    *("init", "help"),
+    *("check", "makemigrations", "migrate", "showmigrations", "sqlmigrate"),
+}
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from audit.console.pages import Crumb
 from connectors.models import Connector
 from jobs import progress
 from jobs.models import Cluster, Execution, Job, ScheduleState
+from motion.recipes.recipe import recipes
 
 
 def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
@@ -22,6 +23,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
         "title": "Dashboard",
         "connectors": connectors,
         "unhealthy": [connector for connector in connectors if connector.healthy is False],
+        "recipes": recipes().values(),
         "first_job": Job.objects.first(),
         "has_run": Execution.objects.exists(),
         "active": [(each, progress.done_in(each, "")) for each in active.order_by("requested_at")],

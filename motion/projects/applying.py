@@ -2,7 +2,7 @@
 
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 
@@ -34,19 +34,37 @@ SECTIONS: Sections = {
 }
 
 
-@transaction.atomic
+class Applied(NamedTuple):
+    section: str
+    instance: Any
+    # `created`, `revised` or `unchanged`.
+    outcome: str
+    notes: list[str]
+
+
 def apply(path: Path) -> list[str]:
     """Returns a line for each entry, and then one for each warning."""
     document = Document(read_bytes(path), str(path))
-    context = {"base": path.resolve().parent, "review_later": True}
+    applied, warnings = apply_document(document, {"base": path.resolve().parent})
+    lines = []
+    for _, instance, outcome, notes in applied:
+        lines.append(f"{instance._meta.verbose_name} {instance.name}: {outcome}")
+        lines += [f"  {note}" for note in notes]
+    return lines + [f"warning: {warning}" for warning in warnings]
+
+
+@transaction.atomic
+def apply_document(document: Document, context: dict[str, Any]) -> tuple[list[Applied], list[str]]:
+    """Returns the entries and the warnings. The serializers get the context."""
+    context = context | {"review_later": True}
     listed = {(section, name): entry for section, name, entry in entries(document, SECTIONS)}
-    reports, saved = {}, {}
+    applied, saved = {}, {}
     for section, name in _saving_order(document, listed):
         entry = listed[section, name]
         if entry.get("root_ids") in ([], ""):
             message = "The list is empty. To take all items, leave the key out."
             raise document.fault([section, name, "root_ids"], message)
-        data = _nest_settings(entry) if section == "connectors" else entry
+        data = nest_settings(entry) if section == "connectors" else entry
         notes: list[str] = []
         serializer = serializer_for(SECTIONS[section], name, data, context | {"notes": notes})
         is_new = serializer.instance is None
@@ -55,15 +73,14 @@ def apply(path: Path) -> list[str]:
         serializer.save()
         saved[section, name] = serializer
         outcome = "created" if is_new else "revised" if serializer.changed else "unchanged"
-        title = f"{serializer.model()._meta.verbose_name} {name}: {outcome}"
-        reports[section, name] = [title, *(f"  {note}" for note in notes)]
-    lines = [line for key in listed for line in reports[key]]
+        applied[section, name] = Applied(section, serializer.instance, outcome, notes)
+    warnings = []
     for section, name in listed:
         serializer = saved[section, name]
         with placing(document, section, name):
             for keys, message in serializer.review(serializer.instance):
-                lines.append(f"warning: {document.remark([section, name, *keys], message)}")
-    return lines
+                warnings.append(document.remark([section, name, *keys], message))
+    return [applied[key] for key in listed], warnings
 
 
 def _saving_order(document: Document, listed: dict[Key, dict[str, Any]]) -> list[Key]:
@@ -87,7 +104,7 @@ def _saving_order(document: Document, listed: dict[Key, dict[str, Any]]) -> list
     return [*(key for key in listed if key not in needs), *jobs]
 
 
-def _nest_settings(entry: dict[str, Any]) -> dict[str, Any]:
+def nest_settings(entry: dict[str, Any]) -> dict[str, Any]:
     """A file gives the adapter's settings beside the connector's own keys."""
     own = {"adapter", *defaults(ConnectorSerializer)} - {"settings"}
     settings = {key: value for key, value in entry.items() if key not in own}

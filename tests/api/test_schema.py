@@ -28,6 +28,7 @@ from jobs.sync.batches import batches
 from tests.api.conftest import Api
 from tests.jobs.memory import SYSTEMS
 from tests.jobs.rulesets import script
+from tests.jobs.websites import sites  # noqa: F401 (a fixture)
 
 CHECKS = [
     not_a_server_error,
@@ -49,6 +50,8 @@ SOUND = {
     "rule_sets_missing_list": {"query": {"list": "folders"}},
     "rule_sets_try_create": {"body": {}},
     "scripts_create": {"body": {"name": "new", "kind": "migration", "code": "pass"}},
+    "recipes_fill_create": {"body": {"values": {"jobs.copy-share": "mine"}}},
+    "recipes_apply_create": {"body": {"values": {}}},
     "scripts_copy_create": {},
     "scripts_try": {"body": {"connector": "folder"}},
     "scripts_try_new": {"body": {"connector": "folder", "code": "item.name = 'b'"}},
@@ -140,7 +143,20 @@ def sync_ids(confined, engine):
 
 
 @pytest.fixture
-def ids(sync_ids, pages, tmp_path):
+def website_ids(sites, engine):  # noqa: F811
+    """As `ids`, for a website that has moved with a link that is not resolved."""
+    sites[0].add("page", '<a href="/files/lost.pdf">')
+    for name, end in {"old": "source", "new": "target"}.items():
+        engine.connect(name, "site", site=end)
+        engine.connect(end, "memory", system=end)
+    job = {"id": engine.run(name="website", source="old", target="new").job_id}
+    return dict.fromkeys(
+        ("jobs_links_list", "jobs_links_totals_list", "jobs_redirects_retrieve"), job
+    )
+
+
+@pytest.fixture
+def ids(sync_ids, website_ids, pages, tmp_path):
     """By resource or operation, path parameters that exist, to get further than a 404."""
     pages.connect("folder", "filesystem", path=tmp_path)
     files = pages.run(name="files", source="folder", type="computation")
@@ -150,7 +166,8 @@ def ids(sync_ids, pages, tmp_path):
     folder = {"connector_id": files.source_id}
     routes = [{"name": "all", "type": "memo", "attributes": [["a", "MapValue(name, 'folders')"]]}]
     rules = RuleSet.objects.create(name="tidy", source=files.source, routes=routes)
-    return sync_ids | {
+    return {
+        **sync_ids | website_ids,
         "adapters": {"name": "offline"},
         "connectors": {"id": files.source_id},
         "connectors/{connector_id}/items": folder | {"id": files.catalog.items.last().pk},
@@ -160,6 +177,7 @@ def ids(sync_ids, pages, tmp_path):
         "mapping-lists": {"id": MappingList.objects.create(name="folders").pk},
         "object-types": {"id": ObjectType.objects.create(name="a", attributes=[{"name": "a"}]).pk},
         "functions": {"name": "MapValue"},
+        "recipes": {"name": "file-share"},
         "scripts": {"id": script("pass").pk},
         "jobs": {"id": failed.job_id},
         "jobs/{job_id}/revisions": {"job_id": failed.job_id},

@@ -26,6 +26,7 @@ from jobs.sync.batches import batches
 from jobs.undo.operations import undo
 from tests.console.conftest import Console, work
 from tests.jobs.memory import SYSTEMS
+from tests.jobs.websites import sites  # noqa: F401 (a fixture)
 from tests.trees import snapshot
 
 MARKUP = "<img src=x onerror=alert(1)>\udce9"
@@ -88,6 +89,7 @@ def addresses():
         route = route.replace("<int:batch>", "1").replace(
             "functions/<str:name>", "functions/Length"
         )
+        route = re.sub("recipes/<.*>", "recipes/file-share", route)
         if "<" in (route := route.replace("<str:name>", "filesystem")):
             model = next(model for words, model in SUBJECTS.items() if re.search(words, route))
             route = re.sub("<.*>", str(model.objects.order_by("pk")[0].pk), route)
@@ -109,6 +111,7 @@ def query_for(url):
         "tree/": {"connector": "source"},
         "attachment/": {"name": "file"},
         "object/": {"object": "hub"},
+        "redirects/": {"format": "left-out"},
     }
     return next((query for end, query in special.items() if url.endswith(end)), {})
 
@@ -288,6 +291,27 @@ def test_the_pages_of_every_type_answer_with_text_as_text_and_queries_that_do_no
     few = walk(executions)
     many = walk(grow_sync(site, 3))
     assert [pair for pair in zip(few, many, strict=True) if pair[1] > pair[0]] == []
+
+
+def test_a_websites_pages_show_text_as_text_with_queries_that_do_not_grow(sites, engine, console):  # noqa: F811
+    def walk(size):
+        for _ in range(size):
+            sites[0].add(f"{MARKUP}#{sites[0].last}", f"<a href='/files/{MARKUP}'>")
+        execution, counts = engine.run(), []
+        for route in (route for route, _ in routes() if re.search("/(links|redirects)/", route)):
+            pk = execution.pk if "execution" in route else execution.job_id
+            url = "/" + re.sub("<.*>", str(pk), route)
+            with CaptureQueriesContext(connection) as queries:
+                response, content = ask(console.client, "get", url)
+            counts.append(len(queries))
+            assert response.status_code == 200, url
+            if url.startswith("/admin/"):
+                assert b"<img src=x" not in content, url
+                assert b"&lt;img src=x" in content, url
+        return counts
+
+    few = walk(1)
+    assert (len(few), walk(4)) == (6, few)
 
 
 def test_no_other_apps_pages_are_offered():
