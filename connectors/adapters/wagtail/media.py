@@ -41,5 +41,6 @@ def upload(
     # Read to its end first, so that Wagtail gets no part of a damaged file.
     with TemporaryFile() as spool:
         spool.writelines(file.chunks())
+        spool.flush()
         data = {name: value for name, value in values.items() if value is not None}
         return api.create(path_of(model.kind), data=data, files={"file": (filename, spool)})

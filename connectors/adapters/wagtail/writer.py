@@ -57,10 +57,9 @@ class Write:
         held = self.items.values(existing)
         latest = self.values | self.fitted.draft
         found = fields.differences(shapes, self.values if self.is_live else latest, held)
-        if self.is_live and fields.differences(
-            shapes, latest, held | existing.attributes.get(DRAFT, {})
-        ):
-            found += [] if found else [DRAFT]
+        drafted = fields.differences(shapes, latest, held | existing.attributes.get(DRAFT, {}))
+        if self.is_live and not set(drafted).issubset(found):
+            found.append(DRAFT)
         if self.model.has_drafts and existing.approval_status != UNKNOWN:
             found += ["status"] * (self.is_live == (existing.approval_status == UNPUBLISHED))
         if self.parent and parent_of(existing) != f"{PAGE}:{self.parent}":
