@@ -36,6 +36,7 @@ class Overview(ConnectorPage):
                 (label_of(name), as_typed(value)) for name, value in connector.settings.items()
             ],
             "secret_names": list(connector.secrets),
+            "website": connector.website and as_typed(connector.website),
             "jobs": jobs,
         }
 

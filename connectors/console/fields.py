@@ -19,9 +19,11 @@ from connectors import variables
 from connectors.settings import FlagField, SecretField, SettingsForm, TextListField
 from connectors.text import escape, unescape
 
+_SPELLINGS = {"url": "URL", "ca": "CA", "mb": "(MB)"}
+
 
 def label_of(setting: str) -> str:
-    return capfirst(setting.replace("_", " ")).replace("Url", "URL").replace(" mb", " (MB)")
+    return capfirst(" ".join(_SPELLINGS.get(word, word) for word in setting.split("_")))
 
 
 def as_typed(value: Any) -> Any:

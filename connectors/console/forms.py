@@ -7,11 +7,15 @@ from django.http import HttpRequest
 
 from audit.console.forms import CodeField, ConfigurationForm
 from connectors import operations
-from connectors.console.fields import LinesField, setting_fields, typed_settings
+from connectors.console.fields import LinesField, YamlField, setting_fields, typed_settings
 from connectors.errors import Refused
 from connectors.models import Connector, Navigator
 from connectors.registry import adapter_class
 from connectors.serializers import ConnectorSerializer, NavigatorSerializer
+
+_WEBSITE = """sites: [https://former.example]
+bodies: {article.text: html}
+addresses: {article: "https://example.com/news/{slug}/"}"""
 
 
 class ConnectorForm(ConfigurationForm):
@@ -25,6 +29,13 @@ class ConnectorForm(ConfigurationForm):
         help_text="One on each line, as Email or Customer.Phone. Motion passes their values on, "
         "and never stores or shows them.",
     )
+    website = YamlField(
+        rows=4,
+        label="Sites, bodies and addresses",
+        help_text="In YAML, for what the adapter does not know: former domains under sites, the "
+        "format of each attribute that holds links under bodies, and each item type's URL under "
+        "addresses.",
+    )
 
     def __init__(self, request: HttpRequest, instance: Connector | None, data: Any = None) -> None:
         super().__init__(request, instance, data)
@@ -33,6 +44,8 @@ class ConnectorForm(ConfigurationForm):
         self.fields |= setting_fields(
             self.declared, "settings", instance.settings if instance else {}
         )
+        self.fields["website"].widget.attrs["placeholder"] = _WEBSITE
+        self.initial["website"] = self.initial.get("website") or ""
         self.stored_secrets = list(instance.secrets) if instance else []
         for name in self.stored_secrets:
             self.fields[f"settings-{name}"].widget.attrs["placeholder"] = (
@@ -50,6 +63,9 @@ class ConnectorForm(ConfigurationForm):
             for kind in ("settings", "remove")
         )
         return [self[name] for name in names if name in self.fields]
+
+    def clean_website(self) -> Any:
+        return self.cleaned_data["website"] or {}
 
     def payload(self) -> dict[str, Any]:
         removed = {name: "" for name in self.stored_secrets if self.cleaned_data[f"remove-{name}"]}

@@ -29,7 +29,7 @@ class Omission(models.TextChoices):
 
     ABSENT = "absent", "This job has not brought their items to the target, or they are gone there."
     NO_URL = "no_url", "Their items have no URL on the target."
-    PRIVATE = "private", "Their items are drafts, or private. The option `private` includes them."
+    PRIVATE = "private", "Their items are drafts, or private. To include them: --private"
     FOREIGN = "foreign", "They are another site's. If it is yours, add it to `website: sites`."
     FRAGMENT = "fragment", "They name a part of a page after #, which no browser sends."
     UNUSABLE = "unusable", "They or their new URLs are malformed, or too long for a web server."
@@ -37,7 +37,7 @@ class Omission(models.TextChoices):
     TAKEN = "taken", "The new site has another page or file there."
     NUMBERED = (
         "numbered",
-        "The new site uses such queries for its own ids. See the option `old-ids`.",
+        "The new site uses such queries for its own ids. See --old-ids.",
     )
 
 

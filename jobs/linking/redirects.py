@@ -108,8 +108,8 @@ class RedirectMap:
         lines = [f"Redirects from {hosts} to {self.root}: {len(self):,}."]
         if not self.takes_over:
             lines.append(
-                "If the new site is to take over the old domain, or to move again, make the map "
-                "with the option `root`."
+                "If the new site is to take over the old domain, or to move again, give its "
+                "final address (--root)."
             )
         counts = dict(self._spool.execute("SELECT omission, COUNT(*) FROM redirect GROUP BY 1"))
         return lines + [f"Left out, {o}: {counts[o]:,}. {o.label}" for o in Omission if o in counts]

@@ -32,6 +32,8 @@ class Command(MotionCommand):
         self.say(f"Health: {_HEALTH[facts['healthy']]}. {facts['health']}")
         if not facts["healthy"]:
             return
+        if facts["sites"]:
+            self.say(f"Sites: {', '.join(facts['sites'])}")
         self.say("Tags")
         for tag in facts["tags"]:
             marks = ["default"] * (tag["name"] == facts["default_tag"])
@@ -39,11 +41,9 @@ class Command(MotionCommand):
             self.say(f"  {tag['name']}" + (f" ({', '.join(marks)})" if marks else ""))
         self.say("Item types")
         for kind in facts["item_types"]:
-            attributes = ", ".join(
-                f"{a['name']} ({a['kind']}{', sensitive' * a['sensitive']})"
-                for a in kind["attributes"]
-            )
-            self.say(f"  {kind['name']}: {attributes or 'no attributes'}")
+            attributes = ", ".join(map(_attribute, kind["attributes"])) or "no attributes"
+            body = f"; a body (format {kind['body']['format']})" if kind["body"] else ""
+            self.say(f"  {kind['name']}: {attributes}{body}")
         self.say("Reference types")
         for kind in facts["reference_types"]:
             strength = "strong" if kind["strong"] else "weak"
@@ -51,3 +51,10 @@ class Command(MotionCommand):
         self.say("Options" + ": none" * (not facts["options"]))
         for option in facts["options"]:
             self.say(f"  {option['name']} (default {option['default']}): {option['help']}")
+
+
+def _attribute(facts: dict[str, Any]) -> str:
+    marks = [facts["kind"], facts["format"] and f"format {facts['format']}"]
+    marks += [f"{key or 'the value'}: {kind} id" for key, kind in facts["ids"].items()]
+    marks += ["sensitive"] * facts["sensitive"]
+    return f"{facts['name']} ({', '.join(filter(None, marks))})"
