@@ -116,7 +116,7 @@ class _Scanner:
         if not self.same_scope:
             # Should this scan break off, the catalog mixes two scopes and so matches neither.
             Catalog.objects.filter(pk=catalog.pk).update(scope="")
-        if description.has_bodies:
+        if description.has_bodies or description.sites:
             self._store_with_mentions(source, description, sensitive, progress)
         else:
             for _, items in self._chunks(source, sensitive, progress, 2000):

@@ -45,7 +45,7 @@ class Website:
         sites = sites if isinstance(sites, list) else [sites]
         addresses = _mapping(data.get("addresses"), "addresses: Give a URL for each item type.")
         for url in (*sites, *addresses.values()):
-            if not (isinstance(url, str) and _ROOT.match(url)):
+            if not (isinstance(url, str) and url.isprintable() and _ROOT.match(url)):
                 raise Refused(f"{url!r} is not a URL such as https://example.com/news/.")
         bodies = _mapping(data.get("bodies"), "bodies: Give a format for each attribute.")
         return cls(sites, {name: _body(name, spec) for name, spec in bodies.items()}, addresses)

@@ -89,7 +89,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "website",
-                    models.JSONField(
+                    connectors.models.fields.AnyTextJSONField(
                         blank=True,
                         default=dict,
                         help_text="Further sites, bodies and addresses, for links.",
@@ -290,7 +290,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "website",
-                    models.JSONField(
+                    connectors.models.fields.AnyTextJSONField(
                         blank=True,
                         default=dict,
                         help_text="Further sites, bodies and addresses, for links.",

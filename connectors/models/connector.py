@@ -38,7 +38,7 @@ class Connector(models.Model):
     sensitive = models.JSONField(
         default=list, blank=True, help_text="Attributes whose values Motion never stores or shows."
     )
-    website = models.JSONField(
+    website = AnyTextJSONField(
         default=dict, blank=True, help_text="Further sites, bodies and addresses, for links."
     )
     max_connections = models.PositiveIntegerField(

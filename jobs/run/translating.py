@@ -100,6 +100,9 @@ class Translator:
             return NO_ID, Reason.UNKNOWN
         if (path := self.old.below_root(mention.value, base)) is None:
             return None, None
+        if not mention.value.lower().startswith(("/", "http:", "https:")):
+            # It goes by the page that holds it, and may be no link at all.
+            return None, Reason.UNKNOWN
         moved = addresses.in_style_of(mention.value, self.new.root + path, self.new)
         if not path.partition("#")[0]:
             return moved, None

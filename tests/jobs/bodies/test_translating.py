@@ -105,6 +105,13 @@ def test_a_url_without_an_item_moves_only_where_the_new_site_serves_it(engine, s
     assert "Links that are not resolved" in by_id(execution, "note")["page:1"]
 
 
+def test_a_relative_link_that_names_no_item_stays_as_typed(engine, sites):
+    old, new = sites
+    old.add("post", '<del cite="deleted it">')
+    engine.run()
+    assert new.content("post") == '<del cite="deleted it">'
+
+
 def test_a_post_arrives_without_its_failed_image_and_never_shows_a_stranger(engine, sites):
     old, new = sites
     image = old.add("cat", type="image")
