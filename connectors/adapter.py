@@ -177,6 +177,11 @@ class Target(Adapter):
         is for certain not another item that got its id. Matters where ids are given out again."""
         return True
 
+    def wrote_last(self, found: Item) -> bool:
+        """Whether the connector's own account made the last change to the item. Where an update
+        takes several requests and was cut short, Motion then completes it and sees no conflict."""
+        return False
+
     def keeps_items_apart(self) -> bool:
         """True if no two items of this source can get one place, so that nobody need check."""
         return False

@@ -135,12 +135,20 @@ class Capabilities:
     atomic: bool = False
     # `write` can move `Change.former` to the item's place.
     moves: bool = False
-    # An update or a restore adds a version and keeps the earlier ones. All share the item's id,
-    # `find` and `scan` give the newest, and `delete` takes them all.
+    # New content adds a version and keeps the earlier ones. An item with `version_of` becomes a
+    # version of its document's target item, under an id of its own.
     versions: bool = False
     # It gives each new item an id, and has no `transactions`, so needs `clues` and cannot have
     # `parallel_writes`. `place` only offers an item that may be adopted, and no link ever moves.
     chooses_ids: bool = False
+    # With `chooses_ids`: only one item can have a name, so what `place` offers is in the way if it
+    # differs. For a free name it gives a text that stands for it, which `find` does not find.
+    unique_names: bool = False
     # It converts bodies to formats of its own, so it gets them as the source has them, and spells
     # their mentions itself by `Change.translation`.
     converts_bodies: bool = False
+
+    @property
+    def only_offers(self) -> bool:
+        """Whether a new item can be created beside the one at its place."""
+        return self.chooses_ids and not self.unique_names

@@ -21,7 +21,7 @@ _WRITTEN = (Status.IMPORTED, Status.PARTIALLY_IMPORTED)
 
 
 def check(run: Run, lease: Lease) -> Work:
-    errors = 0 if run.target.capabilities.chooses_ids else _report_collisions(run, lease)
+    errors = 0 if run.target.capabilities.only_offers else _report_collisions(run, lease)
     if not run.target.capabilities.cycles:
         errors += _fail_cycles(run, lease)
     if any(run.execution.counts.get(status) for status in JobItem.UNSETTLED):
@@ -41,7 +41,9 @@ def _report_collisions(run: Run, lease: Lease) -> int:
             rivals = list(group)
             names = ", ".join(row.item.id for row in rivals[:_MOST_NAMED])
             for row in rivals:
-                error = f"These items would land on one place, {row.target_id}: {names}."
+                error = (
+                    f"These items would land on one place, {row.target_id or row.place}: {names}."
+                )
                 row.end(Status.CONFLICT, error=error, blocks=True)
         errors += _save(run, lease, unwritten)
     return errors

@@ -93,7 +93,8 @@ class Decider:
             elif existing is None:
                 row.status, row.action, row.target_stamp = Status.VALIDATED, Action.CREATE, ""
                 if self.target.capabilities.chooses_ids:
-                    _create_instead(row)
+                    # The place stays, so that two items with one name are both reported.
+                    row.change.target_id, row.target_id = None, ""
             elif row.link and row.catalog_item in self.links.staged:
                 self._ours(row, row.link)
             elif row.link and existing.stamp == row.link.target_stamp and not self._shared(row):
@@ -169,7 +170,7 @@ class Decider:
         places = [row.place for row in rows if not row.link]
         claimants, made = self._claimants(places), self.links.side_creations(places)
         made |= self.made
-        offers = self.target.capabilities.chooses_ids
+        offers = self.target.capabilities.only_offers
         if offers:
             claimants = self._first_offered([row for row in rows if not row.link]) | claimants
         void, others = [], []
@@ -178,6 +179,7 @@ class Decider:
             if link and link.intended and link.digest != digest:
                 if link.target_stamp:
                     _intent_came_to_nothing(link)
+                    row.interrupted = True
                 elif link.digest:
                     void.append(row)
                     continue
@@ -186,6 +188,8 @@ class Decider:
                 if not row.borrowed:
                     self.links.settled.append(link)
                 self._ours(row, link)
+            elif row.interrupted and self.target.wrote_last(_existing(row)):
+                self._update(row)
             elif not link and claimants.get(row.place, row.item.id) != row.item.id:
                 if offers and not self._adopts(row):
                     _create_instead(row)
@@ -232,7 +236,7 @@ class Decider:
             kept = f", which keeps its own {', '.join(differences)}" * bool(differences)
             row.note = f"{recording.ADOPTION}the target already had {row.target_id}{kept}."
             differences = []
-        elif differences and not link and self.target.capabilities.chooses_ids:
+        elif differences and not link and self.target.capabilities.only_offers:
             return _create_instead(row)
         elif link and link.stale and not (differences or self.target.capabilities.transactions):
             # It may be Motion's own update, whose outcome was never recorded.

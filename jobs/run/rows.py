@@ -107,6 +107,8 @@ class Row:
     former_link: LinkState | None = None
     # What is at its place was made by Motion for another item's sake.
     side_created: bool = False
+    # Motion had begun to update its target item, and never recorded the outcome.
+    interrupted: bool = False
     # Its link was another item's, and becomes its own only with a write.
     borrowed: bool = False
     # Its write goes over somebody else's work, as the job's policy or a resolution allows.

@@ -17,7 +17,7 @@ from connectors.models import CatalogItem
 from connectors.text import escape, unescape
 from connectors.writing import Written
 from jobs.models import JobItem
-from jobs.run import clues, outcomes, readdressing, recording, retiring
+from jobs.run import clues, outcomes, readdressing, recording, retiring, versions
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers
 from jobs.run.completing import complete
@@ -134,6 +134,8 @@ class Writer:
             self.referents.vouch_for(rows)
             due = self.referents.check(due, (row.place for row, _, _ in self.staged))
             retiring.name_retired(due)
+        if self.target.capabilities.versions:
+            due = versions.announce(self.run, self.lease, self.links, due, self.rows)
         due = self._keep_originals(due)
         if self.run.reshapes:
             # Rules may have put any item inside any container.
