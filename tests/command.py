@@ -9,19 +9,22 @@ from contextlib import suppress
 
 
 class Motion:
-    def __init__(self, home, cwd):
-        self.home, self.cwd = home, cwd
+    def __init__(self, home, cwd, forker=None):
+        self.home, self.cwd, self._forker = home, cwd, forker
         self.env = os.environ | {"MOTION_HOME": str(home), "DATABASE_URL": ""}
         self._started = []
 
     def _arguments(self, arguments):
-        return [sys.executable, "-m", "motion", *map(os.fspath, map(_text, arguments))]
+        return [sys.executable, "-m", "motion", *map(_text, arguments)]
 
     def __call__(self, *arguments, status=0, **options):
-        options = {"env": self.env, "cwd": self.cwd, "stdin": subprocess.DEVNULL} | options
-        result = subprocess.run(
-            self._arguments(arguments), capture_output=True, text=True, timeout=300, **options
-        )
+        if self._forker and self._forker.serves(self.env) and not options:
+            result = self._forker.run([*map(_text, arguments)], self.cwd)
+        else:
+            options = {"env": self.env, "cwd": self.cwd, "stdin": subprocess.DEVNULL} | options
+            result = subprocess.run(
+                self._arguments(arguments), capture_output=True, text=True, timeout=300, **options
+            )
         assert "Traceback" not in result.stderr, result.stderr
         assert status in (None, result.returncode), result.stdout + result.stderr
         return result
@@ -55,4 +58,4 @@ class Motion:
 
 
 def _text(argument):
-    return str(argument) if isinstance(argument, int) else argument
+    return str(argument) if isinstance(argument, int) else os.fspath(argument)

@@ -1,13 +1,15 @@
+import gc
 import os
 import shutil
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from tests.command import Motion
+from tests.forking import Forker
 from tests.servers.wagtail import WagtailHost
 from tests.servers.wordpress import WordPressHost
 
@@ -25,6 +27,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SERVERS.intersection(item.fixturenames):
             item.add_marker(pytest.mark.server)
+
+
+def pytest_collection_finish():
+    # As `motion` does. Otherwise the collector walks every module and test again and again.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture
@@ -102,10 +110,21 @@ def prepared_home(tmp_path_factory):
     return home
 
 
+@pytest.fixture(scope="session")
+def forked_home(prepared_home, tmp_path_factory):
+    """The place of each test's home in turn, and the forker whose settings name it."""
+    folder = tmp_path_factory.mktemp("motion")
+    home = shutil.copytree(prepared_home, folder / "home")
+    with closing(Forker(Motion(home, folder).env, folder)) as forker:
+        yield home, forker
+
+
 @pytest.fixture
-def motion(prepared_home, tmp_path, tmp_path_factory):
+def motion(prepared_home, forked_home, tmp_path):
     """The `motion` command, run in `tmp_path` with a home that has its schema already."""
-    home = shutil.copytree(prepared_home, tmp_path_factory.mktemp("motion") / "home")
-    command = Motion(home, tmp_path)
+    home, forker = forked_home
+    shutil.rmtree(home)
+    shutil.copytree(prepared_home, home)
+    command = Motion(home, tmp_path, forker)
     yield command
     command.end_processes()

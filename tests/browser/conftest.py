@@ -90,7 +90,7 @@ def visitor(motion):
     url, password = (re.search(p, greeting)[1] for p in (r"(http://\S+)", r"Password: (\S+)"))
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        chromium = shutil.which("chromium") or pytest.fail(
+        chromium = shutil.which("chromium-headless-shell") or pytest.fail(
             "Use `make test-all`, which installs Chromium."
         )
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)

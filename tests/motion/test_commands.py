@@ -137,7 +137,7 @@ def test_a_bad_request_gets_one_message_and_changes_nothing(motion, share, tmp_p
 
 def test_the_home_is_private_and_a_wrong_key_is_refused_at_start(motion):
     motion.home.chmod(0o755)
-    motion("dump")
+    assert motion.start("dump").wait() == 0
     assert (mode(motion.home), mode(motion.home / "secret_key")) == (0o700, 0o600)
     motion.env["MOTION_SECRET_KEY"] = "another"
     assert "MOTION_SECRET_KEY" in motion("dump", status=2).stderr

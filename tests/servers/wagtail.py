@@ -28,7 +28,7 @@ class _Server:
         with self.log.open("wb") as log:
             process = subprocess.Popen(
                 [PYTHON, SERVE],
-                env=os.environ | {"SITE_FOLDER": str(self.folder)},
+                env=os.environ | {"SITE_FOLDER": str(self.folder), "PYTHONDONTWRITEBYTECODE": ""},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

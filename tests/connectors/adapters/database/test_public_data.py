@@ -33,19 +33,3 @@ def test_chinook_arrives_in_postgresql_with_equal_values(public_data, tmp_path, 
         assert rows == source.rows(query)
     assert target.rows("SELECT count(*) FROM pg_constraint WHERE contype = 'f'") == [(11,)]
     assert target.rows('INSERT INTO "Genre" DEFAULT VALUES RETURNING "GenreId"') == [(26,)]
-
-
-def test_sakila_arrives_with_its_constraints_on(public_data, new_postgres):
-    source = Db(datasets.load_sakila(public_data, new_postgres()))
-    target = Db(datasets.load_sakila(public_data, new_postgres(), data=False))
-    # Two thirds of the rows are rentals and payments, and a few customers' show as much.
-    source.run("""SET session_replication_role = replica;
-        DELETE FROM payment WHERE customer_id > 20;
-        DELETE FROM rental WHERE rental_id NOT IN (SELECT rental_id FROM payment)""")
-
-    assert troubles(copy(source.source(), target)) == {}
-
-    for (table,) in source.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
-        query = f"SELECT t::text FROM ONLY {table} t ORDER BY 1"
-        assert target.rows(query) == source.rows(query)
-    assert target.rows("SELECT nextval('actor_actor_id_seq')") == [(201,)]

@@ -102,7 +102,8 @@ def statuses(items):
 @pytest.mark.parametrize("keys", ["keep", "new"])
 def test_an_anonymised_chinook_keeps_its_foreign_keys(move, database, public_data, tmp_path, keys):
     chinook = Db(datasets.copy_chinook(public_data, tmp_path / "chinook.db"))
-    chinook.run("DELETE FROM PlaylistTrack WHERE TrackId > 100")
+    for table in ("PlaylistTrack", "InvoiceLine", "Track"):
+        chinook.run(f"DELETE FROM {table} WHERE TrackId > 200")
     routes = """
     - when: objecttypename IN ('Customer', 'Employee')
       unmapped: copy
