@@ -50,12 +50,28 @@ connectors:
     # From `manage.py api_tokens create --user NAME --name Motion`, for a superuser.
     token: ${WAGTAIL_TOKEN}  # CHANGE: API token
 
+# What a plan checks before anything is written. `motion types read wagtail` gets all limits.
+object_types:
+  home.BlogPage:
+    attributes:
+      title: {type: string, max_length: 255}
+      slug: string
+      body: string
+      search_description: string
+      first_published_at: datetime
+      image: id
+      parent: id
+      categories: {type: id, repeating: true}
+  home.Category:
+    attributes:
+      name: {type: string, required: true, max_length: 200}
+
 rule_sets:
   wordpress-as-wagtail:
-    # Comments, users, tags and menus have no route. They end as `not_matched`, and hold back nothing.
+    # Comments, users, tags and menus have no route. They are `not_matched`, and hold back nothing.
     unmatched: skip
     routes:
-      # What is published goes live. Drafts, and what is private, protected or scheduled, become drafts.
+      # What is published goes live. What is private, protected or scheduled becomes a draft.
       - name: pages
         when: objecttypename = 'page' AND status <> 'trash'
         type: home.BlogPage
@@ -111,7 +127,7 @@ rule_sets:
 
 jobs:
   move-to-wagtail:
-    # A sync can run again while WordPress is still being edited: it moves only changes and deletes.
+    # Run it again while WordPress is still being edited: it moves only changes and deletes.
     type: sync
     source: wordpress
     target: wagtail

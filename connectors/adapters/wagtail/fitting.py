@@ -158,7 +158,7 @@ class Fitting:
 
     def _number_of(self, kind: str, number: int) -> int | None:
         if self.source is None:
-            return self.mentions.number(kind, number) or number
+            return split(id)[1] if (id := self._arrived(f"{kind}:{number}")) else None
         return self.mentions.number(kind, number) if self._system == "wagtail" else None
 
     def _fit_references(self) -> None:
@@ -171,9 +171,10 @@ class Fitting:
         }
         for name, to in self.item.references:
             named.setdefault(name, []).append(to)
+        dropped = []
         for name, ids in named.items():
             if (shape := self.model.keys.get(name)) and shape.key:
-                arrived = {to: self.change.links.get(to, None if self.source else to) for to in ids}
+                arrived = {to: self._arrived(to) for to in ids}
                 self.unresolved += [Reference(name, to) for to, id in arrived.items() if not id]
                 self._point(name, shape, list(filter(None, arrived.values())))
             elif name == "parent" and self.model.kind == PAGE:
@@ -181,7 +182,16 @@ class Fitting:
             elif ids and self.source and (self._system == "wagtail" or name not in own):
                 self._homeless.append(name)
             elif ids and self.source:
-                self.notes.append(f"Its reference {name} has no field.")
+                dropped.append(name)
+        if dropped:
+            self.notes.append(f"{self.model.name} has no field for {', '.join(dropped)}.")
+
+    def _arrived(self, id: str) -> str | None:
+        if self.source:
+            return self.change.links.get(id)
+        # What an original names may have gone too, and come back only after it.
+        id = self.change.links.get(id, id)
+        return id if self.mentions.items.fetch(id) else None
 
     def _point(self, name: str, shape: Shape, ids: list[str]) -> None:
         numbers = [number for kind, number in map(split, ids) if kind == shape.each.to]

@@ -67,7 +67,7 @@ class Placing:
         parents = {parent, split(parent_of(existing) or "")[1]} if existing else {parent}
 
         def is_free(slug: str) -> bool:
-            holders = (self.site.child(each, slug) for each in parents)
+            holders = (self.site.child(each, slug) for each in parents if each)
             return all(holder is None or holder["id"] == own for holder in holders)
 
         if len(parents) == 1 and wanted == current:

@@ -78,8 +78,9 @@ def _clue(write: Write) -> dict[str, Value]:
     drafted = {} if write.is_live else write.fitted.draft
     clue = {"names": names, "mark": _mark(values, names), "later": _mark(values | drafted, names)}
     if model.kind == PAGE:
-        clue |= {"type": model.name, "parent": f"{PAGE}:{write.parent}"}
-        clue["slug"] = _mark(values, ["slug"])
+        # An original's parent may be about to get a new id.
+        parent = write.transfer and f"{PAGE}:{write.parent}"
+        clue |= {"type": model.name, "parent": parent, "slug": _mark(values, ["slug"])}
     return clue
 
 
@@ -98,7 +99,8 @@ def _candidates(
         for number, item in new[kind]
         if number > after
         and _mark(item.attributes, clue["names"]) in (clue["mark"], clue["later"])
-        and ("type" not in clue or (item.type, parent_of(item)) == (clue["type"], clue["parent"]))
+        and clue.get("type") in (None, item.type)
+        and clue.get("parent") in (None, parent_of(item))
         and ("file" not in clue or _has_file(items, item, clue["file"]))
     ]
     return sorted(found, key=lambda item: _mark(item.attributes, ["slug"]) != clue.get("slug"))

@@ -5,17 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from connectors.adapter import Target
-from connectors.adapters.wagtail import deleting, fields, media, recognising
+from connectors.adapters.wagtail import deleting, media, recognising
 from connectors.adapters.wagtail.placing import FILES, Placing
-from connectors.adapters.wagtail.schema import DOCUMENT, DRAFT, IMAGE, PAGE, split
+from connectors.adapters.wagtail.schema import DOCUMENT, IMAGE, PAGE, split
 from connectors.adapters.wagtail.settings import WagtailOptions
-from connectors.adapters.wagtail.shapes import STRUCT, Shape
 from connectors.adapters.wagtail.source import WagtailSource
 from connectors.adapters.wagtail.writer import Write
 from connectors.description import Capabilities
 from connectors.errors import Conflict, ItemError, Stop
 from connectors.item import Item, Unseen
-from connectors.writing import Change, Written
+from connectors.writing import Change, Transfer, Written
 
 
 class WagtailAdapter(WagtailSource, Target):
@@ -117,7 +116,7 @@ class WagtailAdapter(WagtailSource, Target):
             return []
         if change.item.type not in (existing.type, *FILES):
             return ["type"]
-        differences = self._write(change).differences()
+        differences = Write(change, self.items, self.options, self.transfer).differences()
         # An adopted home page stays where it is.
         return [
             each
@@ -125,62 +124,40 @@ class WagtailAdapter(WagtailSource, Target):
             if each not in ("parent", "slug") or not self.adopts(change)
         ]
 
-    def _write(self, change: Change) -> Write:
-        return Write(change, self.items, self.options, self.transfer)
-
     def clues(self, changes: Sequence[Change]) -> Sequence[str]:
         writes: list[Write | None] = [None] * len(changes)
         for at, change in enumerate(changes):
+            # Only an original that is to be restored has an id already.
+            transfer = None if change.target_id else self.transfer
             with suppress(ItemError):
-                writes[at] = self._write(change)
+                writes[at] = Write(change, self.items, self.options, transfer)
         return recognising.clues(self.items, writes)
 
     def recognise(self, clues: Sequence[str]) -> Sequence[Sequence[Item]]:
         return recognising.recognise(self.items, clues)
 
     def write(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
-        return [self._outcome(change, restoring=False) for change in changes]
+        return [self._outcome(change, self.transfer) for change in changes]
 
-    def _outcome(self, change: Change, *, restoring: bool) -> Written | ItemError:
+    def _outcome(self, change: Change, transfer: Transfer | None) -> Written | ItemError:
         try:
             id = change.target_id
             if id and not change.existing and self.items.fetch(id):
                 raise Conflict(f"The target has {id} already.")
-            transfer = None if restoring else self.transfer
             return Write(change, self.items, self.options, transfer).carry_out()
         except ItemError as fault:
             return fault
 
     def restore(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
-        """What was deleted comes back under a new id, so what names it is written once more."""
-        links: dict[str, str] = {}
+        """What was deleted comes back under a new id."""
+        renamed: dict[str, str] = {}
         results = []
         for change in changes:
-            results.append(result := self._restore(change, links))
-            if isinstance(result, Written) and result.id != change.item.id:
-                links[change.item.id] = result.id
-        waiting = set(links)
-        for at, (change, result) in enumerate(zip(changes, results, strict=True)):
-            if isinstance(result, Written) and not waiting.isdisjoint(self._named_in(change.item)):
-                now = self.find([result.id]).get(result.id)
-                if isinstance(now, Item):
-                    again = self._restore(replace(change, target_id=now.id, existing=now), links)
-                    results[at] = (
-                        again
-                        if isinstance(again, Written)
-                        else replace(result, altered=[*result.altered, str(again)])
-                    )
-            waiting.discard(change.item.id)
+            result = self._outcome(replace(change, links={**change.links, **renamed}), None)
+            if isinstance(result, Written):
+                renamed[change.item.id] = result.id
+            results.append(result)
         return results
-
-    def _restore(self, change: Change, links: Mapping[str, str]) -> Written | ItemError:
-        return self._outcome(replace(change, links={**change.links, **links}), restoring=True)
-
-    def _named_in(self, item: Item) -> Iterator[str]:
-        shapes = self.items.schema.models[item.type].fields
-        whole = Shape(STRUCT, shapes | {DRAFT: Shape(STRUCT, shapes)})
-        yield from (f"{kind}:{number}" for kind, number in fields.ids_in(whole, item.attributes))
-        yield from (to for _, to in item.references)
 
     def delete(self, items: Sequence[Item]) -> Sequence[ItemError | None]:
         return deleting.delete(self.items, items, self._possible_users()) if items else []

@@ -42,6 +42,7 @@ def _plain(parts: list[Part], losses: Losses) -> str:
     styles = {style for paragraph in paragraphs for style, _ in paragraph.runs}
     if any(style.href for style in styles) or len(paragraphs) < len(parts):
         losses.meaning.add("links or media")
+    losses.meaning.update(f"<{tag}> (its text is kept)" for each in styles for tag in each.marks)
     if any(style.bold or style.italic for style in styles):
         losses.looks.add("bold or italic")
     return "\n\n".join(re.sub(" +", " ", paragraph.text).strip() for paragraph in paragraphs)

@@ -11,6 +11,8 @@ class Style(NamedTuple):
     bold: bool = False
     italic: bool = False
     href: str = ""
+    # Elements such as `del` and `sup`, without which the text may say something else.
+    marks: tuple[str, ...] = ()
 
 
 @dataclass
@@ -23,6 +25,10 @@ class Paragraph:
     lists: tuple[tuple[str, int], ...] = ()
     # The same for all paragraphs of one `li`.
     item: int = 0
+
+    @property
+    def has_marks(self) -> bool:
+        return any(style.marks for style, _ in self.runs)
 
     @property
     def text(self) -> str:

@@ -33,8 +33,7 @@ _RAW = {
 }
 _BOLD = {"b", "strong", "th", "dt", "summary", "legend"}
 _ITALIC = {"i", "em", "cite", "dfn", "var", "figcaption", "blockquote", "caption"}
-# Without these, the text may say something else.
-_MEANINGFUL = {"del", "s", "strike", "sub", "sup"}
+_MARKS = {"del", "s", "strike", "sub", "sup"}
 _DECORATIVE = {"abbr", "acronym", "big", "code", "font", "ins", "kbd", "mark", "small", "tt", "u"}
 _SPACE = re.compile(r"[ \t\n\r\f]+")
 _URL = re.compile(r"https?://[^\s<>\"]*[^\s<>\".,;:!?)]")
@@ -86,7 +85,7 @@ class Reader(HTMLParser):
             self._medium(attributes["id"])
         elif tag == REUSED:
             self._reused(attributes["id"])
-        elif self._raw or (tag in _RAW and self.takes_raw):
+        elif self._raw or (self.takes_raw and (tag in _RAW or _counts_itself(tag, attributes))):
             self._end_paragraph()
             self._raw = self._raw or RawElement(autop=self.autop)
             self._raw.start(tag, attributes)
@@ -130,11 +129,11 @@ class Reader(HTMLParser):
                     self._write("\n")
 
     def _note_losses(self, tag: str, attributes: Attributes) -> None:
-        if tag in _RAW or tag in _MEANINGFUL:
-            self.losses.meaning.add(f"<{tag}> ({_RAW.get(tag, 'its text is kept')})")
+        if tag in _RAW:
+            self.losses.meaning.add(f"<{tag}> ({_RAW[tag]})")
         elif tag in _DECORATIVE:
             self.losses.looks.add(f"<{tag}>")
-        elif tag == "ol" and ("reversed" in attributes or attributes.get("start", "1") != "1"):
+        elif _counts_itself(tag, attributes):
             self.losses.meaning.add("a list's own numbering")
         elif tag == "a" and "linktype" in attributes:
             self.losses.meaning.add("a link by another site's id (its text is kept)")
@@ -154,6 +153,8 @@ class Reader(HTMLParser):
             self.parts.append(Rich("<hr/>"))
         elif tag == "q":
             self._write("“")
+        elif "wp-block-file__button" in attributes.get("class", ""):
+            self._write(" ")
         elif tag in ("td", "th") and self._paragraph:
             self._write(" | ", Style())
         elif tag in ("iframe", "video", "audio", "object", "embed", "source"):
@@ -166,17 +167,21 @@ class Reader(HTMLParser):
 
     def _inside(self, tag: str, attributes: Attributes) -> _Context:
         around = self._open[-1]
-        bold, italic, href = around.style
+        bold, italic, href, marks = around.style
         context = around._replace(
             element=tag,
             style=Style(
                 tag in _BOLD or (bold and tag not in ("td", "dd")),
                 tag in _ITALIC or italic,
                 attributes.get("href", "").strip() if tag == "a" else href,
+                (*marks, tag) if tag in _MARKS and tag not in marks else marks,
             ),
             format=_format(attributes, around.format),
             verbatim=around.verbatim or tag == "pre",
         )
+        if tag == "figcaption":
+            # A gallery is a list only in its markup.
+            return context._replace(tag="p", lists=(), item=0)
         if tag in ("ul", "ol"):
             lists = (*around.lists, (tag, next(self._numbers)))
             return context._replace(tag="li", lists=lists, item=0)
@@ -269,6 +274,10 @@ class Reader(HTMLParser):
             basename(url)[:80] if url.startswith("data:") else self.places.url(url)
         )
         self.parts.append(Paragraph("p", [(Style(href=url), words)]))
+
+
+def _counts_itself(tag: str, attributes: Attributes) -> bool:
+    return tag == "ol" and ("reversed" in attributes or attributes.get("start", "1") != "1")
 
 
 def _format(attributes: Attributes, otherwise: str) -> str:

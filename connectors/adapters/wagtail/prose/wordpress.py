@@ -29,19 +29,22 @@ def has_blocks(content: str) -> bool:
 
 
 def expand(content: str, losses: Losses) -> str:
-    content = _VOID_BLOCK.sub(lambda found: _block(found, losses), content)
+    drawn: set[str] = set()
+    content = _VOID_BLOCK.sub(lambda found: _block(found, drawn), content)
+    if drawn:
+        losses.meaning.add(f"blocks that WordPress draws (left out: {', '.join(sorted(drawn))})")
     for found in _FOREIGN.finditer(_SHORTCODE.sub("", content)):
         losses.meaning.add(f"the shortcode [{found[1] or found[2]}] (it shows as text)")
     return _SHORTCODE.sub(lambda found: _shortcode(found, losses), content)
 
 
-def _block(found: re.Match[str], losses: Losses) -> str:
+def _block(found: re.Match[str], drawn: set[str]) -> str:
     """A block without HTML is drawn by WordPress each time."""
     name = found["name"].removeprefix("core/")
     with suppress(ValueError, KeyError, TypeError):
         if name == "block":
             return f'<{REUSED} id="{int(json.loads(found["json"])["ref"])}"/>'
-    losses.meaning.add(f"the block {name} (left out)")
+    drawn.add(name)
     return "<!-- wp: -->"
 
 
@@ -51,6 +54,8 @@ def _shortcode(found: re.Match[str], losses: Losses) -> str:
     name, inner = found["name"], found["inner"] or ""
     pairs = _ATTRIBUTE.findall(found["attributes"])
     attributes = {key.lower(): "".join(value) for key, *value in pairs}
+    if bare := re.match(r"\s+(https?://\S+)", found["attributes"]):
+        attributes["src"] = bare[1]
     if name.endswith("caption"):
         parts = _CAPTIONED.match(inner)
         shown, words = parts.groups() if parts else (inner, "")
@@ -63,5 +68,5 @@ def _shortcode(found: re.Match[str], losses: Losses) -> str:
     if urls := [escape(unescape(attributes[key])) for key in _PLAYABLE if attributes.get(key)]:
         sources = "".join(f'<source src="{url}">' for url in urls)
         return f"<{name} controls>{sources}</{name}>{inner}"
-    losses.meaning.add(f"a [{name}] that names no files (left out)")
+    losses.meaning.add(f"[{name}] without ids or a file (left out)")
     return inner

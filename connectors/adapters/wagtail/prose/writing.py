@@ -61,6 +61,10 @@ class Writer:
     def _own_block(self, part: Part, blocks: Blocks) -> dict[str, Value] | None:
         if isinstance(part, Raw):
             return {"type": blocks.html, "value": part.html}
+        if isinstance(part, Paragraph) and blocks.html and part.tag != "li" and part.has_marks:
+            text = self._inline(part, raw=True)
+            tag = "p" if part.tag == "p" else self._heading(part.tag)
+            return {"type": blocks.html, "value": f"<{tag}>{text}</{tag}>"}
         if isinstance(part, Paragraph) and blocks.heading and part.tag in ("h1", "h2"):
             plain = not any(style.href for style, _ in part.runs)
             return {"type": blocks.heading, "value": " ".join(part.text.split())} if plain else None
@@ -127,16 +131,21 @@ class Writer:
             self.losses.looks.add(f"<{tag}> (now <{chosen}>)")
         return chosen
 
-    def _inline(self, paragraph: Paragraph) -> str:
+    def _inline(self, paragraph: Paragraph, *, raw: bool = False) -> str:
         pieces = []
         for href, runs in groupby(_trimmed(paragraph.runs), lambda run: run[0].href):
-            text = "".join(self._styled(style, text) for style, text in runs)
-            attributes = href and text.strip() and self._link(href)
+            text = "".join(self._styled(style, text, raw) for style, text in runs)
+            attributes = href and text.strip() and self._link(href, raw)
             pieces.append(f"<a {attributes}>{text}</a>" if attributes else text)
         return "".join(pieces)
 
-    def _styled(self, style: Style, text: str) -> str:
+    def _styled(self, style: Style, text: str, raw: bool) -> str:
         text = escape(text, quote=False).replace("\n", "<br/>")
+        for mark in style.marks:
+            if raw:
+                text = f"<{mark}>{text}</{mark}>"
+            else:
+                self.losses.meaning.add(f"<{mark}> (its text is kept)")
         for wanted, feature, tag in ((style.italic, "italic", "i"), (style.bold, "bold", "b")):
             if wanted and feature in self.features:
                 text = f"<{tag}>{text}</{tag}>"
@@ -144,8 +153,8 @@ class Writer:
                 self.losses.looks.add(feature)
         return text
 
-    def _link(self, href: str) -> str:
-        if item := self.places.link(href):
+    def _link(self, href: str, raw: bool) -> str:
+        if not raw and (item := self.places.link(href)):
             kind, number = split(item.id)
             if ("link" if kind == "page" else "document-link") in self.features:
                 return f'id="{number}" linktype="{kind}"'

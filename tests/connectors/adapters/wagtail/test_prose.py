@@ -73,6 +73,10 @@ def stream(**blocks):
             EMBED.format("", "fullwidth")
             + '<p><a href="/documents/8/song.mp3">Song</a></p><p>[gallery]</p>',
         ),
+        (
+            '<ul><li><figure><img src="/cat.png"><figcaption>A</figcaption></figure></li></ul>',
+            EMBED.format("", "fullwidth") + "<p><i>A</i></p>",
+        ),
         ('<!-- wp:block {"ref":3} /-->', "<p>Reused</p>"),
         ("https://youtu.be/x", '<embed embedtype="media" url="https://youtu.be/x"/>'),
     ],
@@ -92,6 +96,7 @@ def test_content_becomes_rich_text(content, expected):
         ('[audio mp3="/song.mp3"]', '<p><a id="8" linktype="document">', "<audio>"),
         ('<img src="/far.png" alt="Far">', '<p><a href="/far.png">Far</a></p>', "an image"),
         ("a<script>b()</script>", "<p>a</p>", "<script>"),
+        ("<del>not</del> free", "<p>not free</p>", "<del>"),
         ('<a href="javascript:b()">a</a>', "<p>a</p>", "javascript:"),
         ('<a linktype="page" id="3">a</a>', "<p>a</p>", "another site's id"),
         ('[form id="1"]', '<p>[form id="1"]</p>', "[form]"),
@@ -111,7 +116,8 @@ def test_a_stream_gets_the_blocks_that_fit():
     shape = stream(raw=Shape(HTML), title=Shape(HEADING), figure=Shape(STRUCT, figure))
     content = (
         '<h1>Top</h1>a\n\nb<img src="/cat.png" alt="Cat">'
-        '<blockquote>\nc\nd <a href="/?p=3">e</a><!-- x --></div>\n</blockquote><table><td>f'
+        '<blockquote>\nc\nd <a href="/?p=3">e</a><!-- x --></div>\n</blockquote>'
+        '<a href="/?p=3">m<sup>2</sup></a><table><td>f'
     )
 
     blocks, losses = converted(content, shape)
@@ -121,6 +127,7 @@ def test_a_stream_gets_the_blocks_that_fit():
         ("text", "<p>a</p><p>b</p>"),
         ("figure", {"image": 7, "alt_text": "Cat", "decorative": False}),
         ("raw", '<blockquote>c<br>d <a href="/about/">e</a></blockquote>'),
+        ("raw", '<p><a href="/about/">m<sup>2</sup></a></p>'),
         ("raw", "<table><td>f</td></table>"),
     ]
     assert not losses.meaning
