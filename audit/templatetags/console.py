@@ -2,12 +2,13 @@
 
 import json
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any
 
 from django import template
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
@@ -108,3 +109,11 @@ def cell(value: Any, kind: str) -> str:
         return ""
     formats: dict[str, Any] = {"status": badge, "size": filesizeformat, "time": moment}
     return formats[kind](value) if kind in formats else shown(value)[:300]
+
+
+@register.filter
+def with_code(text: str) -> SafeString:
+    """What stands between backticks is shown as code."""
+    plain, *rest = text.split("`")
+    pairs = zip_longest(rest[::2], rest[1::2], fillvalue="")
+    return format_html("{}{}", plain, format_html_join("", "<code>{}</code>{}", pairs))

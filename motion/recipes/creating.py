@@ -29,8 +29,8 @@ def create(document: Document, request: Any) -> tuple[list[Applied], list[str]]:
             if outcome == "revised":
                 raise _taken(document, section, instance.name)
     for section, instance, _, _ in applied:
-        if section == "connectors" and operations.inspect(instance)["healthy"] is False:
-            warnings.append(f"Connector {instance.name!r} does not answer yet. {instance.health}")
+        if section == "connectors" and (found := operations.inspect(instance))["healthy"] is False:
+            warnings.append(f"{instance.name} does not answer yet. {found['health']}")
     return applied, warnings
 
 

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -13,6 +14,7 @@ from audit.errors import Refused
 from audit.yaml_documents import Document, Fault
 from connectors import variables
 from connectors.registry import adapter_class
+from connectors.settings import SettingsForm
 from motion.projects.applying import SECTIONS
 from motion.recipes.recipe import Recipe
 
@@ -20,6 +22,7 @@ from motion.recipes.recipe import Recipe
 Values = Mapping[str, str | list[str]]
 
 _WORD = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
+# For the adapters that refuse such a URL, and so do not take it apart.
 _PASSWORD_IN_URL = re.compile(r"://[^/:]*:(?!\$\{\w+\}@|\d+/).*@")
 _NO_SECRETS = "A file keeps no password or token. Write ${NAME} in its place."
 
@@ -42,14 +45,11 @@ def as_file(recipe: Recipe, values: Values) -> str:
         if blank.is_setting and isinstance(value := values.get(blank.key), str):
             _, connector, setting = blank.keys
             form = recipe.settings_form(connector)
-            # This moves a password out of a URL.
-            prepared = form.prepare({setting: value}, Path())
-            if secrets := form.secret_names() & prepared.keys():
-                values[blank.key] = prepared[setting]
-                values |= {f"connectors.{connector}.{name}": prepared[name] for name in secrets}
+            if secrets := _secrets_in(form, setting, value):
+                values[blank.key] = form.prepare({setting: value}, Path())[setting]
+                values |= {f"connectors.{connector}.{name}": v for name, v in secrets.items()}
     for blank in recipe.blanks:
-        value = str(values.get(blank.key, ""))
-        if blank.secret and value and not variables.is_variable(value):
+        if blank.secret and _is_in_clear(values.get(blank.key)):
             name = re.sub(r"\W", "_", "_".join(blank.keys[1:])).upper()
             values[blank.key] = blank.example or f"${{{name}}}"
     return without_secrets(filled(recipe, values), recipe.file_name)
@@ -62,12 +62,12 @@ def without_secrets(text: str, name: str) -> str:
         if section != "connectors":
             continue
         try:
-            secret_names = adapter_class(str(entry.get("adapter"))).Settings.secret_names()
+            form = adapter_class(str(entry.get("adapter"))).Settings
         except Refused as refusal:
             raise document.fault([section, connector, "adapter"], str(refusal)) from None
         for key, value in entry.items():
-            in_clear = key in secret_names and value and not variables.is_variable(str(value))
-            if in_clear or _PASSWORD_IN_URL.search(str(value)):
+            in_clear = (v for v in _secrets_in(form, key, value).values() if _is_in_clear(v))
+            if any(in_clear) or _PASSWORD_IN_URL.search(str(value)):
                 raise document.fault([section, connector, key], _NO_SECRETS)
     return text
 
@@ -81,6 +81,16 @@ def blank_at(recipe: Recipe, fault: Fault) -> str | None:
     about_name = fault.keys[2:] in ((), ("name",))
     found = (b.key for b in recipe.blanks if b.line == fault.line and b.is_name == about_name)
     return next(found, None)
+
+
+def _secrets_in(form: type[SettingsForm], setting: str, value: Any) -> dict[str, Any]:
+    """The setting itself if it is a secret, or one inside it, as a URL's password is."""
+    prepared = form.prepare({setting: value}, Path())
+    return {name: prepared[name] for name in form.secret_names() & prepared.keys()}
+
+
+def _is_in_clear(secret: Any) -> bool:
+    return bool(secret) and not variables.is_variable(str(secret))
 
 
 def _as_yaml(value: str | list[str]) -> str:

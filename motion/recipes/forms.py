@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from audit.console.forms import CodeField
+from audit.templatetags.console import with_code
 from connectors.console.fields import LinesField
 from motion.recipes.creating import free_name
 from motion.recipes.filling import Values
@@ -17,7 +18,7 @@ class ValuesForm(forms.Form):
         self.blanks = recipe.blanks
         for blank in self.blanks:
             field = self.fields[blank.key] = _field(blank)
-            field.label, field.help_text = blank.label, blank.help
+            field.label, field.help_text = blank.label, with_code(blank.help)
             field.required = blank.is_name or (complete and _is_example(blank))
 
     @property

@@ -14,13 +14,14 @@ from audit.commands import printable
 from audit.errors import Refused, did_you_mean
 from audit.yaml_documents import Document
 from connectors.registry import adapter_class
+from connectors.settings import SettingsForm
 from motion.projects.applying import SECTIONS
 
 FOLDER = Path(__file__).parent
 _MARK = re.compile(r"\s+# CHANGE: (.+)")
 _NEXT = "# Next:\n"
 # Entries that can take other names, each with the places that name one. `*` is any entry.
-_NAMED_BY = {
+_NAMED_BY: dict[str, list[tuple[str, ...]]] = {
     "connectors": [("jobs", "*", "source"), ("jobs", "*", "target"), ("rule_sets", "*", "source")],
     "rule_sets": [("jobs", "*", "rules")],
     "jobs": [("jobs", "*", "trigger", "job")],
@@ -88,7 +89,7 @@ class Recipe:
         pairs = list(_pairs(yaml.compose(self.text, yaml.BaseLoader), ()))
         return [*self._marked(pairs), *self._names(pairs)]
 
-    def settings_form(self, connector: str) -> Any:
+    def settings_form(self, connector: str) -> type[SettingsForm]:
         return adapter_class(self.data["connectors"][connector]["adapter"]).Settings
 
     def _marked(self, pairs: list["_Pair"]) -> Iterator[Blank]:
@@ -127,7 +128,7 @@ class _Pair(NamedTuple):
     value: yaml.Node
 
 
-def _pairs(node: yaml.Node, keys: tuple[Any, ...]) -> Iterator[_Pair]:
+def _pairs(node: yaml.Node | None, keys: tuple[Any, ...]) -> Iterator[_Pair]:
     if isinstance(node, yaml.MappingNode):
         for key, value in node.value:
             yield _Pair((*keys, key.value), key, value)

@@ -25,7 +25,7 @@ connectors:
     # SQLite has none. In a file, write ${PRODUCTION_PASSWORD} and set that variable.
     password: ""  # CHANGE: Password for production
     read_only: true
-    # Motion's own catalog and pages hold every column but these, dropped ones included.
+    # Motion's own catalog and pages hold every other column, even one that is not copied.
     sensitive:  # CHANGE: Columns with personal data, as Column or Table.Column
       [FirstName, LastName, Company, BirthDate, Email, Phone, Fax, Address, City, PostalCode,
        BillingAddress, BillingCity, BillingPostalCode]

@@ -4,7 +4,8 @@
 # have content already. Links, images and galleries then point at the new site.
 #
 # Neither site needs a plugin. Give the new one its theme, plugins and permalink settings first:
-# Motion moves content, and a custom post type needs whatever registers it.
+# Motion moves content, and a custom post type needs whatever registers it. Delete the sample post
+# and pages of a fresh one for good, or those that arrive under their slugs get others.
 #
 # Next:
 #   export OLD_SITE_PASSWORD=... NEW_SITE_PASSWORD=...

@@ -73,11 +73,9 @@ def test_a_few_values_make_a_job_that_runs_and_a_second_use_revises_nothing(cons
     ],
 )
 def test_a_fault_shows_at_its_field_and_nothing_is_created(console, paths, key, value, message):
-    [(place, fault)] = create(
-        console, "file-share", typed("file-share", paths | {key: value})
-    ).items()
-    assert place == key
-    assert message in fault
+    faults = create(console, "file-share", typed("file-share", paths | {key: value}))
+    assert list(faults) == [key]
+    assert message in faults[key]
     assert not Connector.objects.exists()
 
 
@@ -92,7 +90,8 @@ def test_edited_text_is_applied_and_its_faults_name_their_lines(console, paths):
     assert Job.objects.get().type == "sync"
 
 
-def test_a_secret_is_stored_encrypted_and_is_in_no_page_file_or_row(console, api, monkeypatch):
+def test_a_secret_is_stored_encrypted_and_is_in_no_page_file_or_row(console, monkeypatch):
+    # No server is there to ask.
     monkeypatch.setattr(operations, "inspect", lambda connector: {"healthy": None})
     monkeypatch.setattr("jobs.authoring.sources.Source.describe", lambda source: None)
     monkeypatch.setattr("connectors.serializers._check_marks", lambda connector: None)
@@ -103,7 +102,8 @@ def test_a_secret_is_stored_encrypted_and_is_in_no_page_file_or_row(console, api
     }
     recipe, data = "staging-subset", typed("staging-subset", values)
     file = console.post("jobs_job_download_recipe", recipe, data=data)
-    assert file == api.post(f"recipes/{recipe}/fill/", values=values)["text"]
+    filled = Api("olga", Role.OPERATOR).post(f"recipes/{recipe}/fill/", values=values)
+    assert file == filled["text"]
     assert 'url: "postgresql://ann@127.0.0.1/shop"' in file
     assert 'password: "${PRODUCTION_PASSWORD}"' in file
     in_clear = {"text": file.replace('"${STAGING_PASSWORD}"', "s3cret")}
@@ -126,21 +126,20 @@ def test_a_secret_is_stored_encrypted_and_is_in_no_page_file_or_row(console, api
 
 def test_an_empty_password_leaves_the_recipes_variable(console, monkeypatch):
     recipe = "wordpress-to-wordpress"
-    for end in ("OLD", "NEW"):
-        monkeypatch.delenv(f"{end}_SITE_PASSWORD", raising=False)
-    urls = {f"connectors.{end}-site.url": f"http://127.0.0.1/{end}" for end in ("old", "new")}
-    assert "OLD_SITE_PASSWORD is not set" in create(console, recipe, typed(recipe, urls))
+    values = {}
+    for end in ("old", "new"):
+        monkeypatch.delenv(f"{end.upper()}_SITE_PASSWORD", raising=False)
+        values[f"connectors.{end}-site.url"] = f"http://127.0.0.1/{end}"
+        values[f"connectors.{end}-site.username"] = "ann"
+    assert "OLD_SITE_PASSWORD is not set" in create(console, recipe, typed(recipe, values))
     assert Job.objects.get().source.settings["password"] == "${OLD_SITE_PASSWORD}"
 
 
 def test_an_operator_adds_neither_connectors_nor_scripts(api, paths):
     operator, url = Api("olga", Role.OPERATOR), "recipes/file-share/apply/"
     assert "cannot add connectors" in operator.post(url, 403, values=paths)["detail"]
-    script = "scripts:\n  mine: {code: pass}\n"
-    assert (
-        "cannot add scripts"
-        in create(Console("otto", Role.OPERATOR), "file-share", {"text": script})[""]
-    )
+    script = {"text": "scripts:\n  mine: {code: pass}\n"}
+    assert "cannot add scripts" in create(Console("otto", Role.OPERATOR), "file-share", script)[""]
     api.post(url, values=paths)
     assert [entry["name"] for entry in operator.post(url, text=JOB_ONLY)["entries"]] == ["again"]
 

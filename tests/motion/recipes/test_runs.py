@@ -60,15 +60,15 @@ def test_a_subset_of_chinook_arrives_with_nobodys_real_details(start, public_dat
     assert run("refresh-staging").counts.keys() == {"imported"}
 
     invoices = "SELECT InvoiceId, CustomerId, Total FROM Invoice"
-    assert query(staging, invoices) == query(
-        chinook, f"{invoices} WHERE CustomerId <= 10 ORDER BY 1"
-    )
+    chosen = query(chinook, f"{invoices} WHERE CustomerId <= 10 ORDER BY 1")
+    assert query(staging, invoices) == chosen
     assert query(staging, "PRAGMA foreign_key_check") == []
     columns = "FirstName, LastName, Email, Phone, Fax, Address, PostalCode"
     people = query(chinook, f"SELECT {columns} FROM Customer UNION SELECT {columns} FROM Employee")
     people += query(chinook, "SELECT substr(BirthDate, 1, 10) FROM Employee")
     held = dumped(staging) + str(list(CatalogItem.objects.values_list("data", flat=True)))
-    real = {value for row in people for value in row if value}
+    # Frank is an album too.
+    real = {value for row in people for value in row} - {None, "Frank"}
     assert [value for value in real if f"'{value}'" in held or f'"{value}"' in held] == []
 
 
@@ -104,6 +104,8 @@ def test_a_half_edited_subset_copies_nothing_that_has_no_rule(start, tmp_path):
 
 def test_one_wordpress_site_moves_to_another(start, new_wordpress, monkeypatch):
     old, new = new_wordpress(), new_wordpress()
+    for sample in ("posts/1", "pages/2", "pages/3"):
+        new.api.delete(f"wp/v2/{sample}", params={"force": True}).raise_for_status()
     first = old.api.post("wp/v2/posts", json={"title": "First", "status": "publish"}).json()
     content = f'<a href="{first["link"]}">First</a>'
     old.api.post("wp/v2/pages", json={"title": "Draft", "content": content})
