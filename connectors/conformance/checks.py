@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from connectors.adapter import Adapter, Target
-from connectors.conformance.trial import Failure, Subject, Trial
+from connectors.conformance.trial import Failure, Subject, Trial, scanned
 
 Procedure = Callable[[Trial], None]
 
@@ -40,8 +40,11 @@ class Check:
     def run(self, subject: Subject) -> Result:
         try:
             with subject.scratch() as settings, Trial(subject, settings) as trial:
-                if reason := self._exemption(trial.adapter()):
+                adapter = trial.adapter()
+                if reason := self._exemption(adapter):
                     return Result(self.name, Status.SKIPPED, reason)
+                if self.writes and isinstance(adapter, Target) and adapter.capabilities.chooses_ids:
+                    trial.installed = {item.id for item in scanned(adapter)}
                 self.procedure(trial)
         except Failure as error:
             return Result(self.name, Status.FAILED, str(error), error)

@@ -62,7 +62,8 @@ def items_go_together_with_their_referrers(trial: Trial) -> None:
     with trial.begin() as target:
         _delete_all(trial, target, items[::-1])
         trial.commit(target)
-    expect(not (left := trial.stamps()), f"These were deleted, but are there: {list(left)}.")
+    left = [item.id for item in trial.added(trial.source())]
+    expect(not left, f"These were deleted, but are there: {left}.")
 
 
 # Moves
@@ -137,7 +138,8 @@ def _saved(trial: Trial, target: Target, items: Sequence[Item]) -> list[Item]:
 
 def _expect_restored(
     trial: Trial, originals: Sequence[Item], digests: Mapping[str, object]
-) -> None:
+) -> dict[str, Written]:
+    """Gives the results by the source's ids."""
     with trial.begin() as target:
         found = target.find([item.id for item in originals])
         changes = [
@@ -153,8 +155,13 @@ def _expect_restored(
         trial.commit(target)
         trial.expect_committed(target, written)
         now = target.digest(list(digests))
-    differing = [id for id, digest in digests.items() if now.get(id) != digest]
+    renamed = {id for id, result in written.items() if result.id != id}
+    expect(target.capabilities.chooses_ids or not renamed, f"These have new ids: {renamed}.")
+    # A digest may cover an item's id, and those that it refers to.
+    renamed |= {item.id for item in originals if any(to in renamed for _, to in item.references)}
+    differing = [id for id in digests if id not in renamed and now.get(id) != digests[id]]
     expect(not differing, f"These did not come back as they were: {differing}.")
+    return {id: written[held] for id, held in trial.links.items() if held in written}
 
 
 @checks.add(unless="snapshots")
@@ -164,8 +171,8 @@ def deleted_items_come_back_as_they_were(trial: Trial) -> None:
         originals, digests = _saved(trial, target, items), target.digest([*trial.links.values()])
         _delete_all(trial, target, items[::-1])
         trial.commit(target)
-    _expect_restored(trial, originals, digests)
-    trial.expect_holds(items, written)
+    restored = _expect_restored(trial, originals, digests)
+    trial.expect_holds(items, {id: replace(w, id=restored[id].id) for id, w in written.items()})
 
 
 @checks.add(unless="snapshots")

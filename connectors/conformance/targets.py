@@ -179,6 +179,25 @@ def updating_a_changed_item_is_a_conflict(trial: Trial) -> None:
     trial.expect_holds([*samples.others, samples.edited], written)
 
 
+# Exactly once
+
+
+@checks.add(needs="chooses_ids")
+def clues_lead_to_what_a_write_made(trial: Trial) -> None:
+    target = trial.begin()
+    for item in trial.samples.items:
+        changes = [trial.change(target, item)]
+        clues = target.clues(changes)
+        if item is trial.samples.original:
+            expect(not any(target.recognise(clues)), f"{item.id!r} is recognised before its write.")
+        made = trial.link(changes, target.write(changes))[item.id]
+        trial.commit(target)
+        [found] = target.recognise(clues)
+        expect(found and found[0].id == made.id, f"The clue of {item.id!r} does not lead to it.")
+        target.mend(clues)
+        trial.expect_committed(target, {item.id: made})
+
+
 # Failures
 
 

@@ -23,7 +23,8 @@ class Subject:
 
     adapter: type[Adapter]
     # Gives the settings of a new store, as a user would type them, and removes it afterwards.
-    # A target's store is empty. That of an adapter that is only a source holds some items.
+    # A target's store is empty, but for what one that `chooses_ids` is installed with. That of an
+    # adapter that is only a source holds some items.
     scratch: Callable[[], AbstractContextManager[Mapping[str, Any]]]
     samples: Samples = field(default_factory=file_samples)
     # The job's options when the adapter is its target.
@@ -56,6 +57,8 @@ class Trial(ExitStack):
         self.settings = subject.adapter.Settings.read(settings)
         # Target ids by source id.
         self.links: dict[str, str] = {}
+        # The ids of what the store held from the start.
+        self.installed: set[str] = set()
         self._mark = uuid4().hex[:12]
         self._clock = (datetime.now(UTC) + timedelta(seconds=second) for second in count())
 
@@ -90,6 +93,7 @@ class Trial(ExitStack):
         """Decide where a copy of `item` goes, and see what is there."""
         item = replace(item, attachments=[replace(a) for a in item.attachments])
         change = Change(item, links=dict(self.links))
+        target.expect([] if item.id in self.links else [item])
         change.target_id = self.links.get(item.id) or target.place(change)
         if change.target_id is not None and (
             found := target.find([change.target_id]).get(change.target_id)
@@ -152,6 +156,9 @@ class Trial(ExitStack):
         with self.source() as source:
             return {item.id: item.stamp for item in scanned(source)}
 
+    def added(self, source: Adapter) -> list[Item]:
+        return [item for item in scanned(source) if item.id not in self.installed]
+
     def expect_committed(self, target: Target, written: Mapping[str, Written]) -> None:
         ids = [result.id for result in written.values()]
         found, digests = target.find(ids), target.digest(ids)
@@ -167,7 +174,7 @@ class Trial(ExitStack):
         """The store, read as a source, gives `items` back and nothing else but containers."""
         with self.source() as source:
             containers = {kind.name for kind in source.describe().item_types if kind.container}
-            held = {item.id: item for item in in_full(source, scanned(source))}
+            held = {item.id: item for item in in_full(source, self.added(source))}
             for item in items:
                 result = written[item.id]
                 expect(result.id in held, f"{item.id!r} was written, but a scan does not give it.")

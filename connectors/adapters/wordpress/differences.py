@@ -50,7 +50,9 @@ def sentence(draft: Draft, name: str, held: Item) -> str:
     if name in draft.numbers:
         return f"WordPress did not keep its {name} as given."
     if name in _MARKUP:
-        return f"WordPress changed its {name}, from {_first_change(str(wanted), str(value or ''))}."
+        return (
+            f"WordPress changed its {name}, from {_first_change(_normal(wanted), _normal(value))}."
+        )
     if name == "password" or isinstance(wanted, dict) or len(str(wanted)) > _LONGEST_SHOWN:
         return f"WordPress did not keep its {name}."
     return f"WordPress made its {name} {_shown(value)}, not {_shown(wanted)}."
@@ -85,7 +87,7 @@ def _is_kept(draft: Draft, name: str, held: Item) -> bool:
         # A title that is its object's too is not stored.
         return held.attributes["type"] != "custom"
     if name in _MARKUP:
-        return _parsed(wanted) == _parsed(value)
+        return _normal(wanted) == _normal(value)
     return html.unescape(wanted).split() == html.unescape(value).split()
 
 
@@ -101,36 +103,38 @@ def _stored(value: Value) -> Value:
     )
 
 
-class _Tokens(HTMLParser):
+class _Normaliser(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
-        self.tokens: list[object] = []
+        self.parts: list[str] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        held = dict(attrs)
-        relations = set((held.pop("rel", None) or "").split()) - _ADDED_RELATIONS
-        self.tokens.append((tag, held, relations))
+        held = {name: value or "" for name, value in attrs}
+        if relations := set(held.pop("rel", "").split()) - _ADDED_RELATIONS:
+            held["rel"] = " ".join(sorted(relations))
+        spelt = (f' {name}="{html.escape(held[name])}"' for name in sorted(held))
+        self.parts.append(f"<{tag}{''.join(spelt)}>")
 
     def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.handle_starttag(tag, attrs)
 
     def handle_endtag(self, tag: str) -> None:
-        self.tokens.append((f"/{tag}",))
+        self.parts.append(f"</{tag}>")
 
     def handle_comment(self, data: str) -> None:
-        self.tokens.append(("!", data))
+        self.parts.append(f"<!--{data}-->")
 
     def handle_data(self, data: str) -> None:
-        before = self.tokens.pop() if self.tokens and isinstance(self.tokens[-1], str) else ""
-        self.tokens.append(f"{before}{data}")
+        self.parts.append(html.escape(data, quote=False))
 
 
-def _parsed(markup: str) -> list[object]:
-    parser = _Tokens()
+def _normal(markup: Value) -> str:
+    """The same for all spellings that a browser takes alike."""
+    parser = _Normaliser()
     # The parser gives up on `<![`, which Word writes.
-    parser.feed(markup.strip().replace("<![", "&lt;!["))
+    parser.feed(str(markup or "").strip().replace("<![", "&lt;!["))
     parser.close()
-    return parser.tokens
+    return "".join(parser.parts)
 
 
 def _status_by_date(held: Item) -> str:

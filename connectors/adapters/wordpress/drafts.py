@@ -17,7 +17,8 @@ from connectors.writing import Change, Transfer
 
 # WordPress's own bookkeeping, and what it derives from a post's other fields or its file.
 INTERNAL_META = re.compile(
-    r"meta\.(_edit_(last|lock)|_(ping|enclose|trackback)me|_thumbnail_id|_(wp|oembed|menu_item)_.*)"
+    r"meta\.(_edit_(last|lock)|_(ping|enclose|trackback)me|_thumbnail_id|_attachment_original_parent_id"
+    r"|_(wp|wpas|oembed|menu_item|publicize)_.*)"
 )
 # What follows from something else, or is never given to an item.
 _DERIVED = ("protected", "mime_type", "roles")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from connectors.adapters.wordpress import fitting, payloads
 from connectors.adapters.wordpress.client import Record
 from connectors.adapters.wordpress.differences import NO_MAIL, differences, sentence
-from connectors.adapters.wordpress.drafts import Draft, numbers_of
+from connectors.adapters.wordpress.drafts import Draft
 from connectors.adapters.wordpress.names import LOWEST, number_in
 from connectors.adapters.wordpress.records import fields_of
 from connectors.adapters.wordpress.sending import Refusal, Request
@@ -50,9 +50,8 @@ _RICH = re.compile(
 
 
 def is_spoilt_by_updates(comment: Item) -> bool:
-    """WordPress strips a visitor's comment of most tags whenever it is updated."""
-    rich = comment.type == COMMENT and _RICH.search(comment.attributes["content"])
-    return bool(rich) and not numbers_of(comment, "author")
+    """An update strips a comment of most tags, unless an editor of the site wrote it."""
+    return comment.type == COMMENT and bool(_RICH.search(comment.attributes["content"]))
 
 
 @dataclass(slots=True)
@@ -118,7 +117,9 @@ class Steps:
         return Request(kind, None, body, fields, file=file, key=item.id)
 
     def taken(self, held: Item) -> None:
-        self.tried |= self.due - self.stand_ins.keys()
+        # A creation leaves out what is empty, and WordPress may have filled that in.
+        omitted = () if self.held else (n for n, value in self.draft.values.items() if not value)
+        self.tried |= self.due - {*self.stand_ins, *omitted}
         self.held, self.begun, self.due, self.stand_ins = held, True, set(), {}
 
     def retreat(self, refusal: Refusal) -> None:
