@@ -153,8 +153,8 @@ class ExecutionCommand(MotionCommand):
             if data["actions"]:
                 verb = "To do" if execution.status in _DECIDED else "Done"
                 self.say(f"{verb}: {_listed(data['actions'])}")
-        notes = (*execution.notes[:_MOST_SHOWN], *execution.closing_notes[:_MOST_SHOWN])
-        for line in (*notes, execution.error):
+        notes = [*data["notes"][:_MOST_SHOWN], *execution.closing_notes[:_MOST_SHOWN]]
+        for line in dict.fromkeys([*notes, execution.error]):
             if line:
                 self.remark(unescape(line))
         troubled = execution.items.filter(status__in=JobItem.ATTENTION)
