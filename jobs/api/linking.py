@@ -42,7 +42,7 @@ class LinkTotalSerializer(serializers.Serializer):
 
 class RedirectQuerySerializer(serializers.Serializer):
     format = serializers.ChoiceField(list(files.FORMATS), default="csv")
-    root = serializers.CharField(default="", help_text="Where the new site will be, if it moves.")
+    root = serializers.CharField(default="", help_text="Where the new site will be, if it moves.")  # type: ignore[assignment]
     private = serializers.BooleanField(default=False, help_text="Drafts and private items too.")
     old_ids = serializers.BooleanField(
         default=False, help_text="On a domain that is taken over, `?p=14` too."

@@ -31,8 +31,9 @@ class LinksPage(Page):
                 return report.download(str(self.object), request.GET["export"])
         except Refused as refusal:
             return self.render(fault=str(refusal), **context)
-        page = Paginator(report, ROWS_A_PAGE).get_page(request.GET.get("page"))
-        return self.render(totals=report.totals, page=page, **context)
+        page = Paginator(range(len(report)), ROWS_A_PAGE).get_page(request.GET.get("page"))
+        lines = list(islice(report, (page.number - 1) * ROWS_A_PAGE, page.end_index()))
+        return self.render(totals=report.totals, page=page, lines=lines, **context)
 
 
 class JobLinks(JobPage, LinksPage):

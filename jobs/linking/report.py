@@ -5,7 +5,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple, Self
 
 from django.db.models import F, Q, QuerySet
@@ -58,7 +57,7 @@ class Total(NamedTuple):
 
 
 class Report:
-    """A sequence of lines that is read afresh each time, in flat memory."""
+    """Its lines are read afresh each time, in flat memory."""
 
     def __init__(self, pair: Pair, links: QuerySet[Link], reasons: Collection[str] = ()) -> None:
         for name in set(reasons) - set(Reason.values):
@@ -94,9 +93,6 @@ class Report:
 
     def __iter__(self) -> Iterator[Line]:
         return self.lines_of(self.links.only("target_id", "unresolved").iterator())
-
-    def __getitem__(self, page: slice) -> list[Line]:
-        return list(islice(self, page.start, page.stop))
 
     def lines_of(self, links: Iterable[Link]) -> Iterator[Line]:
         offset, fields = self.pair.link_offset, ("id", "systemid", "name", "objecttypename")

@@ -26,6 +26,7 @@ from jobs.run import foreground
 from jobs.scheduling.operations import pause
 from jobs.sync.batches import batches
 from tests.api.conftest import Api
+from tests.jobs.conftest import waits  # noqa: F401 (a fixture)
 from tests.jobs.memory import SYSTEMS
 from tests.jobs.rulesets import script
 from tests.jobs.websites import sites  # noqa: F401 (a fixture)
@@ -146,10 +147,10 @@ def sync_ids(confined, engine):
 def website_ids(sites, engine):  # noqa: F811
     """As `ids`, for a website that has moved with a link that is not resolved."""
     sites[0].add("page", '<a href="/files/lost.pdf">')
-    for name, end in {"old": "source", "new": "target"}.items():
+    for name, end in {"old site": "source", "new site": "target"}.items():
         engine.connect(name, "site", site=end)
         engine.connect(end, "memory", system=end)
-    job = {"id": engine.run(name="website", source="old", target="new").job_id}
+    job = {"id": engine.run(name="website", source="old site", target="new site").job_id}
     return dict.fromkeys(
         ("jobs_links_list", "jobs_links_totals_list", "jobs_redirects_retrieve"), job
     )

@@ -25,6 +25,7 @@ from jobs.run.log import read_log
 from jobs.sync.batches import batches
 from jobs.undo.operations import undo
 from tests.console.conftest import Console, work
+from tests.jobs.conftest import waits  # noqa: F401 (a fixture)
 from tests.jobs.memory import SYSTEMS
 from tests.jobs.websites import sites  # noqa: F401 (a fixture)
 from tests.trees import snapshot
@@ -111,7 +112,7 @@ def query_for(url):
         "tree/": {"connector": "source"},
         "attachment/": {"name": "file"},
         "object/": {"object": "hub"},
-        "redirects/": {"format": "left-out"},
+        "redirects/": {"format": "csv"},
     }
     return next((query for end, query in special.items() if url.endswith(end)), {})
 
@@ -296,18 +297,20 @@ def test_the_pages_of_every_type_answer_with_text_as_text_and_queries_that_do_no
 def test_a_websites_pages_show_text_as_text_with_queries_that_do_not_grow(sites, engine, console):  # noqa: F811
     def walk(size):
         for _ in range(size):
-            sites[0].add(f"{MARKUP}#{sites[0].last}", f"<a href='/files/{MARKUP}'>")
+            id = sites[0].add(f"{MARKUP}{sites[0].last}", f"<a href='/files/{MARKUP}'>")
+            sites[0].items[id].approval_status = "draft"
         execution, counts = engine.run(), []
         for route in (route for route, _ in routes() if re.search("/(links|redirects)/", route)):
             pk = execution.pk if "execution" in route else execution.job_id
             url = "/" + re.sub("<.*>", str(pk), route)
             with CaptureQueriesContext(connection) as queries:
-                response, content = ask(console.client, "get", url)
+                response = console.client.get(url, {"format": "left-out"})
+                content = response.getvalue()
             counts.append(len(queries))
             assert response.status_code == 200, url
             if url.startswith("/admin/"):
                 assert b"<img src=x" not in content, url
-                assert b"&lt;img src=x" in content, url
+                assert b"img%20src=x" in content or b"&lt;img src=x" in content, url
         return counts
 
     few = walk(1)
