@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from connectors.description import Capabilities, Description, Store, Tag
 from connectors.errors import ItemError, Refused
@@ -19,6 +19,9 @@ from connectors.sensitive import Sensitive, names_any
 from connectors.settings import SettingsForm
 from connectors.values import Value
 from connectors.writing import Change, Transfer, Written
+
+if TYPE_CHECKING:
+    from connectors.conformance import Samples
 
 
 class Adapter(ABC):
@@ -311,3 +314,18 @@ class Target(Adapter):
 
     def discard(self) -> None:
         """With `snapshots`: remove the transfer's unfinished snapshot, so that it starts again."""
+
+    # Trying the user's own system, for `motion selftest`. There is no `transfer`.
+
+    def samples(self) -> "Samples | None":
+        """What the checks may write here. None where there is no scratch place: they only read."""
+        return None
+
+    def make_scratch(self, name: str) -> Mapping[str, Any]:
+        """Make an empty folder of this name in the root, and give those settings, as a user would
+        type them, that differ for a connector whose root it is. Raises Stop."""
+        raise NotImplementedError
+
+    def remove_scratch(self, name: str) -> None:
+        """Remove that folder with all that it holds, if it is there. Raises Stop."""
+        raise NotImplementedError

@@ -4,10 +4,20 @@ from collections.abc import Iterator
 
 from connectors.conformance import sources, syncing, targets
 from connectors.conformance.checks import Check, Result, Status
-from connectors.conformance.samples import Samples, file_samples
+from connectors.conformance.samples import Samples, document_samples, file_samples
 from connectors.conformance.trial import Subject
 
-__all__ = ["CHECKS", "Check", "Result", "Samples", "Status", "Subject", "file_samples", "run"]
+__all__ = [
+    "CHECKS",
+    "Check",
+    "Result",
+    "Samples",
+    "Status",
+    "Subject",
+    "document_samples",
+    "file_samples",
+    "run",
+]
 
 CHECKS: list[Check] = [*sources.checks, *targets.checks, *syncing.checks]
 

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from posixpath import basename, dirname
 
 from connectors.description import Description, ItemType, ReferenceType
+from connectors.documents import vocabulary
+from connectors.documents.vocabulary import DOCUMENT, FOLDER, PREVIOUS_VERSION
 from connectors.item import CHUNK_SIZE, Attachment, Item, Reference
 
 _MODIFIED = datetime(2020, 2, 29, 23, 59, 58, tzinfo=UTC)
@@ -21,6 +23,8 @@ _AWKWARD_NAMES = (
     "café 日本語 🙂.txt",
     "n" * 250,
 )
+# Most document systems refuse some of the others.
+_DOCUMENT_NAMES = ("with space.txt", "it's %41 & #[x]; a+b=c.txt", "café 日本語.txt", "n" * 200)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,10 @@ class Samples:
     kept: Sequence[str] = ("type", "attributes", "body", "attachments")
     # For `moves`: the item of which `edited` is a version, under another id and at another place.
     moved: Item | None = None
+    # For `versions`: a further document as its earlier versions and itself, at least four in all.
+    versions: Sequence[Item] = ()
+    # For a target that sets `acl`: two lists that it can set, which differ in who may read.
+    lists: Sequence[list[str]] = ()
 
     @property
     def original(self) -> Item:
@@ -84,6 +92,32 @@ def file_samples(names: Sequence[str] = _AWKWARD_NAMES) -> Samples:
         kept=("type", "path", "modified", "attachments"),
         moved=_file("a/deep/moved.txt", b"first"),
     )
+
+
+def document_samples(
+    names: Sequence[str] = _DOCUMENT_NAMES, lists: Sequence[list[str]] = ()
+) -> Samples:
+    """Folders and documents in the shared vocabulary, and a document with four versions."""
+    files = file_samples(names)
+    id, chain = "a/report.txt", []
+    for ordinal in range(1, 5):
+        before = [Reference(PREVIOUS_VERSION, vocabulary.version_id(id, ordinal - 1))]
+        version = _document(_file(id, b"version %d" % ordinal, *before[: ordinal - 1]))
+        version.attributes |= {"version_label": f"{ordinal}.0", "version_major": True}
+        chain.append(replace(version, id=vocabulary.version_id(id, ordinal), version_of=id))
+    kinds = [ItemType(FOLDER, container=True), ItemType(DOCUMENT, vocabulary.DOCUMENT_ATTRIBUTES)]
+    return Samples(
+        Description(kinds, vocabulary.REFERENCE_TYPES),
+        items=[item if item.type == FOLDER else _document(item) for item in files.items],
+        edited=_document(files.edited),
+        kept=("type", "path", "attachments"),
+        versions=[*chain[:-1], version],
+        lists=lists,
+    )
+
+
+def _document(file: Item) -> Item:
+    return replace(file, type=DOCUMENT, attributes={"mime_type": vocabulary.mime_type_of(file)})
 
 
 def _entry(type: str, id: str, *references: Reference) -> Item:

@@ -1,0 +1,1 @@
+"""What document systems share, so that any of them can feed any other without rules."""

@@ -1,0 +1,89 @@
+"""What access an item must get on a target, so that it is not more open than at its source."""
+
+import stat
+
+from connectors.description import Description
+from connectors.documents import permissions
+from connectors.documents.permissions import ACL, Entry
+from connectors.documents.vocabulary import FOLDER
+from connectors.errors import ItemError
+from connectors.item import Item
+from connectors.values import Value
+from connectors.writing import Change, Transfer
+
+REMEDY = "Give `acl` a rule, or give the job `permissions: target`."
+_READ, _ENTER = stat.S_IRGRP | stat.S_IROTH, stat.S_IXGRP | stat.S_IXOTH
+# A medium that inherits has no post to inherit from. Terms and snippets have no status.
+_PUBLIC = {"wordpress": ("publish", "inherit", None), "wagtail": ("live", None)}
+
+
+def demanded(change: Change, transfer: Transfer) -> list[Entry] | None:
+    """For a full item: the entries that it must get and no others, or None if any access will do.
+
+    An empty list lets nobody in. Raises ItemError where the item is restricted and no entries
+    say how. Not for `restore`, which puts back the original's own `acl`.
+    """
+    if not transfer.keep_permissions:
+        return None
+    original, source = change.unshaped or change.item, transfer.unshaped or transfer.source
+    # Rules that drop the list, or give null, have not set it.
+    for item in (change.item, original):
+        if (listed := _listed(item)) is not None:
+            return permissions.parse(listed)
+    if why := _restriction(original, source):
+        raise ItemError(f"{why} {REMEDY}")
+    return None
+
+
+def is_closed_by_list(change: Change, transfer: Transfer) -> bool:
+    """For a target that has no entries to set: whether `acl` keeps anybody from reading the item.
+
+    A list that cannot be read does.
+    """
+    if not transfer.keep_permissions:
+        return False
+    original = change.unshaped or change.item
+    for item in (change.item, original):
+        if (listed := _listed(item)) is not None:
+            try:
+                return not permissions.lets_everyone_read(permissions.parse(listed))
+            except ItemError:
+                return True
+    return _has_lists(transfer.unshaped or transfer.source, original.type)
+
+
+def _listed(item: Item) -> Value:
+    # A rule may spell the name in any case.
+    value = next((v for name, v in item.attributes.items() if name.casefold() == ACL), None)
+    return None if value == "" else value
+
+
+def _has_lists(source: Description, type: str) -> bool:
+    attributes = (a for kind in source.item_types if kind.name == type for a in kind.attributes)
+    return any(each.name == ACL and each.details.get("permissions") for each in attributes)
+
+
+def _restriction(item: Item, source: Description) -> str | None:
+    if _has_lists(source, item.type):
+        return "Its permissions could not be read at the source."
+    if isinstance(source.metadata.get("root"), dict):
+        return _file_restriction(item)
+    if (public := _PUBLIC.get(source.metadata.get("system", ""))) is None:
+        return None
+    if item.attributes.get("protected") or item.attributes.get("password"):
+        return "It has a password at the source."
+    if item.approval_status not in public or item.type in ("user", "comment"):
+        return f"It may not be public at the source ({item.approval_status or item.type})."
+    return None
+
+
+def _file_restriction(item: Item) -> str | None:
+    facts = item.attributes
+    needed = _READ | _ENTER if item.type == FOLDER else _READ
+    if facts["mode"] & needed != needed:
+        return f"Not everybody may read it at the source: its mode is {facts['mode']:o}."
+    if facts["folder_access"] & _ENTER != _ENTER or facts.get("folder_gates"):
+        return "Not everybody may enter the folders above it at the source."
+    if "system.posix_acl_access" in (facts.get("xattrs") or {}):
+        return "It has an access list at the source."
+    return None
