@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from connectors.conformance import sources, syncing, targets
+from connectors.conformance import documents, sources, syncing, targets, versions
 from connectors.conformance.checks import Check, Result, Status
 from connectors.conformance.samples import Samples, document_samples, file_samples
 from connectors.conformance.trial import Subject
@@ -19,7 +19,13 @@ __all__ = [
     "run",
 ]
 
-CHECKS: list[Check] = [*sources.checks, *targets.checks, *syncing.checks]
+CHECKS: list[Check] = [
+    *sources.checks,
+    *targets.checks,
+    *syncing.checks,
+    *versions.checks,
+    *documents.checks,
+]
 
 
 def run(subject: Subject) -> Iterator[Result]:

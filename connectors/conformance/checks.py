@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from connectors.adapter import Adapter, Target
+from connectors.conformance.samples import Samples
 from connectors.conformance.trial import Failure, Subject, Trial, scanned
 
 Procedure = Callable[[Trial], None]
@@ -33,6 +34,8 @@ class Check:
     # Names of capabilities: one that the target must declare, and one that it must not.
     needs: str = ""
     unless: str = ""
+    # A part of the samples that only a target which can hold it has.
+    given: str = ""
 
     def __str__(self) -> str:
         return self.name
@@ -41,7 +44,7 @@ class Check:
         try:
             with subject.scratch() as settings, Trial(subject, settings) as trial:
                 adapter = trial.adapter()
-                if reason := self._exemption(adapter):
+                if reason := self._exemption(adapter, subject.samples):
                     return Result(self.name, Status.SKIPPED, reason)
                 if self.writes and isinstance(adapter, Target) and adapter.capabilities.chooses_ids:
                     trial.installed = {item.id for item in scanned(adapter)}
@@ -52,7 +55,7 @@ class Check:
             return Result(self.name, Status.FAILED, f"{type(error).__name__}: {error}", error)
         return Result(self.name, Status.PASSED)
 
-    def _exemption(self, adapter: Adapter) -> str | None:
+    def _exemption(self, adapter: Adapter, samples: Samples) -> str | None:
         # An instance is asked, since capabilities may depend on the settings.
         if not isinstance(adapter, Target):
             return "The adapter is only a source." if self.writes else None
@@ -60,6 +63,8 @@ class Check:
             return f"The adapter does not declare `{self.needs}`."
         if self.unless and getattr(adapter.capabilities, self.unless):
             return f"The adapter declares `{self.unless}`."
+        if self.given and not getattr(samples, self.given):
+            return f"The adapter's samples have no `{self.given}`."
         return None
 
 
@@ -69,9 +74,11 @@ class Checklist(list[Check]):
     def __init__(self, *, writes: bool) -> None:
         self.writes = writes
 
-    def add(self, *, needs: str = "", unless: str = "") -> Callable[[Procedure], Procedure]:
+    def add(
+        self, *, needs: str = "", unless: str = "", given: str = ""
+    ) -> Callable[[Procedure], Procedure]:
         def register(procedure: Procedure) -> Procedure:
-            self.append(Check(procedure.__name__, procedure, self.writes, needs, unless))
+            self.append(Check(procedure.__name__, procedure, self.writes, needs, unless, given))
             return procedure
 
         return register

@@ -124,7 +124,7 @@ def one_transaction_shows_only_to_its_writer(trial: Trial) -> None:
 # Originals
 
 
-def _saved(trial: Trial, target: Target, items: Sequence[Item]) -> list[Item]:
+def saved_originals(trial: Trial, target: Target, items: Sequence[Item]) -> list[Item]:
     """As they come back from storage."""
     saved = []
     for result in target.originals([trial.find(target, item) for item in items]):
@@ -168,7 +168,10 @@ def _expect_restored(
 def deleted_items_come_back_as_they_were(trial: Trial) -> None:
     items, written = _write_with_cycle(trial)
     with trial.begin() as target:
-        originals, digests = _saved(trial, target, items), target.digest([*trial.links.values()])
+        originals, digests = (
+            saved_originals(trial, target, items),
+            target.digest([*trial.links.values()]),
+        )
         _delete_all(trial, target, items[::-1])
         trial.commit(target)
     restored = _expect_restored(trial, originals, digests)
@@ -180,7 +183,7 @@ def an_overwritten_item_comes_back_as_it_was(trial: Trial) -> None:
     samples = trial.samples
     written = trial.migrate(samples.items)
     with trial.target() as target:
-        originals = _saved(trial, target, [samples.original])
+        originals = saved_originals(trial, target, [samples.original])
         digests = target.digest([*trial.links.values()])
     trial.migrate([samples.edited])
     _expect_restored(trial, originals, digests)
@@ -192,24 +195,10 @@ def restoring_over_another_item_is_a_conflict(trial: Trial) -> None:
     samples = trial.samples
     written = trial.migrate(samples.items)
     with trial.target() as target:
-        [original] = _saved(trial, target, [samples.original])
+        [original] = saved_originals(trial, target, [samples.original])
     written |= trial.migrate([samples.edited])
     with trial.begin() as target:
         [result] = target.restore([Change(original, original.id)])
         result = target.commit().get(original.id, result)
     expect(isinstance(result, Conflict), f"Expected a Conflict, not {result!r}.")
     trial.expect_holds([*samples.others, samples.edited], written)
-
-
-# Versions
-
-
-@checks.add(needs="versions")
-def an_update_adds_a_version(trial: Trial) -> None:
-    samples = trial.samples
-    id = trial.migrate(samples.items)[samples.edited.id].id
-    trial.migrate([samples.edited])
-    versions = trial.target().versions(id)
-    expect(len(versions) == 2, f"After one update, {id!r} has {len(versions)} versions.")
-    for item, version in zip((samples.original, samples.edited), versions, strict=True):
-        trial.expect_kept(item, version)

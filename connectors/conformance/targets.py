@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from connectors.adapter import Target
 from connectors.conformance.checks import Checklist
-from connectors.conformance.trial import Failure, Trial, expect, scanned
+from connectors.conformance.trial import Trial, expect, scanned
 from connectors.errors import Conflict, ItemError, Retry, Stop
 from connectors.item import Attachment, Item, Unseen
 from connectors.writing import Change, Written
@@ -105,7 +105,8 @@ def an_update_changes_one_stamp(trial: Trial) -> None:
     trial.finish(target)
     trial.expect_holds(items, second)
     edited = second[samples.edited.id]
-    changed = [id for id, stamp in trial.stamps().items() if stamp != before.get(id)]
+    # A target with versions has gained one.
+    changed = [id for id, stamp in trial.stamps().items() if stamp != before.get(id, stamp)]
     expect(changed == [edited.id], f"Editing {edited.id!r} changed the stamps of {changed}.")
     expect(edited.digest != first[samples.edited.id].digest, "An edit left the digest as it was.")
     expect(trial.source().store() == store, "After an update, the store looks like another one.")
@@ -375,10 +376,9 @@ def references_become_target_ids(trial: Trial) -> None:
         _expect_references(trial, target, item)
 
 
-@checks.add(needs="references")
+@checks.add(needs="references", given="late")
 def a_late_reference_is_filled_in(trial: Trial) -> None:
-    if trial.samples.late is None:
-        raise Failure("The adapter declares `references`, so its samples need a `late` pair.")
+    assert trial.samples.late is not None
     early, late = trial.samples.late
     unresolved = trial.migrate([*trial.samples.items, early])[early.id].unresolved
     expect({to for _, to in unresolved} == {late.id}, f"{late.id!r} is not reported unresolved.")

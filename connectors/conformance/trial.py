@@ -93,13 +93,18 @@ class Trial(ExitStack):
         """Decide where a copy of `item` goes, and see what is there."""
         item = replace(item, attachments=[replace(a) for a in item.attachments])
         change = Change(item, links=dict(self.links))
-        target.expect([] if item.id in self.links else [item])
-        change.target_id = self.links.get(item.id) or target.place(change)
+        change.target_id = self.links.get(item.id) or self.place(target, item)
         if change.target_id is not None and (
             found := target.find([change.target_id]).get(change.target_id)
         ):
             change.existing = succeeded(found, f"Finding {change.target_id!r}")
+        elif target.capabilities.chooses_ids:
+            change.target_id = None
         return change
+
+    def place(self, target: Target, item: Item) -> str | None:
+        target.expect([item])
+        return target.place(Change(item, links=dict(self.links)))
 
     def write(self, target: Target, items: Iterable[Item]) -> dict[str, Written]:
         """Write level by level, without a commit. Gives the results by source id."""
@@ -181,7 +186,12 @@ class Trial(ExitStack):
                 if result.attributes is not None:
                     item = replace(item, attributes=result.attributes)
                 self.expect_kept(item, held.pop(result.id))
-            strays = [id for id, item in held.items() if item.type not in containers]
+            ours = {result.id for result in written.values()} - held.keys()
+            strays = [
+                id
+                for id, item in held.items()
+                if item.type not in containers and item.version_of not in ours
+            ]
             expect(not strays, f"A scan gives items that should not be there: {strays}.")
 
     def expect_kept(self, item: Item, held: Item) -> None:

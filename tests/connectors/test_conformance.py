@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from collections import defaultdict
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import count
@@ -19,10 +18,10 @@ from connectors.errors import Conflict, ItemError, Orphaned
 from connectors.item import Attachment, Item, Reference
 from connectors.settings import SecretField, SettingsForm
 from connectors.writing import Written
+from tests.connectors.test_document_conformance import FAULTS as DOCUMENT_FAULTS
 
 SAMPLES = file_samples()
 STORES = {}
-HISTORIES = defaultdict(list)
 
 
 class Memory(Target):
@@ -37,7 +36,6 @@ class Memory(Target):
         cycles=True,
         atomic=True,
         moves=True,
-        versions=True,
     )
 
     def __init__(self, *args):
@@ -66,9 +64,6 @@ class Memory(Target):
     def find(self, ids):
         held = self.items | self.staged
         return {id: held[id] for id in ids if held.get(id)}
-
-    def versions(self, id):
-        return HISTORIES[self.settings["name"], id]
 
     def compare(self, change):
         return [] if self.convert(change).stamp == change.existing.stamp else ["content"]
@@ -133,7 +128,6 @@ class Memory(Target):
     def commit(self):
         for id, item in self.staged.items():
             self.items[id] = item
-            self.versions(id).append(item)
             if item is None:
                 del self.items[id]
         self.staged = {}
@@ -359,12 +353,6 @@ class SavesNoReferences(Memory):
         return [replace(item, references=[]) for item in self.read(items)]
 
 
-@caught_by("an_update_adds_a_version")
-class KeepsOneVersion(Memory):
-    def versions(self, id):
-        return super().versions(id)[-1:]
-
-
 @caught_by("delete_takes_nothing_else_along")
 class Cascades(Memory):
     def delete(self, items):
@@ -406,8 +394,10 @@ def outcomes(subject, status):
 def test_a_sound_target_passes_and_skips_only_what_it_does_not_declare():
     subject = Subject(Memory, scratch, SAMPLES)
     assert outcomes(subject, Status.FAILED) == {}
+    undeclared = ("snapshots", "chooses_ids", "unique_names", "versions")
     assert set(outcomes(subject, Status.SKIPPED).values()) == {
-        "The adapter does not declare `snapshots`."
+        *(f"The adapter does not declare `{name}`." for name in undeclared),
+        "The adapter's samples have no `lists`.",
     }
 
 
@@ -420,7 +410,7 @@ def test_a_fault_is_caught(adapter, name):
 
 
 def test_every_check_is_shown_to_fail():
-    assert {name for _, name in FAULTS} == {check.name for check in CHECKS}
+    assert {*DOCUMENT_FAULTS, *(name for _, name in FAULTS)} == {check.name for check in CHECKS}
 
 
 def test_a_source_is_checked_on_the_items_that_it_holds():
