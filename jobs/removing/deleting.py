@@ -9,6 +9,7 @@ from connectors.models import CatalogItem
 from connectors.text import escape
 from jobs.models import Hold, JobItem, Link, Orphan, Remnant
 from jobs.models.execution import JobItemQuerySet
+from jobs.removing import versions
 from jobs.removing.deciding import Ending, RemovalDecider
 from jobs.run import links, recording
 from jobs.run import rows as job_rows
@@ -54,13 +55,18 @@ class _Remover:
         }
         self.decider.decide()
         due = [row for row in self.rows if row.pk in self.doomed and self._is_as_shown(row, shown)]
-        due = self._keep_originals(self._with_heirs_arrived(due))
+        due, ahead = self._with_heirs_arrived(due), []
+        if run.target.capabilities.versions:
+            later = versions.of_later_batches(run, due, self.rows)
+            ahead = [row for row in later.rows if row.pk in later.doomed]
+            self.doomed |= later.doomed
+        due = self._keep_originals(due, ahead)
         marked = _link_ids(due)
         if due:
             with sql.flushing(always=True), self.lease.holding():
-                journal.keep_links(run, marked)
-                links.mark_leaving(marked)
-        deleted = self._delete(due) if due else []
+                journal.keep_links(run, [*marked, *_link_ids(ahead)])
+                links.mark_leaving([*marked, *_link_ids(ahead)])
+        deleted = self._delete_in_turn(due)
         # In a transactional sync the items end in the pass that follows its commit.
         ending = [row for row in self.rows if row.pk in self.endings and run.staged is None]
         for row in ending:
@@ -103,13 +109,23 @@ class _Remover:
                 row.postpone()
         return [row for row in rows if row.action and not row.blocks]
 
-    def _keep_originals(self, rows: list[Row]) -> list[Row]:
-        replaced = [journal.Replaced(row, self.doomed[row.pk]) for row in rows]
+    def _keep_originals(self, rows: list[Row], ahead: list[Row]) -> list[Row]:
+        """`ahead` has versions of later batches, which their documents may take along."""
+        replaced = [journal.Replaced(row, self.doomed[row.pk]) for row in (*rows, *ahead)]
         errors = journal.keep_originals(self.run, self.lease, replaced) if rows else {}
+        unsaved = {r.source.version_of: errors[r.pk] for r, _ in replaced if r.pk in errors}
         for row in rows:
-            if row.pk in errors:
-                row.fail("save", errors[row.pk])
+            if error := errors.get(row.pk) or unsaved.get(row.source.id):
+                row.fail("save", error)
         return [row for row in rows if row.action]
+
+    def _delete_in_turn(self, rows: list[Row]) -> list[Row]:
+        if not self.run.target.capabilities.versions:
+            return self._delete(rows) if rows else []
+        earlier = [row for row in rows if row.source.version_of]
+        self._delete([row for row in rows if not row.source.version_of])
+        self._delete(versions.free_to_go(self.run, earlier, self.decider, self.last))
+        return [row for row in rows if row.action and row.pk in self.endings]
 
     def _delete(self, rows: list[Row]) -> list[Row]:
         target, retries, done = self.run.target, self.run.job.retries, []

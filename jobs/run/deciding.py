@@ -236,7 +236,7 @@ class Decider:
             kept = f", which keeps its own {', '.join(differences)}" * bool(differences)
             row.note = f"{recording.ADOPTION}the target already had {row.target_id}{kept}."
             differences = []
-        elif differences and not link and self.target.capabilities.only_offers:
+        elif differences and not link and self._can_go_beside(row):
             return _create_instead(row)
         elif link and link.stale and not (differences or self.target.capabilities.transactions):
             # It may be Motion's own update, whose outcome was never recorded.
@@ -250,6 +250,11 @@ class Decider:
             return self._conflict(row, differences)
         row.status, row.action, row.target_stamp = Status.VALIDATED, "", _existing(row).stamp
         return None
+
+    def _can_go_beside(self, row: Row) -> bool:
+        """A version follows those that its document has."""
+        can = self.target.capabilities
+        return can.only_offers or (can.versions and row.item.version_of in self.links.arrived)
 
     def _adopts(self, row: Row) -> bool:
         return not row.side_created and self.target.adopts(row.change)

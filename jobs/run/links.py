@@ -77,7 +77,12 @@ class Links:
         return found
 
     def look_up_references(self, items: Iterable[Item]) -> None:
-        wanted = {to for item in items for _, to in item.references} - self._looked_up
+        wanted: set[str] = set()
+        for item in items:
+            wanted.update(to for _, to in item.references)
+            if item.version_of:
+                wanted.add(item.version_of)
+        wanted -= self._looked_up
         self._looked_up |= wanted
         self.look_up(wanted)
 

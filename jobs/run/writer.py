@@ -17,7 +17,7 @@ from connectors.models import CatalogItem
 from connectors.text import escape, unescape
 from connectors.writing import Written
 from jobs.models import JobItem
-from jobs.run import clues, outcomes, readdressing, recording, retiring, versions
+from jobs.run import clues, outcomes, readdressing, recording, retiring
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers
 from jobs.run.completing import complete
@@ -29,6 +29,7 @@ from jobs.run.reading import back_off
 from jobs.run.referents import Referents
 from jobs.run.rows import Row, Work
 from jobs.run.transforming import transform
+from jobs.run.versions import Versions
 from jobs.undo import journal
 
 Status = JobItem.Status
@@ -73,6 +74,9 @@ class Writer:
         self.claimed: dict[str, str] = {}
         self.links = self.decider.links
         self.referents = Referents(self.run, self.links)
+        self.versions = None
+        if self.target.capabilities.versions:
+            self.versions = Versions(run, lease, self.links, rows)
         self.staged: list[tuple[Row, Written, LinkState]] = []
         # Rows whose write may have happened.
         self.unsure: list[tuple[Row, Unsure]] = []
@@ -134,8 +138,8 @@ class Writer:
             self.referents.vouch_for(rows)
             due = self.referents.check(due, (row.place for row, _, _ in self.staged))
             retiring.name_retired(due)
-        if self.target.capabilities.versions:
-            due = versions.announce(self.run, self.lease, self.links, due, self.rows)
+        if self.versions:
+            due = self.versions.announce(due)
         due = self._keep_originals(due)
         if self.run.reshapes:
             # Rules may have put any item inside any container.
@@ -177,6 +181,8 @@ class Writer:
             unsure, offset = {row.pk for row, _ in self.unsure}, self.links.offset
             settled = [row.catalog_item + offset for row in nameless if row.pk not in unsure]
             self._record_intent(self.staged[start:], settled)
+            if self.versions:
+                self.versions.follow([row for row, _, _ in self.staged[start:]])
         return None
 
     def _strays(self, row: Row) -> bool:
@@ -219,12 +225,13 @@ class Writer:
 
     def _adopt(self, rows: list[Row]) -> None:
         digests = self.target.digest([row.target_id for row in rows]) if rows else {}
+        own = self.versions.in_own_documents(rows) if self.versions else ()
         for row in rows:
             digest = digests.get(row.target_id) or ItemError("It has just left the target.")
             if isinstance(digest, ItemError):
                 row.fail("decide", digest)
                 continue
-            created = row.side_created or bool(row.link and row.link.created)
+            created = row.side_created or row.pk in own or bool(row.link and row.link.created)
             link = LinkState(
                 row.catalog_item + self.links.offset,
                 escape(row.target_id),

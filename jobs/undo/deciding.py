@@ -1,7 +1,7 @@
 """Decide what an undo does at each place, by looking at the target. Nothing here writes to it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -160,6 +160,8 @@ class Decider:
             except ItemError as error:
                 self.fail(row, error)
         self._spare_only_copies()
+        if self.run.target.capabilities.versions:
+            self._spare_versions()
 
     def fail(self, row: Row, error: ItemError) -> None:
         original, existing = self.places[row.place].original, self.places[row.place].existing
@@ -206,8 +208,12 @@ class Decider:
         digests = filter(None, (left.digest, left.other_digest))
         if place.existing.stamp == left.stamp or place.digest in digests:
             return True
-        # A container shows before its digest is known.
-        return left.written and not left.digest and self._is_container(place)
+        if not left.written or left.digest:
+            return False
+        # A container shows before its digest is known, and so does a document's new version.
+        target = self.run.target
+        gained = target.capabilities.versions and target.wrote_last(place.existing)
+        return gained or self._is_container(place)
 
     def _is_container(self, place: Place) -> bool:
         return place.existing is not None and place.existing.type in self._containers
@@ -269,9 +275,7 @@ class Decider:
         taken = (row for row in self.rows if self.places[row.place].existing)
         due = [row for row in taken if row.status == Status.VALIDATED]
         origins = [each.place for row in due for each in self.dependents.get(row.place, ())]
-        fields = ("job_item_id", "place")
-        items = dict(sql.fetch(Reversal, fields, "place", origins, undo=self.run.execution.pk))
-        statuses = {items[pk]: s for pk, s in sql.fetch(JobItem, ("id", "status"), "id", items)}
+        statuses = self._statuses(origins)
         for row in due:
             for original in self.dependents.get(row.place, ()):
                 status = statuses[original.place]
@@ -282,6 +286,27 @@ class Decider:
                     error = f"It stays, since it was moved from {origin}, which is not restored."
                     row.end(Status.FAILED_BY_REFERENCE, error=error)
                     break
+
+    def _spare_versions(self) -> None:
+        """They wait for their document, which may take them along, and stay if it stays."""
+        documents = {
+            row.pk: self.run.place_of(held.version_of)
+            for row in self.rows
+            if row.action == Action.DELETE and (held := self.places[row.place].existing)
+            if held.version_of
+        }
+        statuses = self._statuses(documents.values()) | {row.place: row.status for row in self.rows}
+        for row in self.rows:
+            status = statuses.get(documents.get(row.pk, ""))
+            if status in JobItem.WAITING and not self.last:
+                row.postpone()
+            elif status in JobItem.UNSETTLED:
+                row.end(Status.FAILED_BY_REFERENCE, error="It stays with its document.")
+
+    def _statuses(self, places: Iterable[str]) -> dict[str, str]:
+        fields = ("job_item_id", "place")
+        items = dict(sql.fetch(Reversal, fields, "place", places, undo=self.run.execution.pk))
+        return {items[pk]: s for pk, s in sql.fetch(JobItem, ("id", "status"), "id", items)}
 
 
 def _changed_by(execution: int) -> Conflict:
