@@ -4,8 +4,8 @@ from itertools import groupby
 
 from connectors.adapters.wordpress.vocabulary import MEDIUM, MENU_ITEM, item_id
 from connectors.adapters.wxr.entries import Entries
-from connectors.adapters.wxr.findings import Findings
 from connectors.adapters.wxr.outline import Outline
+from connectors.findings import Findings
 
 # Where posts share a number, an id in a body most often means a medium, and never a menu item.
 # The file's own order counts only among items that nothing else tells apart.

@@ -13,13 +13,13 @@ from connectors.adapters.wordpress.vocabulary import MEDIUM, MENU_ITEM, plain
 from connectors.adapters.wxr import meta
 from connectors.adapters.wxr.addressing import Addressing
 from connectors.adapters.wxr.entries import Entry, slug_of
-from connectors.adapters.wxr.findings import Findings
 from connectors.adapters.wxr.index import Index
 from connectors.adapters.wxr.media import Media
 from connectors.adapters.wxr.records import AUTHOR, FORMAT, TERM, Named, Record
 from connectors.adapters.wxr.referring import BLOCK, Referring
 from connectors.adapters.wxr.upload import Upload
 from connectors.errors import ItemError
+from connectors.findings import Findings
 from connectors.item import Item, Reference
 from connectors.values import Value
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from connectors.adapters.wordpress.vocabulary import COMMENT, MEDIUM, MENU, MENU_ITEM, item_id
 from connectors.adapters.wxr.entries import Entry, number_of
-from connectors.adapters.wxr.findings import Findings
 from connectors.adapters.wxr.index import Index
 from connectors.adapters.wxr.records import FORMAT, Named, Record
+from connectors.findings import Findings
 from connectors.item import Item, Reference
 
 BLOCK = "wp_block"

@@ -7,12 +7,12 @@ from connectors.adapters.wxr import meta
 from connectors.adapters.wxr.entries import Entries, Entry, fold, number_of, slug_of
 from connectors.adapters.wxr.export import Export, Place
 from connectors.adapters.wxr.extent import Extent
-from connectors.adapters.wxr.findings import Findings
 from connectors.adapters.wxr.ids import give_ids
 from connectors.adapters.wxr.outline import Outline
 from connectors.adapters.wxr.records import AUTHOR, FORMAT, POST, TERM, Named, Record
 from connectors.adapters.wxr.upload import root_of
 from connectors.errors import Stop
+from connectors.findings import Findings
 from connectors.values import fingerprint
 
 VERSIONS = ("1.0", "1.1", "1.2")

@@ -1,4 +1,4 @@
-"""What a person should know about an export, counted by kind."""
+"""What a person should know about a source, counted by kind."""
 
 from collections import Counter
 
