@@ -35,21 +35,25 @@ def demanded(change: Change, transfer: Transfer) -> list[Entry] | None:
     return None
 
 
-def is_closed_by_list(change: Change, transfer: Transfer) -> bool:
-    """For a target that has no entries to set: whether `acl` keeps anybody from reading the item.
+def is_closed(change: Change, transfer: Transfer) -> bool:
+    """For a target that has no entries to set: whether anybody must be kept from reading it."""
+    try:
+        entries = demanded(change, transfer)
+    except ItemError:
+        return True
+    return entries is not None and not permissions.lets_everyone_read(entries)
 
-    A list that cannot be read does.
-    """
-    if not transfer.keep_permissions:
-        return False
-    original = change.unshaped or change.item
-    for item in (change.item, original):
-        if (listed := _listed(item)) is not None:
-            try:
-                return not permissions.lets_everyone_read(permissions.parse(listed))
-            except ItemError:
-                return True
-    return _has_lists(transfer.unshaped or transfer.source, original.type)
+
+def is_closed_by_list(change: Change, transfer: Transfer) -> bool:
+    """As `is_closed`, for a target that has its own way with modes and statuses."""
+    original, source = change.unshaped or change.item, transfer.unshaped or transfer.source
+    listed = any(_listed(item) is not None for item in (change.item, original))
+    return (listed or _has_lists(source, original.type)) and is_closed(change, transfer)
+
+
+def is_of_files(source: Description) -> bool:
+    """Only then do attributes such as `mode` mean what they mean in a folder."""
+    return isinstance(source.metadata.get("root"), dict)
 
 
 def _listed(item: Item) -> Value:
@@ -66,7 +70,7 @@ def _has_lists(source: Description, type: str) -> bool:
 def _restriction(item: Item, source: Description) -> str | None:
     if _has_lists(source, item.type):
         return "Its permissions could not be read at the source."
-    if isinstance(source.metadata.get("root"), dict):
+    if is_of_files(source):
         return _file_restriction(item)
     if (public := _PUBLIC.get(source.metadata.get("system", ""))) is None:
         return None

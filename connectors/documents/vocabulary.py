@@ -28,6 +28,10 @@ REFERENCE_TYPES = [
     ReferenceType(CHILD, reverse_of=PARENT),
     ReferenceType(PREVIOUS_VERSION, strong=True),
 ]
+NO_PLACE_FOR_VERSION = (
+    "It is an earlier version, and the target keeps only the newest. To keep it, give it a `path` "
+    "of its own by a rule."
+)
 
 
 def is_folder(item: Item, unshaped: Item | None = None) -> bool:

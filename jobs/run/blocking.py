@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from connectors import sql
+from connectors.documents.vocabulary import PREVIOUS_VERSION
 from connectors.item import Item
 from connectors.text import escape
 from jobs.models import JobItem
@@ -19,9 +20,13 @@ class Blockers:
         self.base = run.execution.base
         # Where some strong references are dispensable, the others.
         self.binding = None
-        if dispensable := {k.name for k in run.description.reference_types if k.dispensable}:
+        dispensable = {k.name for k in run.description.reference_types if k.dispensable}
+        can = run.target.capabilities
+        if not (can.versions or can.references or can.snapshots):
+            dispensable |= run.strong_references & {PREVIOUS_VERSION}
+        if dispensable:
             self.binding = run.strong_references - dispensable
-        if not run.target.capabilities.references:
+        if not can.references:
             for row in rows:
                 if row.result and _folder_of(row.item) != _folder_of(row.source):
                     # Rules have taken it out of the folder that it required.

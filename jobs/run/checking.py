@@ -1,11 +1,13 @@
 """Between deciding and writing: the faults that show only in the whole set of decisions."""
 
+from collections import Counter
 from itertools import groupby
 from operator import attrgetter
 
 from django.db.models import Count
 
 from connectors import sql
+from connectors.documents.vocabulary import NO_PLACE_FOR_VERSION
 from connectors.errors import ItemError
 from jobs.models import JobItem, Phase
 from jobs.run import recording
@@ -39,14 +41,29 @@ def _report_collisions(run: Run, lease: Lease) -> int:
         unwritten = [row for row in rows if row.status not in _WRITTEN]
         for _, group in groupby(rows, attrgetter("place")):
             rivals = list(group)
+            if not run.target.capabilities.versions:
+                rivals = _without_versions(rivals)
             names = ", ".join(row.item.id for row in rivals[:_MOST_NAMED])
-            for row in rivals:
+            for row in rivals if len(rivals) > 1 else ():
                 error = (
                     f"These items would land on one place, {row.target_id or row.place}: {names}."
                 )
                 row.end(Status.CONFLICT, error=error, blocks=True)
-        errors += _save(run, lease, unwritten)
+        _save(run, lease, unwritten)
+        errors += sum(row.blocks for row in unwritten)
     return errors
+
+
+def _without_versions(rivals: list[Row]) -> list[Row]:
+    """Earlier versions give way where rules have put them at their document's place."""
+    documents = Counter(row.source.version_of or row.source.id for row in rivals)
+    left = []
+    for row in rivals:
+        if row.source.version_of and documents[row.source.version_of] > 1:
+            row.end(Status.SKIPPED, note=NO_PLACE_FOR_VERSION)
+        else:
+            left.append(row)
+    return left
 
 
 def _fail_cycles(run: Run, lease: Lease) -> int:

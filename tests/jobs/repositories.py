@@ -254,7 +254,7 @@ def _content(item):
 
 
 @pytest.fixture
-def repositories(engine, monkeypatch, waits):
+def repositories(engine, monkeypatch):
     """Those behind `source` and `target`."""
     others = connector.adapter_class
     monkeypatch.setattr(

@@ -16,6 +16,7 @@ from connectors.adapters.filesystem import items, permissions, reshaped
 from connectors.adapters.filesystem.folders import check_id, lineage, split
 from connectors.adapters.filesystem.items import FILE, FOLDER, SPECIAL, SYMLINK
 from connectors.adapters.filesystem.source import FilesystemSource
+from connectors.documents import access, vocabulary
 from connectors.errors import ItemError, Unsupported
 from connectors.item import Attachment, Item
 from connectors.writing import Change, Transfer
@@ -26,8 +27,7 @@ class FilesystemLookout(FilesystemSource, Target):
 
     @cached_property
     def from_files(self) -> bool:
-        """Only then do attributes such as `mode` mean what they mean here."""
-        return "root" in self.transfer.source.metadata
+        return access.is_of_files(self.transfer.source)
 
     def review(self) -> list[str]:
         if self.from_files:
@@ -46,6 +46,8 @@ class FilesystemLookout(FilesystemSource, Target):
         item = change.item
         if self.from_files and (change.unshaped or item).type == SPECIAL:
             raise Unsupported("Sockets, pipes and devices have no content to move.")
+        if item.version_of and item.path == (change.unshaped or item).path:
+            raise Unsupported(vocabulary.NO_PLACE_FOR_VERSION)
         if not item.path:
             raise ItemError("The item has no path, so it has no place in a folder.")
         return check_id(item.path.removeprefix("/"))
@@ -152,11 +154,17 @@ class FilesystemLookout(FilesystemSource, Target):
         )
         guarded = self._keeps_permissions and kind != SYMLINK
         excess = permissions.excess(item.attributes, held.attributes) if guarded else None
+        if self._is_closed(change) and held.attributes["mode"] & 0o077:
+            excess = f"mode ({held.attributes['mode']:o} is not for its owner only)"
         return [name for name in (None if same else "content", excess) if name]
 
     @cached_property
     def _keeps_permissions(self) -> bool:
         return self.from_files and self.transfer.keep_permissions
+
+    def _is_closed(self, change: Change) -> bool:
+        """Another system's users are not this machine's, so a restricted item is its owner's."""
+        return not self.from_files and access.is_closed(change, self.transfer)
 
     def _kind(self, item: Item) -> str:
         if item.type == FOLDER or (item.type == SYMLINK and self.from_files):

@@ -3,10 +3,12 @@
 import errno
 import heapq
 import os
+import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from connectors.adapters.filesystem import items, permissions, staging
 from connectors.adapters.filesystem.folders import check_id, split
@@ -19,6 +21,9 @@ from connectors.description import Capabilities
 from connectors.errors import ItemError, Orphaned, Stop
 from connectors.item import Item
 from connectors.writing import Change, Written
+
+if TYPE_CHECKING:
+    from connectors.conformance import Samples
 
 
 class FilesystemAdapter(FilesystemLookout):
@@ -62,7 +67,7 @@ class FilesystemAdapter(FilesystemLookout):
             item, id = self._as_file(change), change.target_id or self.place(change)
             if change.existing and self._folds_names:
                 id = self._respelt(id, change)
-            return writer.write(id, item, self._kind(item), change)
+            return writer.write(id, item, self._kind(item), change, self._is_closed(change))
 
         return self._each(changes, write)
 
@@ -179,6 +184,25 @@ class FilesystemAdapter(FilesystemLookout):
                     wrong = (status.st_mode ^ item.attributes["mode"]) & stat.S_IWUSR
                     if wrong:
                         os.fchmod(descriptor, stat.S_IMODE(status.st_mode) ^ wrong)
+
+    def samples(self) -> "Samples":
+        from connectors.conformance import file_samples
+
+        return file_samples()
+
+    def make_scratch(self, name: str) -> dict[str, object]:
+        try:
+            (self.root / name).mkdir(0o700)
+        except OSError as error:
+            raise Stop(f"Cannot make a folder in {self.root}: {error.strerror}.") from None
+        return {"path": str(self.root / name), "include": [], "exclude": [], "metadata": None}
+
+    def remove_scratch(self, name: str) -> None:
+        try:
+            if os.path.lexists(self.root / name):
+                shutil.rmtree(self.root / name)
+        except OSError as error:
+            raise Stop(f"Cannot remove {error.filename}: {error.strerror}.") from None
 
     def close(self) -> None:
         self.batch.rollback()

@@ -23,10 +23,13 @@ class Writer:
     def __init__(self, batch: Staging, digests: Digests, *, keeps_permissions: bool) -> None:
         self.batch, self.folders = batch, batch.folders
         self.digests, self.keeps_permissions = digests, keeps_permissions
+        self.closed = False
 
-    def write(self, id: str, item: Item, kind: str, change: Change) -> Written:
-        """Raises OSError or ItemError."""
-        existing = change.existing
+    def write(
+        self, id: str, item: Item, kind: str, change: Change, closed: bool = False
+    ) -> Written:
+        """A `closed` item is for its owner only. Raises OSError or ItemError."""
+        existing, self.closed = change.existing, closed
         if existing and (existing.type == FOLDER) != (kind == FOLDER):
             raise Conflict(f"/{id} is a {existing.type}. Motion does not replace it with a {kind}.")
         made = self.batch.made_folders
@@ -73,7 +76,7 @@ class Writer:
         name, here = split(written.id)[1], parent.descriptor
         staging.require_unchanged(parent, existing.name if existing else name, existing)
         if not existing:
-            mode = 0o700 if self.keeps_permissions else 0o777
+            mode = 0o700 if self.keeps_permissions or self.closed else 0o777
             staging.unlocking(parent, unlock, lambda: os.mkdir(name, mode, dir_fd=here))
             self.batch.made_folders.append(written.id)
         elif existing.name != name:
@@ -89,7 +92,7 @@ class Writer:
         self, item: Item, staged: Staged, folder: Folder, old: Item | None, *, empty: bool = False
     ) -> None:
         content, here = content_of(item), folder.descriptor
-        mode = 0o600 if self.keeps_permissions else 0o666
+        mode = 0o600 if self.keeps_permissions or self.closed else 0o666
         if old and not self.keeps_permissions:
             mode &= old.attributes["mode"]
         descriptor = staging.unlocking(
@@ -144,10 +147,14 @@ class Writer:
         """Set permissions and time, and fill in the digest and what was not kept."""
         if self.keeps_permissions:
             written.note = " ".join(permissions.apply(descriptor, item.attributes, folder.reach))
+        elif self.closed:
+            os.fchmod(descriptor, os.fstat(descriptor).st_mode & stat.S_IRWXU)
+            written.note = "Only its owner may read it, since it is restricted at the source."
         if (modified := items.modified_ns(item)) is not None:
             os.utime(descriptor, ns=(modified, modified))
         status = os.fstat(descriptor)
-        if self.keeps_permissions and status.st_mode & ~item.attributes["mode"] & 0o077:
+        barred = ~item.attributes["mode"] if self.keeps_permissions else 0o077 * self.closed
+        if status.st_mode & barred & 0o077:
             raise ItemError(
                 "The target's file system would leave it more open than at the source. "
                 "To accept that, give the job `permissions: target`."

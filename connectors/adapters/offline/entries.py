@@ -68,6 +68,8 @@ def _columns(item: Item) -> dict[str, Any]:
         columns["categories"] = item.categories
     if item.addresses:
         columns["addresses"] = item.addresses
+    if item.version_of:
+        columns["version_of"] = item.version_of
     references = [list(reference) for reference in item.references]
     return columns | {"attributes": item.attributes, "references": references}
 

@@ -3,7 +3,8 @@
 import stat
 
 from connectors.adapters.wagtail.items import LIVE, PRIVATE, UNKNOWN, UNPUBLISHED
-from connectors.writing import Change
+from connectors.documents.access import is_closed_by_list
+from connectors.writing import Change, Transfer
 
 _PUBLIC = {LIVE, "publish", "published"}
 _WHY_A_DRAFT = {
@@ -25,17 +26,29 @@ def status_of(change: Change) -> str:
     return LIVE if status in _PUBLIC else status
 
 
-def publishes(change: Change, *, keep_permissions: bool) -> tuple[bool, str]:
+def _is_closed(change: Change, transfer: Transfer | None) -> bool:
+    """By its `acl`, unless a rule gives it a status."""
+    ruled = change.unshaped and change.unshaped.approval_status != change.item.approval_status
+    return bool(transfer and not ruled and is_closed_by_list(change, transfer))
+
+
+def publishes(change: Change, transfer: Transfer | None) -> tuple[bool, str]:
     """Whether it goes live, and if not, what its user should be told."""
     status = status_of(change)
-    if status == LIVE or (status == PRIVATE and not keep_permissions):
+    if status == LIVE and _is_closed(change, transfer):
+        status = PRIVATE
+    if status == LIVE or (status == PRIVATE and transfer and not transfer.keep_permissions):
         return True, ""
     why = _WHY_A_DRAFT.get(status)
     return False, f"It is a {UNPUBLISHED}, since {why}." if why else ""
 
 
-def is_private_medium(change: Change) -> bool:
+def is_private_medium(change: Change, transfer: Transfer | None) -> bool:
     """WordPress serves every file to anybody, whatever the status of its post."""
+    if transfer and not transfer.keep_permissions:
+        return False
+    if _is_closed(change, transfer):
+        return True
     mode = (change.unshaped or change.item).attributes.get("mode")
     status = status_of(change)
     return status == PRIVATE or (status != LIVE and type(mode) is int and not mode & stat.S_IROTH)

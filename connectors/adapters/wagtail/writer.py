@@ -84,8 +84,7 @@ class Write:
     # Deciding.
 
     def _choose_status(self) -> None:
-        keep = not self.transfer or self.transfer.keep_permissions
-        self.is_live, why = access.publishes(self.change, keep_permissions=keep)
+        self.is_live, why = access.publishes(self.change, self.transfer)
         statuses = {access.status_of(self.change), self.existing and self.existing.approval_status}
         if statuses == {PRIVATE} and not self.transfer:
             # It still has its restriction.
@@ -124,9 +123,7 @@ class Write:
         change, values = self.change, self.values
         if not (values.get("title") or (self.existing and "title" not in values)):
             values["title"] = media.filename_of(change)
-        self.is_private = access.is_private_medium(change) and (
-            not self.transfer or self.transfer.keep_permissions
-        )
+        self.is_private = access.is_private_medium(change, self.transfer)
         is_hidden = bool(self.existing and self.existing.approval_status == PRIVATE)
         if not self.transfer:
             values["collection"] = change.item.attributes["collection"]

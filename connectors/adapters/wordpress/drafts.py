@@ -10,6 +10,7 @@ from connectors.adapters.wordpress import fitting
 from connectors.adapters.wordpress.names import LOWEST, Names, number_in
 from connectors.adapters.wordpress.site import Kind, Site
 from connectors.adapters.wordpress.vocabulary import COMMENT, MEDIUM, MENU, MENU_ITEM, META, USER
+from connectors.documents import access
 from connectors.errors import ItemError, Unsupported
 from connectors.item import Item, Reference
 from connectors.values import Value
@@ -59,7 +60,7 @@ def numbers_of(item: Item, reference: str) -> list[int]:
 class Drafter:
     def __init__(self, site: Site, names: Names, transfer: Transfer) -> None:
         self._site, self._names = site, names
-        self._guarded = transfer.keep_permissions
+        self._transfer, self._guarded = transfer, transfer.keep_permissions
         self._from_wordpress = transfer.source.metadata.get("system") == "wordpress"
         self._described = {kind.name for kind in transfer.source.reference_types}
 
@@ -89,6 +90,8 @@ class Drafter:
                 "It does not add new pages by itself, or each page that arrives would be in it "
                 "twice. Turn that on in WordPress once the site has moved."
             )
+        if kind.family == "post" and access.is_closed_by_list(change, self._transfer):
+            _keep_closed(draft)
         if item.body:
             draft.altered.append("Its body is not kept. Give `content` a rule.")
         if extra := item.attachments[kind.type == MEDIUM :]:
@@ -273,6 +276,26 @@ class Drafter:
 def require_content(item: Item) -> None:
     if (status := item.attributes.get("status")) in _BINNED:
         raise Unsupported(f"Its status is {status}, and such an item is not moved.")
+
+
+def _keep_closed(draft: Draft) -> None:
+    """For an item whose `acl` does not let everyone read it. A rule for `status` overrules that."""
+    change = draft.change
+    given, own = (
+        next((value for name, value in item.attributes.items() if name.lower() == "status"), None)
+        for item in (change.item, change.unshaped or change.item)
+    )
+    if given not in (None, own):
+        return
+    if draft.kind.type == MEDIUM:
+        raise ItemError(
+            "Not everyone may read it at the source, and WordPress serves a file to whoever has "
+            "its address. Give `status` a rule, or give the job `permissions: target`."
+        )
+    held = change.existing and change.existing.approval_status
+    if draft.values.get("status", held) in ("publish", "future"):
+        draft.values["status"] = "private"
+        draft.notes.append("It is private, since not everyone may read it at the source.")
 
 
 def _is_closed_file(item: Item) -> bool:
