@@ -19,6 +19,8 @@ class ConnectorAdmin(ConsoleAdmin):
         ("<int:pk>/metadata/", "metadata", connectors.Metadata),
         ("<int:pk>/catalog/", "catalog", catalogs.CatalogBrowser),
         ("<int:pk>/scans/", "scans", connectors.Scans),
+        ("<int:pk>/selftest/", "selftest", connectors.LastSelfTest),
+        ("<int:pk>/selftest/start/", "start_selftest", connectors.StartSelfTest),
         ("<int:pk>/history/", "history", connectors.History),
         ("<int:pk>/edit/", "edit", connectors.Edit),
         ("<int:pk>/refresh/", "refresh", connectors.Refresh),

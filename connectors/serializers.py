@@ -14,7 +14,7 @@ from connectors.description import Description
 from connectors.errors import Refused, Retry
 from connectors.guarding import Guarded
 from connectors.mentions.website import Website
-from connectors.models import Connector, Navigator, Scan
+from connectors.models import Connector, Navigator, Scan, SelfTest
 from connectors.registry import adapter_class
 from connectors.sensitive import Sensitive
 from connectors.text import unescape
@@ -176,6 +176,29 @@ class NavigatorSerializer(ConfigurationSerializer):
             with fault_of("roots"):
                 Clause(roots)
         return attrs
+
+
+class CheckResultSerializer(serializers.Serializer):
+    check = serializers.CharField()
+    status = serializers.CharField(help_text="passed, failed or skipped")
+    message = EscapedTextField()
+
+
+class SelfTestSerializer(serializers.ModelSerializer):
+    connector = serializers.CharField(source="connector.name", read_only=True)
+    status = serializers.CharField(help_text="queued, running, passed or failed")
+    scope = EscapedTextField()
+    counts = serializers.DictField(child=serializers.IntegerField())
+    results = CheckResultSerializer(many=True)
+    scratch = EscapedTextField(help_text="The scratch folder, until it is removed.")
+    error = EscapedTextField()
+
+    class Meta:
+        model = SelfTest
+        fields = [
+            *("connector", "status", "started_at", "finished_at"),
+            *("scope", "counts", "results", "scratch", "error"),
+        ]
 
 
 class ScanSerializer(serializers.ModelSerializer):

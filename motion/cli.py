@@ -16,7 +16,7 @@ from audit.errors import Refused, did_you_mean
 
 COMMANDS = (
     *("demo", "copy", "init", "apply", "dump"),
-    *("describe", "scan", "plan", "run", "resume", "retry"),
+    *("describe", "selftest", "scan", "plan", "run", "resume", "retry"),
     *("eval", "rules", "lists", "types"),
     *("abort", "resolve", "undo", "reset", "verify", "items", "log"),
     *("links", "redirects", "sync", "schedules", "reports"),

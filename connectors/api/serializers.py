@@ -10,7 +10,7 @@ from connectors import operations, values
 from connectors import serializers as shared
 from connectors.adapter import Target
 from connectors.item import Item
-from connectors.models import CatalogItem, Scan
+from connectors.models import CatalogItem, Scan, SelfTest
 from connectors.registry import adapter_class
 from connectors.serializers import ConnectorNameField, EscapedTextField
 from connectors.text import escape
@@ -103,6 +103,14 @@ class ScanSerializer(shared.ScanSerializer):
     class Meta:
         model = Scan
         fields = ["url", *shared.ScanSerializer.Meta.fields]
+
+
+class SelfTestSerializer(shared.SelfTestSerializer):
+    url = URLField("connector-last-selftest", pk="connector_id")
+
+    class Meta:
+        model = SelfTest
+        fields = ["url", *shared.SelfTestSerializer.Meta.fields]
 
 
 class ClauseSerializer(StrictSerializer, TagChoiceSerializer):

@@ -18,11 +18,11 @@ from audit.api.base import GridResource, Resource
 from audit.api.schema import DOWNLOAD, LOCATION
 from audit.errors import Refused
 from audit.serializers import fault_of
-from connectors import browsing, operations
+from connectors import browsing, operations, selftest
 from connectors.api import filters, serializers
 from connectors.grids import CatalogGrid
 from connectors.item import Item
-from connectors.models import CatalogItem, Connector, Navigator, Scan
+from connectors.models import CatalogItem, Connector, Navigator, Scan, SelfTest
 from connectors.registry import adapter_names
 from connectors.summary import summarise
 
@@ -53,10 +53,11 @@ class ConnectorViewSet(Resource, ModelViewSet):
     serializer_class = serializers.ConnectorSerializer
     filterset_class = filters.ConnectorFilterSet
     permissions = {
-        **to_view("connectors.connector", "catalog"),
+        **to_view("connectors.connector", "catalog", "last_selftest"),
         **to_edit("connectors.connector"),
         "test": "connectors.add_connector",
         "test_changes": "connectors.change_connector",
+        "start_selftest": "connectors.change_connector",
         "copy": "connectors.add_connector",
         "refresh": "connectors.add_scan",
         "scan": "connectors.add_scan",
@@ -119,6 +120,21 @@ class ConnectorViewSet(Resource, ModelViewSet):
         return self.reply(
             serializers.ScanSerializer, operations.queue_scan(connector, **order), 202
         )
+
+    @extend_schema(responses=serializers.SelfTestSerializer)
+    @action(detail=True, url_path="selftest")
+    def last_selftest(self, request: Request, pk: int) -> Response:
+        """The last self-test, as far as it has come."""
+        record = get_object_or_404(SelfTest, connector=self.get_object())
+        return self.reply(serializers.SelfTestSerializer, record)
+
+    @extend_schema(
+        parameters=[LOCATION], request=None, responses={202: serializers.SelfTestSerializer}
+    )
+    @last_selftest.mapping.post
+    def start_selftest(self, request: Request, pk: int) -> Response:
+        """Queue a self-test. Where Motion may write, it works in a scratch folder."""
+        return self.reply(serializers.SelfTestSerializer, selftest.queue(self.get_object()), 202)
 
     @extend_schema(
         parameters=[serializers.TagChoiceSerializer], responses=serializers.CatalogSummarySerializer

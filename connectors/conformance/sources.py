@@ -43,8 +43,11 @@ def secrets_are_not_shown(trial: Trial) -> None:
         "check": source.check(),
         "describe": repr(source.describe()),
     }
-    for name in source.Settings.secret_names():
-        if secret := trial.settings.get(name):
+    names = source.Settings.secret_names()
+    # A trial system's password may well be its user's name.
+    public = " ".join(str(value) for name, value in trial.settings.items() if name not in names)
+    for name in names:
+        if (secret := trial.settings.get(name)) and secret not in public:
             for method, text in shown.items():
                 leaked = secret in text or quote(secret, safe="") in text
                 expect(not leaked, f"`{method}` gives away the setting `{name}`.")

@@ -1,3 +1,4 @@
+from operator import itemgetter
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
@@ -6,10 +7,10 @@ from django.shortcuts import redirect
 from audit.console.forms import EditPage
 from audit.console.pages import Action, Confirmation, Page
 from audit.console.views import HistoryTab
-from connectors import operations
+from connectors import operations, selftest
 from connectors.console.fields import as_typed, label_of
 from connectors.console.forms import ConnectorForm
-from connectors.models import Scan
+from connectors.models import Scan, SelfTest
 from connectors.registry import adapter_class, adapter_names
 
 _SCANS_SHOWN = 100
@@ -21,6 +22,7 @@ class ConnectorPage(Page):
         "metadata": "Metadata",
         "catalog": "Catalog",
         "scans": "Scans",
+        "selftest": "Self-test",
         "history": "History",
     }
 
@@ -52,6 +54,16 @@ class Scans(ConnectorPage):
         scans = Scan.objects.filter(catalog__connector=self.object).select_related("catalog")
         latest = list(scans[:_SCANS_SHOWN])
         return {"scans": latest, "active": any(scan.is_active for scan in latest)}
+
+
+class LastSelfTest(ConnectorPage):
+    template_name = "connectors/selftest.html"
+
+    def context(self) -> dict[str, Any]:
+        record = SelfTest.objects.filter(connector=self.object).first()
+        # Failures come first, and what was skipped last.
+        results = sorted(record.results if record else (), key=itemgetter("status"))
+        return {"record": record, "results": results}
 
 
 class History(ConnectorPage, HistoryTab):
@@ -106,6 +118,12 @@ class QueueScan(Action):
         asked = self.request.POST
         operations.queue_scan(self.object, asked.get("tag", ""), full="full" in asked)
         return redirect(self.url("scans", self.object.pk))
+
+
+class StartSelfTest(Action):
+    def act(self) -> HttpResponseBase:
+        selftest.queue(self.object)
+        return redirect(self.url("selftest", self.object.pk))
 
 
 class Copy(Action):

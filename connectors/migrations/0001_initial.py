@@ -445,6 +445,49 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="SelfTest",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("passed", "Passed"),
+                            ("failed", "Failed"),
+                        ],
+                        default="queued",
+                        max_length=8,
+                    ),
+                ),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("scope", models.TextField(blank=True, help_text="What the checks ran on.")),
+                ("results", connectors.models.fields.AnyTextJSONField(default=list)),
+                (
+                    "scratch",
+                    models.TextField(
+                        blank=True, help_text="The scratch folder, until it is removed."
+                    ),
+                ),
+                ("error", models.TextField(blank=True)),
+                (
+                    "connector",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="selftest",
+                        to="connectors.connector",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="ValueIndex",
             fields=[
                 (

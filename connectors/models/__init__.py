@@ -9,6 +9,7 @@ from connectors.models.catalog import (
 from connectors.models.clauses import IndexedValue, ListedValue, ValueIndex, ValueList
 from connectors.models.connector import Connector
 from connectors.models.navigator import Navigator
+from connectors.models.selftest import SelfTest
 
 __all__ = [
     "Catalog",
@@ -21,6 +22,7 @@ __all__ = [
     "ListedValue",
     "Navigator",
     "Scan",
+    "SelfTest",
     "ValueIndex",
     "ValueList",
 ]

@@ -33,8 +33,11 @@ from tests.trees import snapshot
 MARKUP = "<img src=x onerror=alert(1)>\udce9"
 # Open to all, or about the signed-in user's own account.
 OWN = r"^$|admin/(login|logout|password_change|jsi18n|search|autocomplete|r)/"
-ADMINISTERED = r"auth/user|users/|(connector|script)/(add|check|try|\d+/(edit|copy|delete|try))/"
-ADMINISTERED_WRITES = r"v1/(connectors|scripts)/(test/|try/|\d+/(copy/|test/|try/)?)?$"
+ADMINISTERED = (
+    r"auth/user|users/|(connector|script)/(add|check|try|\d+/(edit|copy|delete|try))/"
+    r"|selftest/start/"
+)
+ADMINISTERED_WRITES = r"v1/(connectors|scripts)/(test/|try/|\d+/(copy/|(self)?test/|try/)?)?$"
 OPERATED = (
     r"admin/.*/(add|edit|delete|delete-completed|reset|forget|matches|launch|clone|abort|resume"
     r"|retry|verify|exclude|include|restore|refresh|scan"

@@ -1,9 +1,12 @@
 """Documents with versions and lists, to and from targets that have neither."""
 
+import re
 import stat
+from pathlib import Path
 
 import pytest
 
+from jobs.models import MappingList
 from tests.jobs import rulesets
 from tests.jobs.conftest import by_id
 from tests.jobs.repositories import CLOSED, repositories
@@ -77,3 +80,18 @@ def test_only_files_that_everybody_can_read_arrive_without_a_rule(engine, reposi
     assert not errors.pop("open")
     assert all(error.endswith("`permissions: target`.") for error in errors.values())
     assert "folders above" in errors["hidden/inner"]
+
+
+def test_the_manuals_rules_map_names_and_keep_versions(engine, repositories, out):
+    manual = (Path(__file__).parents[2] / "docs/documents.md").read_text()
+    given = dict(re.findall(r"^(acl|path): (.*)", manual, re.MULTILINE))
+    old, new = repositories
+    old.add("/report", b"1", b"2")
+    old.add("/unmapped", b"1", acl=["allow:user:cy:read"])
+    MappingList.objects.create(name="people", entries=[["ann", "bob"]])
+    errors = by_id(engine.run(rules=rulesets.rules(acl=given["acl"])), "error")
+    assert "names no user" in errors["n2"]
+    [node] = new.nodes.values()
+    assert node.acl == ["allow:everyone::read", "allow:user:bob:read,write"]
+    engine.run(name="files", target="out", rules=rulesets.rules(path=given["path"]))
+    assert [(out / name).read_bytes() for name in ("old/n1@1/report", "report")] == [b"1", b"2"]
