@@ -8,11 +8,12 @@ from tests.doubles.opentext.protocol import boolean, date, integer, refuse
 # By type: its number, its name, and its type and its field in a form.
 _TYPES = {
     "text": (-1, "String", "string", "text"),
+    "lookup": (-1, "String", "String", "tkl"),
     "integer": (2, "Integer", "integer", "integer"),
     "boolean": (5, "Boolean", "boolean", "checkbox"),
     "date": (-7, "Date", "string", "date"),
     "datetime": (-7, "Date", "string", "datetime"),
-    "user": (2, "Integer", "integer", "otcs_user_picker"),
+    "user": (2, "Integer", "otcs_user_picker", "otcs_user_picker"),
     "set": (-18, "Assoc", "object", "object"),
 }
 
@@ -118,7 +119,7 @@ def _kept(attribute, value, members):
     name, type = attribute.name, attribute.type
     if value in (None, ""):
         return None
-    if type == "text":
+    if type in ("text", "lookup"):
         value = str(value)
         if len(value) > attribute.length:
             refuse(500, f"Could not set feature {name}, its maximum length is {attribute.length}")
@@ -173,6 +174,8 @@ def form(category, values):
         if inner:
             rows = [{k: row[a.name] for k, a in inner.items()} for row in data[key]]
             data[key] = rows if each.most > 1 else rows[0]
+        if inner and each.most > 1:
+            data[f"{key}_1"], fields[f"{key}_1"] = None, {"hidden": True}
     schema = {"properties": properties, "type": "object"}
     return {"data": data, "options": {"fields": fields}, "schema": schema}
 
@@ -182,14 +185,14 @@ def _control(attribute, inner):
     schema, options = {"type": type}, {"type": "select" if attribute.choices else field}
     if attribute.type == "text":
         schema["maxLength"] = attribute.length
-    if attribute.choices:
+    if attribute.choices or attribute.type == "lookup":
         schema["enum"] = attribute.choices
     if inner:
         controls = {key: _control(each, {}) for key, each in inner.items()}
         schema["properties"] = {key: each[0] for key, each in controls.items()}
         options["fields"] = {key: each[1] for key, each in controls.items()}
     if attribute.most > 1:
-        schema = {"type": "array", "items": schema | {"maxItems": attribute.most}}
+        schema = {"type": "array", "items": schema | {"minItems": 1, "maxItems": attribute.most}}
         options = {"fields": {"item": options}}
     schema |= {"title": attribute.name, "required": attribute.required, "readonly": False}
     return schema, options | {"label": attribute.name}

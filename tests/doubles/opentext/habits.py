@@ -21,9 +21,12 @@ class Habits:
     promotion_copies: bool = False
     # The number of a deleted newest version is given out again.
     reuses_version_numbers: bool = False
+    # An update of a node sets its external dates, as pyxecm expects. The OpenAPI file omits them.
+    updates_external: bool = True
     # Nodes of type 749 can be created.
     emails: bool = True
-    # Answers about large uploads are under `results.data`. The OpenAPI file shows them bare.
+    large_uploads: bool = True
+    # A large upload's key is under `results.data`. The OpenAPI file shows it bare.
     wraps_uploads: bool = True
     # The sizes of file that a large upload takes, and the size of its parts.
     min_upload: int = 1024

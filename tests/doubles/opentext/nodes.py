@@ -81,15 +81,16 @@ class Nodes(Repository):
 
     @api("PUT", "/v2/nodes/<int:id>")
     def update_node(self, request, id):
-        """Other arguments, dates among them, are ignored without a word."""
+        """Other arguments, system dates among them, are ignored without a word."""
         arguments, node = Arguments(request), self.reach(id, "modify", missing=400)
         parent, categories = node.parent, node.categories
         if "parent_id" in arguments and arguments.integer("parent_id") != parent.id:
             self.reach(id, "delete")
             parent = self._destination(arguments, node.type)
             categories = self.moved_categories(node, parent, arguments)
+        origin = external(arguments) if self.habits.updates_external else {}
         self.move(node, parent, arguments.get("name"))
-        node.categories = categories
+        node.categories, node.external = categories, node.external | origin
         node.description = arguments.get("description", node.description) or ""
         if node.type == Type.URL:
             node.url = arguments.get("url", node.url)

@@ -14,7 +14,7 @@ class Seeding(Repository):
     def add_group(self, name, *members):
         """Its members are the names of users and groups. Unknown users are added."""
         group = Member(self.new_id(), name, is_group=True)
-        group.members = [self.member(each) or self.add_user(each) for each in members]
+        group.members = [self._known(each) for each in members]
         return self.members.setdefault(group.id, group)
 
     def add(self, path, *contents, type=None, acl=None, volume=None, **details):
@@ -40,12 +40,8 @@ class Seeding(Repository):
 
     def set_acl(self, node, acl):
         """Rights by "owner", "group", "public" or a name, and no others. Adds unknown users."""
-        node.acl = {
-            key if key in _DEFAULT_ENTRIES else self.member(key) or self.add_user(key): frozenset(
-                rights
-            )
-            for key, rights in acl.items()
-        }
+        keys = [key if key in _DEFAULT_ENTRIES else self._known(key) for key in acl]
+        node.acl = dict(zip(keys, map(frozenset, acl.values()), strict=True))
         node.owner = (node.owner or self.admin) if "owner" in acl else None
         node.group = (node.group or self.root.group) if "group" in acl else None
 
@@ -90,3 +86,6 @@ class Seeding(Repository):
         """What is under a folder, by path: the contents of each node's versions."""
         top = self.at(path)
         return {node.path: node.contents for node in top.walk() if node is not top}
+
+    def _known(self, name):
+        return self.member(name) or self.add_user(name)

@@ -42,20 +42,21 @@ class Uploads(Repository):
     @api("GET", "/v2/multipart/settings")
     def upload_settings(self, request):
         sizes = {"min_size": self.habits.min_upload, "max_size": self.habits.max_upload}
-        return self._wrapped(request, is_enabled=True, **sizes)
+        return results(request, {"data": {"is_enabled": self.habits.large_uploads, **sizes}})
 
     @api("POST", "/v2/multipart")
     def start_upload(self, request):
         arguments, habits = Arguments(request), self.habits
+        if not habits.large_uploads:
+            refuse(500, "Large File Upload is not enabled.")
         file = File(b"", arguments["file_name"], arguments["mime_type"])
         size, least, most = arguments.integer("file_size"), habits.min_upload, habits.max_upload
         if not least <= size <= most:
             refuse(500, f"Invalid block size: File size must be between {least} and {most} bytes.")
         key, count = secrets.token_hex(), ceil(size / habits.part_size)
         self.uploads[key] = _Upload(self.user, file, size, count)
-        return self._wrapped(
-            request, upload_key=key, num_parts=count, part_size=habits.part_size, max_retries=3
-        )
+        data = {"upload_key": key, "num_parts": count, "part_size": habits.part_size}
+        return results(request, {"data": data}) if habits.wraps_uploads else data
 
     @api("POST", "/v2/multipart/<key>/<int:number>")
     def upload_part(self, request, key, number):
@@ -89,6 +90,3 @@ class Uploads(Repository):
         if key not in self.uploads or self.uploads[key].user is not self.user:
             refuse(500, "Failed to complete request. The UploadKey is invalid.")
         return self.uploads[key]
-
-    def _wrapped(self, request, **data):
-        return results(request, {"data": data}) if self.habits.wraps_uploads else data
