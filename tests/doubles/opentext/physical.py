@@ -76,6 +76,20 @@ class Physical(Repository):
             node.physical |= details
         return {}
 
+    @api("POST", "/v1/pocirculation/poproperties")
+    def update_physical_properties(self, request):
+        arguments = Arguments(request)
+        nodes = [self._physical(id) for id in _spaced_ids(arguments)]
+        types = {node.physical["media_type_id"] for node in nodes}
+        if len(types) > 1:
+            refuse(404, "Items selected are different physical item types.")
+        *_, names = self.media_types[types.pop()]
+        if not (given := {name: arguments[name] for name in names if name in arguments}):
+            refuse(404, "No data selected for update")
+        for node in nodes:
+            node.physical |= given
+        return {}
+
     @api("POST", "/v1/pocirculation/assignbox")
     def assign_box(self, request):
         arguments = Arguments(request)
@@ -114,9 +128,13 @@ class Physical(Repository):
         return {name: date(v, name) if name.endswith("_date") else v for name, v in details.items()}
 
     def _boxable(self, arguments):
-        ids = [integer(each, "ids") for each in str(arguments["ids"]).split(" ")]
-        return [self._physical(id, PHYSICAL - {Type.PHYSICAL_ITEM_BOX}) for id in ids]
+        types = PHYSICAL - {Type.PHYSICAL_ITEM_BOX}
+        return [self._physical(id, types) for id in _spaced_ids(arguments)]
 
     def _physical(self, id, types=PHYSICAL):
         node = self.reach(id, "edit_attributes", missing=400, denied=400)
         return node if node.type in types else refuse(400, f"Object {id} is of the wrong type")
+
+
+def _spaced_ids(arguments):
+    return [integer(id, "ids") for each in arguments.many("ids") for id in str(each).split(" ")]

@@ -103,8 +103,10 @@ def test_physical_items_are_boxed_and_cross_referenced(server, send):
 
     send("POST /v1/pocirculation/assignbox", node_id=box, ids=f"{paper} {binder}")
     send(f"POST /v1/nodes/{box}/assign_locator", facility="Depot", area="North", box_locator="N-1")
+    send("POST /v1/pocirculation/poproperties", ids=paper, Pages="12")
     send(f"POST /v1/nodes/{paper}/xrefs?xref_type=SeeAlso&xref_id={binder}&comment=")
     assert [server.nodes[id].physical.get("box") for id in ids.values()] == [box, box, None]
+    assert server.nodes[paper].physical["Pages"] == "12"
     assert server.nodes[box].physical["locator"] == ("Depot", "North", "N-1")
     assert [each["name"] for each in send(f"GET /v1/nodes/{paper}/xrefs").json()["data"]] == [
         "Binder"
