@@ -21,7 +21,13 @@ from connectors.models import Connector, SelfTest
 from connectors.text import escape, unescape
 
 Report = Callable[[SelfTest], None]
-_AFRESH = {"started_at": None, "finished_at": None, "scope": "", "results": [], "error": ""}
+_AFRESH: dict[str, Any] = {
+    "started_at": None,
+    "finished_at": None,
+    "scope": "",
+    "results": [],
+    "error": "",
+}
 
 
 def run(connector: Connector, report: Report = lambda record: None) -> SelfTest:

@@ -24,7 +24,7 @@ def _history(trial: Trial, length: int | None = None) -> list[Item]:
 
 def _bring(trial: Trial, history: Sequence[Item]) -> dict[str, Written]:
     """Run an execution that adopts or writes the new versions, and writes the document."""
-    target, written = trial.begin(), {}
+    target, written = trial.begin(), dict[str, Written]()
     if not trial.links:
         needed = {to for item in history for _, to in item.references}
         trial.write(target, [item for item in trial.samples.items if item.id in needed])

@@ -17,7 +17,7 @@ from audit.models import ItemRecord, Revision
 from connectors import registry
 from connectors.errors import ItemError
 from connectors.item import Attachment
-from connectors.models import Navigator
+from connectors.models import Navigator, SelfTest
 from connectors.settings import PathField
 from jobs import operations
 from jobs.models import MappingList, ObjectType, RuleSet
@@ -44,6 +44,7 @@ SOUND = {
         "body": {"name": "new", "adapter": "offline", "settings": {"path": "/a"}}
     },
     "connectors_test_create": {"body": {"adapter": "filesystem", "settings": {"path": "/a"}}},
+    "connectors_selftest_create": {},
     "connectors_count_create": {"body": {"clause": "name = 'a.txt'"}},
     "connectors_items_attachment_retrieve": {"query": {"name": "content"}},
     "executions_items_attachment_retrieve": {"query": {"name": "logo"}},
@@ -165,6 +166,7 @@ def ids(sync_ids, website_ids, pages, tmp_path):
     pages.target.faults["page"] = [ItemError("Too long")]
     failed = pages.run(audit="trace")
     folder = {"connector_id": files.source_id}
+    SelfTest.objects.create(connector=files.source)
     routes = [{"name": "all", "type": "memo", "attributes": [["a", "MapValue(name, 'folders')"]]}]
     rules = RuleSet.objects.create(name="tidy", source=files.source, routes=routes)
     return {

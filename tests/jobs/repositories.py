@@ -27,7 +27,8 @@ from connectors.settings import SettingsForm
 from connectors.writing import Written
 
 OPEN, CLOSED = ["allow:everyone::read", "allow:user:ann:read,write"], ["allow:user:ann:read,write"]
-SAMPLES = document_samples(lists=[OPEN, CLOSED])
+SAMPLES = document_samples(["c"], lists=[OPEN, CLOSED])
+SAMPLES = replace(SAMPLES, items=[item for item in SAMPLES.items if item.size < 1000])
 
 
 @dataclass

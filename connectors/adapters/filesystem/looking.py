@@ -53,7 +53,9 @@ class FilesystemLookout(FilesystemSource, Target):
         return check_id(item.path.removeprefix("/"))
 
     def keeps_items_apart(self) -> bool:
-        return self.from_files and not self._folds_names
+        # A layout that another system has put in a folder may give two items one path.
+        plain = self.from_files and "system" not in self.transfer.source.metadata
+        return plain and not self._folds_names
 
     def stores(self, change: Change, field: str) -> bool:
         return field == "path"
