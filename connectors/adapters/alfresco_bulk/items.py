@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from connectors import values
@@ -34,8 +35,9 @@ class Group:
     def __init__(self, path: str, files: Sequence[Item], folder_path: str, remark: Remark) -> None:
         """`folder_path` is that of the folder above, under the names that sidecars give."""
         self.id, (self.folder, self.name) = id_of(path), split(path)
-        self.files, self.folder_path, self.remark = files, folder_path, remark
-        self.main = next((file for file in files if file.name == self.name), files[-1])
+        self.files = sorted(files, key=attrgetter("name"))
+        self.folder_path, self.remark = folder_path, remark
+        self.main = next((file for file in files if file.name == self.name), self.files[0])
         self.access = modes.access_to(self.main, files)
 
     def items(self, properties: Properties) -> list[Item]:
@@ -50,9 +52,8 @@ class Group:
         states = list(_states(history, properties))
         name = states[-1].get(NAME) or self.name
         has_content = any(version.content for version in history)
-        if self.main.type == FOLDER or (
-            not has_content and states[-1].get("type") in _FOLDER_TYPES
-        ):
+        names_a_folder = not has_content and states[-1].get("type") in _FOLDER_TYPES
+        if self.main.type == FOLDER or names_a_folder:
             return [self._folder(name, history[-1], states[-1])]
         self._review(history, properties.settings)
         items: list[Item] = []
@@ -71,7 +72,7 @@ class Group:
         """What a scan gives for a group that `read` will refuse."""
         kind = FOLDER if self.main.type == FOLDER else DOCUMENT
         item = self._item(kind, self.name, self.main, {})
-        return replace(item, stamp=values.fingerprint([str(error), self.main.stamp]))
+        return replace(item, stamp=values.fingerprint([str(error), *(f.stamp for f in self.files)]))
 
     def _review(self, history: Sequence[Version], settings: Mapping[str, Any]) -> None:
         if not any(version.content for version in history):

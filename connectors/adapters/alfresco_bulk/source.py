@@ -6,9 +6,11 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import groupby
+from operator import itemgetter
 
 from connectors.adapter import Adapter
 from connectors.adapters.alfresco_bulk import names, sidecars
+from connectors.adapters.alfresco_bulk.files import Files
 from connectors.adapters.alfresco_bulk.items import Group
 from connectors.adapters.alfresco_bulk.listing import Listing
 from connectors.adapters.alfresco_bulk.properties import (
@@ -18,7 +20,6 @@ from connectors.adapters.alfresco_bulk.properties import (
     Properties,
 )
 from connectors.adapters.alfresco_bulk.settings import AlfrescoBulkSettings
-from connectors.adapters.filesystem import FilesystemAdapter
 from connectors.adapters.filesystem import items as file_items
 from connectors.adapters.filesystem.folders import check_id, lineage, split
 from connectors.adapters.filesystem.reshaped import OWN
@@ -36,12 +37,12 @@ class AlfrescoBulkSource(Adapter):
     Settings = AlfrescoBulkSettings
 
     @cached_property
-    def files(self) -> FilesystemAdapter:
+    def files(self) -> Files:
         """The same folder, file by file."""
         settings = {"include": [], "metadata": None} | {
             name: self.settings[name] or [] for name in ("path", "exclude")
         }
-        return FilesystemAdapter(settings, transfer=self.transfer)
+        return Files(settings, transfer=self.transfer)
 
     @cached_property
     def properties(self) -> Properties:
@@ -85,7 +86,7 @@ class AlfrescoBulkSource(Adapter):
                     # The scan reports what cannot be read.
                     with suppress(ItemError):
                         if file.type == file_items.FILE:
-                            keys.update(sidecars.load(self.file_at(file.id)).entries)
+                            keys.update(sidecars.load(self._file(file.id)).entries)
         return keys
 
     def could_see(self, id: str) -> bool:
@@ -131,8 +132,8 @@ class AlfrescoBulkSource(Adapter):
             found = group.items(self.properties)
         except ItemError as error:
             found = [group.stand_in(error)]
-            if any(name != group.name and names.role_of(name).number for name in members):
-                yield Unseen(f"{id}@", str(error), prefix=True)
+            # So no sync deletes its versions, or takes the item for one that no longer matches.
+            yield Unseen(f"{id}@", str(error), prefix=True)
         for item in found:
             item.attributes.pop("xattrs", None)
             yield replace(item, attachments=[])
@@ -144,60 +145,62 @@ class AlfrescoBulkSource(Adapter):
         self.files.folders.close()
         found: dict[str, Item | ItemError] = {}
         wanted = sorted((*split(names.path_of(item.id)[0]), item.id) for item in items)
-        for folder, inside in groupby(wanted, lambda each: each[0]):
+        for folder, inside in groupby(wanted, itemgetter(0)):
             found |= self._read_in(folder, [(owner, id) for _, owner, id in inside])
         return [found[item.id] for item in items]
 
     def _read_in(self, folder: str, wanted: list[tuple[str, str]]) -> dict[str, Item | ItemError]:
         try:
-            named = ""
-            for step in lineage(check_id(folder)) if folder else ():
-                named = self._named(step, named)
-            self._listing.load(folder)
-        except OSError as error:
-            return {id: file_items.failure("list", folder, error) for _, id in wanted}
+            named = self._enter(folder)
         except ItemError as error:
             return {id: error for _, id in wanted}
         found: dict[str, Item | ItemError] = {}
-        for owner, of_owner in groupby(wanted, lambda each: each[0]):
-            path = os.path.join(folder, owner)
-            failure, held = ItemError(f"/{path} no longer has this item."), {}
+        for owner, of_owner in groupby(wanted, itemgetter(0)):
+            failure, held = ItemError(f"/{os.path.join(folder, owner)} no longer has it."), {}
             try:
-                if members := self._listing.group(owner):
-                    group = self._group(path, members, named, lambda finding: None)
-                    held = {item.id: item for item in group.items(self.properties)}
+                held = {item.id: item for item in self._read_group(folder, owner, named)}
             except ItemError as error:
                 failure = error
             found |= {id: held.get(id, failure) for _, id in of_owner}
         return found
 
+    def _enter(self, folder: str) -> str:
+        """List the folder, and give its path under the names in the sidecars."""
+        named = ""
+        for step in lineage(check_id(folder)) if folder else ():
+            named = self._named(step, named)
+        try:
+            self._listing.load(folder)
+        except OSError as error:
+            raise file_items.failure("list", folder, error) from None
+        return named
+
+    def _read_group(self, folder: str, owner: str, named: str) -> list[Item]:
+        if not (members := self._listing.group(owner)):
+            return []
+        group = self._group(os.path.join(folder, owner), members, named, lambda finding: None)
+        return group.items(self.properties)
+
     def _group(
         self, path: str, members: list[str], named: str, remark: Callable[[str], None]
     ) -> Group:
-        files = [self.file_at(os.path.join(split(path)[0], name)) for name in members]
+        files = [self._file(os.path.join(split(path)[0], name)) for name in members]
         return Group(path, files, named, remark)
 
     def _named(self, folder: str, above: str) -> str:
         """A folder's path, with the name that its sidecar gives it. A fault there is its own."""
         name = split(folder)[1]
         with suppress(ItemError):
-            if (file := self.file_at(folder + names.SIDECAR)).type == file_items.FILE:
+            if (file := self._file(folder + names.SIDECAR)).type == file_items.FILE:
                 entries = sidecars.load(file).entries
                 named = sidecars.Sidecar({NAME: entries[NAME]} if NAME in entries else {})
                 name = self.properties.read(named).get(NAME) or name
         return f"{above}/{name}"
 
-    def file_at(self, path: str) -> Item:
-        """In full, as the filesystem adapter gives it. Raises ItemError."""
-        try:
-            folder, status = self.files.folders.stat(check_id(path))
-            file = file_items.item_from(path, status, folder)
-        except OSError as error:
-            raise file_items.failure("read", path, error) from None
-        # Without a size, the disk is not asked for the content, which a scan has no use for.
-        if isinstance(full := self.files.read_one(replace(file, size=0)), ItemError):
-            raise full
-        return replace(full, size=full.attributes.get("size", 0))
+    def _file(self, path: str) -> Item:
+        if not (file := self.files.at(path)):
+            raise ItemError(f"/{path} has just gone.")
+        return file
 
     def close(self) -> None:
         if listing := self.__dict__.pop("_listing", None):
