@@ -77,6 +77,26 @@ class Adapter(ABC):
         Attachments stay readable until `close`. One that changes while it streams raises Retry.
         """
 
+    def rescan(self, ids: Iterable[str]) -> Iterator[Item | Unseen]:
+        """Yield those of these items that exist, each with its earlier versions, as `scan` would.
+
+        Motion asks for all that a scan has missed before it makes tombstones, so an item that
+        moved while the folders were listed is not lost. A source with a `position` needs it.
+        """
+        return iter(())
+
+    def position(self) -> str:
+        """Where the system's log of changes ends now. Empty if it has none that can be trusted."""
+        return ""
+
+    def changed(self, since: str, until: str) -> Collection[str] | None:
+        """The ids of at least all that was made, changed or deleted between two positions. A
+        document stands for its versions, and a container for what it holds.
+
+        None where the log cannot tell, or names too many: Motion then lists everything.
+        """
+        return None
+
     def remarks(self) -> list[str]:
         """What the last `scan` noticed that a person should know, a line for each finding."""
         return []
@@ -146,6 +166,11 @@ class Target(Adapter):
     capabilities: Capabilities = Capabilities()
 
     # Looking. These change nothing, and work before `begin`, when the store may not exist.
+
+    @classmethod
+    def faults(cls, attributes: Mapping[str, Value]) -> dict[str, str]:
+        """By attribute, what validation should say of a reshaped item beyond its object types."""
+        return {}
 
     def review(self) -> list[str]:
         """Say what of the transfer's source cannot be kept, or raise Stop if none of it can."""

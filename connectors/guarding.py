@@ -1,6 +1,6 @@
 """What stands between a source's adapter and the rest of Motion, for its connector's own keys."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -69,6 +69,15 @@ class Guarded(Adapter):
 
     def scan(self) -> Iterator[Item | Unseen]:
         return self.adapter.scan()
+
+    def rescan(self, ids: Iterable[str]) -> Iterator[Item | Unseen]:
+        return self.adapter.rescan(ids)
+
+    def position(self) -> str:
+        return self.adapter.position()
+
+    def changed(self, since: str, until: str) -> Collection[str] | None:
+        return self.adapter.changed(since, until)
 
     def identity(self, item: Item) -> str | None:
         return self.adapter.identity(item)

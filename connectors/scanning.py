@@ -1,6 +1,6 @@
 """Bring a catalog up to date with its source."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -12,6 +12,7 @@ from django.utils import timezone
 from connectors import concealing, sql, values
 from connectors.adapter import Adapter
 from connectors.description import Description, Store
+from connectors.documents.vocabulary import split_version
 from connectors.errors import Refused, Stop
 from connectors.item import COLUMNS, Item, Unseen
 from connectors.models import (
@@ -24,7 +25,7 @@ from connectors.models import (
 )
 from connectors.models.catalog import BLOCK
 from connectors.sensitive import Sensitive, marks_in
-from connectors.text import escape, index_key
+from connectors.text import escape, index_key, unescape
 
 # Sent with `catalog` and `items`, the ids of unchanged catalog items whose mentions have come to
 # name other items, in the transaction that records that.
@@ -73,8 +74,8 @@ def scan(
 ) -> Scan:
     """List the source and record what differs, each change under the next update number.
 
-    A delta scan trusts stamps. A full one compares everything that the source lists. `record` is
-    the scan's own, where it was queued.
+    A delta scan trusts stamps, and the source's log of changes if it has one. A full one lists
+    and compares everything. `record` is the scan's own, where it was queued.
     """
     with catalog.locked():
         store = source.store()
@@ -113,22 +114,102 @@ class _Scanner:
         catalog, record = self.catalog, self.record
         description = source.describe()
         sensitive = self._prepare_to_hide(description)
-        if not self.same_scope:
-            # Should this scan break off, the catalog mixes two scopes and so matches neither.
-            Catalog.objects.filter(pk=catalog.pk).update(scope="")
-        if description.has_bodies or description.sites:
-            self._store_with_mentions(source, description, sensitive, progress)
-        else:
-            for _, items in self._chunks(source, sensitive, progress, 2000):
-                self._store(items)
-        self._mark_absent()
+        # Taken first, so that the next scan hears of whatever changes during this one.
+        position = "" if description.has_bodies or description.sites else source.position()
+        if not self._follow_log(source, position, description, sensitive, progress):
+            # Should this scan break off, the catalog is at no position. If it mixes two scopes,
+            # it matches neither.
+            catalog.position, scope = "", catalog.scope if self.same_scope else ""
+            Catalog.objects.filter(pk=catalog.pk).update(position="", scope=scope)
+            self._list(source, description, sensitive, progress)
+            is_steady = self._look_again(source, sensitive)
+            self._mark_absent(self._absent())
+            position = position if is_steady and not self.unseen else ""
+        catalog.position = escape(position)
         catalog.location, catalog.instance = self.store.location, self.store.instance
         catalog.scope, catalog.scanned_at = self.scope, record.started_at
         catalog.encoded_description = values.dumps(sensitive.described().record())
         catalog.pin = source.tag
         described = ["pin", "location", "instance", "scope", "scanned_at", "encoded_description"]
-        catalog.save(update_fields=described)
+        catalog.save(update_fields=[*described, "position"])
         record.status = Scan.Status.COMPLETED_WITH_ERRORS if self.unseen else Scan.Status.COMPLETED
+
+    def _list(
+        self,
+        source: Adapter,
+        description: Description,
+        sensitive: Sensitive,
+        progress: Callable[[int], None],
+    ) -> None:
+        if description.has_bodies or description.sites:
+            self._store_with_mentions(source, description, sensitive, progress)
+        else:
+            for _, items in self._chunks(source.scan(), sensitive, progress, 2000):
+                self._store(items)
+
+    def _follow_log(
+        self,
+        source: Adapter,
+        position: str,
+        description: Description,
+        sensitive: Sensitive,
+        progress: Callable[[int], None],
+    ) -> bool:
+        """Read just what the source's log names. False where everything has to be listed."""
+        catalog, record = self.catalog, self.record
+        if not (
+            position and catalog.position and self.same_scope and record.kind == Scan.Kind.DELTA
+        ):
+            return False
+        if (ids := source.changed(unescape(catalog.position), position)) is None:
+            return False
+        # A container passes its place and its access on, and no log names all that this changes.
+        containers = {kind.name for kind in description.item_types if kind.container}
+        for _, items in self._chunks(source.rescan(sorted(ids)), sensitive, progress, 2000):
+            stamps = {item.id: item.stamp for item in items if item.type in containers}
+            known = self._known(stamps, "stamp")
+            if any(known.get(id, (0, None))[1] != stamp for id, stamp in stamps.items()):
+                return self._start_again()
+            self._store(items)
+        known = self._known(ids, "objecttypename")
+        gone = [type for pk, type in known.values() if not self.seen[pk - catalog.base]]
+        if self.unseen or not containers.isdisjoint(map(unescape, gone)):
+            return self._start_again()
+        named = set(map(escape, ids))
+        rows = self._absent() if named else ()
+        self._mark_absent(
+            row for row in rows if row[1] in named or split_version(row[1])[0] in named
+        )
+        return True
+
+    def _start_again(self) -> bool:
+        self.seen, self.unseen = bytearray(self.catalog.length), []
+        self.record.seen, self.record.unseen = 0, []
+        return False
+
+    def _look_again(self, source: Adapter, sensitive: Sensitive) -> bool:
+        """Ask for what the listing lacks, which may have moved. False if any of it is there."""
+        if not self.same_scope:
+            return True
+        base, before, is_unseen = self.catalog.base, self.record.seen, self._unseen_test()
+        missed = (
+            unescape(id)
+            for _, id, state in self._absent()
+            if state in (State.PRESENT, State.UNSEEN) and not is_unseen(id)
+        )
+        for item in self._items(source.rescan(missed), sensitive):
+            known = self._known([item.id], "stamp").get(item.id)
+            if not (known and self.seen[known[0] - base]):
+                sensitive.check_items([item])
+                self._store([sensitive.hide(item) if sensitive else item])
+                self.record.seen += 1
+        return self.record.seen == before
+
+    def _known(self, ids: Collection[str], field: str) -> dict[str, tuple[int, Any]]:
+        """By id, the key and one field of those that have no tombstone."""
+        keys, fields = {index_key(id): id for id in ids}, ["key", "id", "state", field]
+        rows = sql.fetch(CatalogItem, fields, "key", keys, catalog=self.catalog.pk)
+        return {keys[key]: (pk, value) for key, pk, state, value in rows if state != State.DELETED}
 
     def _prepare_to_hide(self, description: Description) -> Sensitive:
         catalog = self.catalog
@@ -154,7 +235,7 @@ class _Scanner:
 
         with Mentions(self.catalog, source, description) as mentions:
             # Bodies make items large.
-            for scanned, hidden in self._chunks(source, sensitive, progress, 100):
+            for scanned, hidden in self._chunks(source.scan(), sensitive, progress, 100):
                 for pair in zip(scanned, hidden, strict=True):
                     mentions.add(*pair)
             for items, edges in mentions.chunks():
@@ -166,11 +247,15 @@ class _Scanner:
                 progress(self.record.seen)
 
     def _chunks(
-        self, source: Adapter, sensitive: Sensitive, progress: Callable[[int], None], size: int
+        self,
+        listing: Iterable[Item | Unseen],
+        sensitive: Sensitive,
+        progress: Callable[[int], None],
+        size: int,
     ) -> Iterator[tuple[list[Item], list[Item]]]:
         """The items as they were scanned, and as they are stored."""
         record = self.record
-        for items in sql.chunked(self._items(source, sensitive), size):
+        for items in sql.chunked(self._items(listing, sensitive), size):
             if sensitive:
                 sensitive.check_items(items)
             yield items, list(map(sensitive.hide, items)) if sensitive else items
@@ -178,8 +263,8 @@ class _Scanner:
             Scan.objects.filter(pk=record.pk).update(seen=record.seen)
             progress(record.seen)
 
-    def _items(self, source: Adapter, sensitive: Sensitive) -> Iterator[Item]:
-        for found in source.scan():
+    def _items(self, listing: Iterable[Item | Unseen], sensitive: Sensitive) -> Iterator[Item]:
+        for found in listing:
             if isinstance(found, Unseen):
                 self.unseen.append(found)
                 reason = sensitive.withhold(found.reason) if sensitive else found.reason
@@ -240,20 +325,30 @@ class _Scanner:
         self.record.added += len(rows) - len(changed)
         return pks, [row[0] for row in rows]
 
-    def _mark_absent(self) -> None:
-        """Only an item that this scan would have seen, had it been there, gets a tombstone."""
-        catalog = self.catalog
+    def _absent(self) -> Iterator[tuple[int, str, str]]:
+        """The key, the escaped id and the state of each item that this scan has not seen."""
+        base, length = self.catalog.base, len(self.seen)
+        for chunk in sql.chunked(
+            base + number for number in range(length) if not self.seen[number]
+        ):
+            yield from list(sql.fetch(CatalogItem, ["id", "systemid", "state"], "id", chunk))
+
+    def _unseen_test(self) -> Callable[[str], bool]:
         ids = {escape(part.id) for part in self.unseen if not part.prefix}
         prefixes = tuple(escape(part.id) for part in self.unseen if part.prefix)
-        absent = (catalog.base + number for number, seen in enumerate(self.seen) if not seen)
+        return lambda id: id in ids or id.startswith(prefixes)
+
+    def _mark_absent(self, absent: Iterable[tuple[int, str, str]]) -> None:
+        """Only an item that this scan would have seen, had it been there, gets a tombstone."""
+        catalog, is_unseen = self.catalog, self._unseen_test()
         for chunk in sql.chunked(absent):
             rows = []
-            for pk, id, state in sql.fetch(CatalogItem, ["id", "systemid", "state"], "id", chunk):
+            for pk, id, state in chunk:
                 if state in (State.DELETED, State.OUT_OF_SCOPE):
                     continue
                 if not self.same_scope:
                     now = State.OUT_OF_SCOPE
-                elif id in ids or id.startswith(prefixes):
+                elif is_unseen(id):
                     now = State.UNSEEN
                 else:
                     now = State.DELETED

@@ -36,6 +36,10 @@ class Migration(migrations.Migration):
                 ("instance", models.TextField(blank=True)),
                 ("scope", models.TextField(blank=True)),
                 (
+                    "position",
+                    models.TextField(blank=True, help_text="How far it has followed a change log."),
+                ),
+                (
                     "bound",
                     models.BooleanField(default=False, help_text="Links rely on its location."),
                 ),

@@ -29,6 +29,7 @@ class Catalog(models.Model):
     location = models.TextField(blank=True)
     instance = models.TextField(blank=True)
     scope = models.TextField(blank=True)
+    position = models.TextField(blank=True, help_text="How far it has followed a change log.")
     bound = models.BooleanField(default=False, help_text="Links rely on its location.")
     encoded_description = models.TextField(blank=True)
     length = models.BigIntegerField(default=0, help_text="Items ever found, tombstones included.")
