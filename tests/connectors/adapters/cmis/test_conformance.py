@@ -1,0 +1,44 @@
+import os
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+
+from connectors.adapters.cmis.target import CmisAdapter
+from connectors.conformance import CHECKS, Status, Subject, document_samples
+from tests.doubles.cmis import Cmis
+from tests.doubles.cmis.repository import Repository
+
+PRODUCTS = ("alfresco", "nuxeo", "standard")
+# The products take turns, since each check on each of them takes most of a minute.
+CASES = [
+    (product, check)
+    for at, check in enumerate(CHECKS)
+    for product in (PRODUCTS if os.environ.get("MOTION_TEST_ALL_PRODUCTS") else [PRODUCTS[at % 3]])
+]
+
+
+@pytest.fixture(scope="module")
+def servers():
+    with Cmis("alfresco", 100) as one, Cmis("nuxeo", 100) as two, Cmis("standard", 100) as three:
+        yield {each.product: each for each in (one, two, three)}
+
+
+@pytest.mark.parametrize(("product", "check"), CASES, ids=str)
+def test_conformance(servers, product, check):
+    server = servers[product]
+    server.repository = Repository(product)
+    with CmisAdapter(CmisAdapter.Settings.read(server.settings)) as adapter:
+
+        @contextmanager
+        def scratch():
+            yield server.settings | adapter.make_scratch("scratch")
+            adapter.remove_scratch("scratch")
+
+        few = document_samples(["it's %41 & #[x]; a+b=café 日本語.txt"])
+        samples = replace(adapter.samples(), items=few.items)
+        result = check.run(Subject(CmisAdapter, scratch, samples))
+    if result.error:
+        raise result.error
+    assert result.status == Status.PASSED or "declare" in result.message or "late" in result.message
+    assert len(server.repository.nodes) == 1
