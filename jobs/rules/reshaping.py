@@ -10,6 +10,7 @@ from typing import NamedTuple
 from audit.errors import did_you_mean
 from connectors import values
 from connectors.description import Description
+from connectors.documents.vocabulary import PREVIOUS_VERSION
 from connectors.item import COLUMNS, HIDDEN, Item
 from connectors.sensitive import Sensitive
 from connectors.values import Value
@@ -26,6 +27,7 @@ TYPE = "(type)"
 # The standard columns that a rule can set, and their fields.
 SETTABLE = {name: part for name, part in COLUMNS.items() if part not in ("id", "type", "system")}
 _UNSHOWN = "Its rule fails on a sensitive value, so the reason is not shown."
+_UNTAKEN = "The target cannot take its value, which is sensitive."
 _STORED = "It would hold a sensitive value, and Motion stores it. Use Hash or Pseudonym."
 _NOT_VALUES = (Pointer, Rendition, list)
 
@@ -66,8 +68,15 @@ class _Way:
 
 
 class Reshaper:
-    def __init__(self, book: Rulebook, environment: Environment, sensitive: Sensitive) -> None:
+    def __init__(
+        self,
+        book: Rulebook,
+        environment: Environment,
+        sensitive: Sensitive,
+        target_faults: Callable[[Mapping[str, Value]], dict[str, str]] = lambda attributes: {},
+    ) -> None:
         self.book, self.environment, self.sensitive = book, environment, sensitive
+        self.target_faults = target_faults
         source = sensitive.described()
         self.ways: dict[int | None, _Way] = {
             number: _Way(route, environment, source)
@@ -111,7 +120,9 @@ class Reshaper:
         if way.route.type_rule or TYPE in result.attributes:
             self._choose_type(outcome)
         if way.route.unmapped == "drop" and result.type != item.type:
-            result.references = result.references or []
+            # A version stays in its document's history, whatever its type.
+            history = [list(edge) for edge in item.references if edge.type == PREVIOUS_VERSION]
+            result.references = history + (result.references or [])
         elif result.references:
             replaced = {name for name, _ in result.references}
             kept = [list(edge) for edge in item.references if edge.type not in replaced]
@@ -232,6 +243,8 @@ class Reshaper:
         if validator := self._validator(result.type, *result.categories):
             others = partial(_besides_attributes, result, item)
             outcome.faults = validator.check(result.attributes, outcome.hidden, others)
+        for name, fault in self.target_faults(result.attributes).items():
+            outcome.faults.setdefault(name, _UNTAKEN if name in outcome.hidden else fault)
 
     def _validator_for(self, *names: str) -> Validator | None:
         wanted = [each for name in names for each in self.book.types.get(name, ())]

@@ -160,7 +160,9 @@ class Run:
 
         execution = self.execution
         opening = environment(self.book, execution.source, execution.created_at)
-        return Reshaper(self.book, self._opened.enter_context(opening), self.sensitive)
+        target = execution.target.adapter_class if execution.target else Target
+        faults = target.faults if issubclass(target, Target) else Target.faults
+        return Reshaper(self.book, self._opened.enter_context(opening), self.sensitive, faults)
 
     @property
     def edits(self) -> QuerySet[Correction]:

@@ -1,0 +1,1 @@
+"""OpenText Content Server, over REST. docs/adapters/opentext.md is the manual."""

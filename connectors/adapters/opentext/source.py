@@ -1,0 +1,102 @@
+"""Content Server as a source: all that lies below the root folder."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from connectors.adapter import Adapter
+from connectors.adapters.opentext import vocabulary
+from connectors.adapters.opentext.items import Items
+from connectors.adapters.opentext.server import Server
+from connectors.adapters.opentext.session import Json
+from connectors.adapters.opentext.settings import Options, Settings
+from connectors.description import Description, Store
+from connectors.errors import ItemError, Retry, Stop
+from connectors.http import Rejected
+from connectors.item import Item, Unseen
+
+
+class OpenTextSource(Adapter):
+    Settings = Settings
+    Options = Options
+
+    @cached_property
+    def server(self) -> Server:
+        return Server(self.settings)
+
+    @cached_property
+    def items(self) -> Items:
+        binds = self.options["move_documents_to_compound"]
+        return Items(self.server, is_source=self.transfer is None, may_be_bound=binds)
+
+    def check(self) -> str:
+        try:
+            account, root = self.server.session.account, self._root()
+        except Retry as error:
+            raise Stop(str(error)) from None
+        return f"Content Server, folder {root['name']!r}, as {account['name']}"
+
+    def describe(self) -> Description:
+        try:
+            categories = self.server.categories.all()
+        except Rejected as error:
+            raise Stop(f"Cannot read the categories. {error} Set `category_root`.") from None
+        types = vocabulary.item_types(categories)
+        return Description(types, vocabulary.REFERENCE_TYPES, {"system": vocabulary.SYSTEM})
+
+    def store(self) -> Store:
+        root = self._root()
+        location = f"{self.settings['url']}/api/v2/nodes/{root['id']}"
+        return Store(location, root["create_date"], str(self.server.session.account["id"]))
+
+    def scan(self) -> Iterator[Item | Unseen]:
+        self.server.tree.forget()
+        open_folders = [self.server.tree.children(self._root()["id"])]
+        while open_folders:
+            try:
+                child = next(open_folders[-1], None)
+            except Rejected as error:
+                # Ids do not tell what lies in a folder, so nothing may pass for deleted.
+                yield Unseen("", f"A folder cannot be listed. {error}", prefix=True)
+                child = None
+            if child is None:
+                open_folders.pop()
+                continue
+            id, is_container = child
+            yield from self._scanned(id)
+            if is_container:
+                open_folders.append(self.server.tree.children(id))
+
+    def read(self, items: Sequence[Item]) -> Iterator[Item | ItemError]:
+        self.server.tree.forget()
+        for item in items:
+            try:
+                yield self.items.in_full(item.id)[1]
+            except ItemError as error:
+                yield error
+
+    def close(self) -> None:
+        if "server" in vars(self):
+            self.server.session.close()
+
+    def _scanned(self, id: int) -> list[Item | Unseen]:
+        try:
+            if not (node := self.items.node_of(str(id))):
+                return []
+            if node.rights is None:
+                raise ItemError("The account may see its name, and nothing else.")
+            return [self.items.of(node, number) for number in (*node.numbers[:-1], None)]
+        except Retry:
+            raise
+        except ItemError as error:
+            return [Unseen(str(id), str(error)), Unseen(f"{id}@", str(error), prefix=True)]
+
+    def _root(self) -> Json:
+        try:
+            root = self.server.nodes.properties(self.settings["root"])
+        except Rejected as error:
+            raise Stop(f"{error} Check `url` and `root`.") from None
+        if not (root and root["container"]):
+            raise Stop(
+                f"The account sees no folder with the id {self.settings['root']}. Check `root`."
+            )
+        return root
