@@ -1,0 +1,3 @@
+from connectors.adapters.wem_package.adapter import WemPackageAdapter
+
+__all__ = ["WemPackageAdapter"]
