@@ -80,9 +80,8 @@ class Acls:
             if self.browser.product == NUXEO:
                 held -= {*_NUXEO_TWINS, _NOTHING}
             if held:
-                aces.append(
-                    Ace(principal, frozenset(held), frozenset(amounts.get(who, ())), is_direct)
-                )
+                amount = frozenset(amounts.get(who, set()) | (held & _RIGHTS.keys()))
+                aces.append(Ace(principal, frozenset(held), amount, is_direct))
         return Acl(aces, full.get("isExact") is not False)
 
     def entries(self, aces: Iterable[Ace]) -> list[Entry]:

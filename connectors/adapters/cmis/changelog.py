@@ -21,7 +21,10 @@ def position(tree: Tree) -> str:
     if not _is_reliable(tree):
         return ""
     token = tree.browser.fresh_info().get("latestChangeLogToken")
-    return values.dumps([token, _surroundings(tree)]) if token else ""
+    try:
+        return values.dumps([token, _surroundings(tree)]) if token else ""
+    except ItemError:
+        return ""
 
 
 def _is_reliable(tree: Tree) -> bool:

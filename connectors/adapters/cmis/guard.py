@@ -54,22 +54,14 @@ class Guard:
 
     def _excess(self, aces: Iterable[Ace]) -> list[str]:
         """The principals whom these let do more than the item allows."""
-        assert self.entries is not None
-        found = []
-        for ace in aces:
-            if self.acls.principals.is_exempt(ace.principal):
-                continue
-            [entry, *_] = self.acls.entries([ace])
-            if entry.rights.isdisjoint(permissions.RIGHTS):
-                # Nothing says what such a permission allows.
-                is_wider = bool(acls.beyond(acls.grants_of([ace]), self.grants))
-                is_wider &= not any(
-                    {*entry.rights} <= e.rights for e in self.entries if e[:3] == entry[:3]
-                )
-            else:
-                is_wider = bool(permissions.excess([entry], self.entries))
-            found += [ace.principal] * is_wider
-        return sorted({*found})
+        counted = (ace for ace in aces if not self.acls.principals.is_exempt(ace.principal))
+        return sorted({ace.principal for ace in counted if self._is_wider(ace)})
+
+    def _is_wider(self, ace: Ace) -> bool:
+        if not ace.basic:
+            # Nothing says what such a permission allows.
+            return bool(acls.beyond(acls.grants_of([ace]), self.grants))
+        return bool(permissions.excess(self.acls.entries([ace]), self.entries or ()))
 
     def differs(self, node: Node) -> bool:
         if self.entries is None:

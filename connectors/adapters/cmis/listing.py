@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from connectors.adapters.cmis import items
-from connectors.adapters.cmis.tree import Node, Tree, is_working_copy
-from connectors.errors import ItemError, Retry
+from connectors.adapters.cmis.tree import Node, Superseded, Tree, is_working_copy
+from connectors.errors import ItemError, Retry, Stop
 from connectors.item import Item, Unseen
 from connectors.spool import open_spool
 
@@ -43,7 +43,7 @@ def walk(tree: Tree, root: Node, left_out: Callable[[Node], None]) -> Iterator[I
                     yield from _listed(tree, node)
             except ItemError as fault:
                 # An id does not tell which folder its item was in.
-                yield Unseen("", f"Cannot list {path or '/'}. {fault}", prefix=True)
+                yield _unseen("", f"Cannot list {path or '/'}.", fault, prefix=True)
 
 
 def _settled_children(tree: Tree, folder: str) -> Iterator[Node]:
@@ -78,7 +78,12 @@ def look_up(tree: Tree, id: str) -> list[Item] | list[Unseen]:
         node = tree.fetch(id)
         return items.scanned(node) if node and node.is_content and node.path else []
     except ItemError as fault:
-        reason = f"Cannot read {id}. {fault}" + " The next scan tries again." * isinstance(
-            fault, Retry
-        )
-        return [Unseen(id, reason), Unseen(f"{id}@", reason, prefix=True)]
+        unseen = _unseen(id, f"Cannot read {id}.", fault)
+        return [unseen, Unseen(f"{id}@", unseen.reason, prefix=True)]
+
+
+def _unseen(id: str, what: str, fault: ItemError, *, prefix: bool = False) -> Unseen:
+    """A server that is out of reach ends the scan, which would otherwise wait for each item."""
+    if isinstance(fault, Retry) and not isinstance(fault, Superseded):
+        raise Stop(f"{what} {fault}")
+    return Unseen(id, f"{what} {fault}", prefix)

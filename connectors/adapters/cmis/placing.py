@@ -39,10 +39,10 @@ def holder_of(tree: Tree, names: Sequence[str]) -> Node | None:
 def follows(change: Change) -> tuple[str, int] | None:
     """The document that the item's other versions have gone into, and which version it is there."""
     item, links = change.item, change.links
-    if (previous := referred(item, PREVIOUS_VERSION)) in links:
+    if (previous := referred(item, PREVIOUS_VERSION)) and previous in links:
         document, ordinal = split_version(links[previous])
         return document, (ordinal or 0) + 1
-    if item.version_of in links:
+    if item.version_of and item.version_of in links:
         return links[item.version_of], ordinal_of(item)
     return None
 

@@ -1,11 +1,9 @@
 """Find what a creation has made, where its reply was lost. A name is held once, so it tells."""
 
-from contextlib import suppress
-
 from connectors import values
 from connectors.adapters.cmis import items, placing, versioning
 from connectors.adapters.cmis.tree import Node, Tree
-from connectors.errors import Conflict, ItemError, Retry
+from connectors.errors import ItemError, Retry
 from connectors.item import Item
 from connectors.writing import Change
 
@@ -38,10 +36,14 @@ def recognise(tree: Tree, text: str) -> list[Item]:
 
 
 def mend(tree: Tree, text: str) -> None:
-    if "document" in values.loads(text) and (node := _node_of(tree, text)):
-        # Somebody else's check-out is reported by the write that meets it.
-        with suppress(Conflict):
+    try:
+        if "document" in values.loads(text) and (node := _node_of(tree, text)):
             versioning.release(node)
+    except Retry:
+        raise
+    except ItemError:
+        # A check-out that stays, such as somebody else's, is reported by the write that meets it.
+        pass
 
 
 def _node_of(tree: Tree, text: str) -> Node | None:

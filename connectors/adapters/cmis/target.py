@@ -58,7 +58,8 @@ class CmisAdapter(CmisSource, Target):
         return field == "path"
 
     def could_write(self, item: Item) -> bool:
-        return True
+        """Each update leaves an earlier version, which stays or goes with its document."""
+        return not item.version_of
 
     def can_update(self, change: Change) -> bool:
         assert change.existing is not None
@@ -125,7 +126,10 @@ class CmisAdapter(CmisSource, Target):
 
     def recognise(self, clues: Sequence[str]) -> Sequence[Sequence[Item]]:
         self.tree.forget()
-        return [recognising.recognise(self.tree, text) for text in clues]
+        try:
+            return [recognising.recognise(self.tree, text) for text in clues]
+        except ItemError as fault:
+            raise Retry(f"Cannot tell what became of an earlier write. {fault}") from None
 
     def mend(self, clues: Sequence[str]) -> None:
         for text in clues:

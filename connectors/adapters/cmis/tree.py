@@ -15,6 +15,10 @@ OBJECT_ID, LABEL, LENGTH = "cmis:objectId", "cmis:versionLabel", "cmis:contentSt
 PAGE = 500
 
 
+class Superseded(Retry):
+    """Unlike other causes for a Retry, this one concerns a single document."""
+
+
 def id_of(properties: Json) -> str:
     """Each version has an id of its own, so a document goes by that of its series."""
     return properties.get("cmis:versionSeriesId") or properties[OBJECT_ID]
@@ -54,7 +58,7 @@ class Node:
             # Nuxeo files the working copy, so what it holds is what people see.
             return [*found, own]
         if not is_working_copy(own) and own.get(LABEL) != found[-1].get(LABEL):
-            raise Retry("It got a new version while it was read.")
+            raise Superseded("It got a new version while it was read.")
         return found
 
     @property

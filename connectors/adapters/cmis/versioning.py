@@ -3,9 +3,10 @@
 from contextlib import suppress
 
 from connectors.adapters.cmis import forms, items
-from connectors.adapters.cmis.browser import NUXEO
+from connectors.adapters.cmis.browser import NUXEO, Json
 from connectors.adapters.cmis.tree import OBJECT_ID, Node, is_working_copy
 from connectors.errors import Conflict, ItemError, Unsure
+from connectors.values import Value
 
 
 def release(node: Node) -> Node:
@@ -34,7 +35,7 @@ def release(node: Node) -> Node:
     return tree.require(node.id)
 
 
-def _metadata(node: Node, properties: object) -> object:
+def _metadata(node: Node, properties: Json) -> dict[str, Value]:
     held = node.tree.schema.values_of(properties, settable=True)
     # Alfresco gives a working copy an aspect of its own.
     return {id: value for id, value in held.items() if not id.startswith("cm:workingCopy")}
