@@ -1,0 +1,1 @@
+"""Oracle WebCenter Content as a source."""

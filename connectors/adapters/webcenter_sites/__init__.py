@@ -1,0 +1,1 @@
+"""Oracle WebCenter Sites as a target."""
