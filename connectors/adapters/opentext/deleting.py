@@ -24,7 +24,7 @@ def delete(items: Items, item: Item) -> None:
 
 
 def _require_empty(server: Server, node: Node) -> None:
-    own, others = 0, []
+    own, others = 0, list[str]()
     for each in server.tree.listing(node.id):
         if _is_part(server, node, each):
             own += 1

@@ -208,7 +208,7 @@ class Drafter:
             people = {"Originator": facts["From"], "Addressee": facts["To"], "SentTo": facts["Cc"]}
             given.suggest(facts | people | {shared.DESCRIPTION: facts["Subject"]})
             for part in (draft, version):
-                part.origin |= origin(self.server, sent, None, None)
+                part.origin |= origin(self.server, sent, sent, None)
         if options["extract_email_attachments"]:
             draft.attachments = email.files
             draft.altered += [

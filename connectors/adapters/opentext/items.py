@@ -39,7 +39,7 @@ class Items:
         return None
 
     def find(self, id: str) -> Item | None:
-        return (node := self.node_of(id)) and self.of(node, split_id(id)[1])
+        return self.of(node, split_id(id)[1]) if (node := self.node_of(id)) else None
 
     def in_full(self, id: str) -> tuple[Node, Item]:
         if not (node := self.node_of(id)):

@@ -114,7 +114,7 @@ class Nodes:
     def record(self, id: int) -> tuple[Json, str]:
         """Its records management details, and the token that a change of them needs."""
         reply = self.session.get(f"v1/nodes/{id}/rmclassifications")
-        details = next(iter(reply.get("data") or ()), {})
+        details: Json = next(iter(reply.get("data") or ()), {})
         named = {_RECORD_NAMES.get(k, k): v for k, v in details.items() if v not in (None, "")}
         return named if named.get("class_id") else {}, reply.get("rm_metadataToken", "")
 

@@ -21,6 +21,13 @@ _EXCHANGE = {
 
 
 class _Http(Http):
+    def request(self, method: str, path: str, **content: Any) -> httpx.Response:
+        try:
+            return super().request(method, path, **content)
+        finally:
+            # A cookie from one user's sign-in must not go with another's ticket.
+            self._connection().cookies.clear()
+
     def stream(self, path: str, headers: dict[str, str]) -> Iterator[bytes]:
         """Unlike `download`, it sends a ticket, and tells when that has expired."""
         plain = {"headers": headers | {"Accept-Encoding": "identity"}}

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from connectors.adapter import Adapter
 from connectors.adapters.opentext import vocabulary
+from connectors.adapters.opentext.categories import Category
 from connectors.adapters.opentext.items import Items
 from connectors.adapters.opentext.server import Server
 from connectors.adapters.opentext.session import Json
@@ -35,12 +36,14 @@ class OpenTextSource(Adapter):
             raise Stop(str(error)) from None
         return f"Content Server, folder {root['name']!r}, as {account['name']}"
 
-    def describe(self) -> Description:
+    def categories(self) -> list[Category]:
         try:
-            categories = self.server.categories.all()
+            return self.server.categories.all()
         except Rejected as error:
             raise Stop(f"Cannot read the categories. {error} Set `category_root`.") from None
-        types = vocabulary.item_types(categories)
+
+    def describe(self) -> Description:
+        types = vocabulary.item_types(self.categories())
         return Description(types, vocabulary.REFERENCE_TYPES, {"system": vocabulary.SYSTEM})
 
     def store(self) -> Store:

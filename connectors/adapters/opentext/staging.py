@@ -19,7 +19,9 @@ _ADDING = frozenset({"see", "modify", "add_items"})
 
 
 class Staging:
-    def __init__(self, server: Server, mark: str) -> None:
+    def __init__(self, server: Server, mark: str, *, is_strict: bool = True) -> None:
+        """It is not strict where the job says `permissions: target`."""
+        self.is_strict = is_strict
         self.server, self.session, self.prefix = server, server.session, f"{STAGING}{mark}-"
         # By the id of the user who creates nodes in it.
         self.folders: dict[int, int] = {}
@@ -37,6 +39,8 @@ class Staging:
 
     def require_safe_moves(self) -> None:
         """A server can be set to give whatever is moved the permissions of its new folder."""
+        if not self.is_strict:
+            return
         if self._moves_keep is None:
             account, root = self.session.account["id"], self.server.tree.root
             rights = self._own() | {Who(OWNER, account): frozenset({"see"})}

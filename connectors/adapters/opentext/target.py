@@ -45,7 +45,8 @@ class OpenTextAdapter(OpenTextSource, Target):
     def importer(self) -> Importer:
         assert self.transfer is not None
         drafter = Drafter(self.server, self.options, self.transfer)
-        writer = Writer(self.server, self.options, Staging(self.server, self.transfer.mark))
+        staging = Staging(self.server, self.transfer.mark, is_strict=self.transfer.keep_permissions)
+        writer = Writer(self.server, self.options, staging)
         return Importer(
             writer, drafter, self.items, placing.Places(self.items, drafter.from_opentext)
         )
@@ -67,7 +68,7 @@ class OpenTextAdapter(OpenTextSource, Target):
     @cached_property
     def _placeless(self) -> list[str]:
         assert self.transfer is not None
-        placed = vocabulary.placed_names(self.server.categories.all()) | {*COLUMNS, *_RESTATED}
+        placed = vocabulary.placed_names(self.categories()) | {*COLUMNS, *_RESTATED}
         source = self.transfer.source
         names = {a.name for kind in source.item_types for a in kind.attributes if a.kind != "bytes"}
         # Those with a # are a category's or a physical item's, maybe under another server's id.

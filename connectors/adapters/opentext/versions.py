@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from connectors.adapters.opentext.draft import Draft, Version
@@ -11,7 +11,11 @@ from connectors.adapters.opentext.server import Server
 from connectors.errors import ItemError
 from connectors.item import Attachment
 
-_ENCODERS = {"hex": base64.b16encode, "base32": base64.b32encode, "base64": base64.b64encode}
+_ENCODERS: dict[str, Callable[[bytes], bytes]] = {
+    "hex": base64.b16encode,
+    "base32": base64.b32encode,
+    "base64": base64.b64encode,
+}
 
 
 class Versions:

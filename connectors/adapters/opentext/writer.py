@@ -75,8 +75,10 @@ class Writer:
         self.steps.append(("DELETE", f"v2/nodes/{id}", None))
         node = self._restrict(self.nodes.require(id), rights)
         if is_staged:
+            if draft.version:
+                self.versions.finish(node, draft.version, 0)
             self._put(node, place)
-            node = self.nodes.require(id)
+            node = self._restrict(self.nodes.require(id), rights)
         return self._finish(node, draft, 0, values, parent.categories.keys() - values.keys())
 
     def update(self, node: Node, draft: Draft, previous: int = 0, *, moves: bool = True) -> Node:

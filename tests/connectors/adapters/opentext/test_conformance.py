@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 from connectors.adapters.opentext.target import OpenTextAdapter
-from connectors.conformance import CHECKS, Status, Subject
+from connectors.conformance import CHECKS, Status, Subject, document_samples
 from tests.connectors.adapters.opentext.driving import settings_of
 from tests.doubles.opentext import ContentServer
 
@@ -23,7 +23,10 @@ def subject():
                 adapter.remove_scratch(name)
                 assert not server.tree()
 
-            yield Subject(OpenTextAdapter, scratch, adapter.samples())
+            # One name with all that is awkward in the usual ones, to save requests.
+            names = ["it's %41 & #[x]; a+b=c café 日本語.txt"]
+            samples = document_samples(names, adapter.samples().lists)
+            yield Subject(OpenTextAdapter, scratch, samples)
 
 
 @pytest.mark.parametrize("check", CHECKS, ids=str)

@@ -135,9 +135,9 @@ def test_one_server_feeds_another_with_histories_categories_and_permissions(migr
 @needs_data
 def test_alfrescos_test_data_arrives_with_versions_and_metadata_in_order(migration, server):
     data = ALFRESCO / "SinglePassTests"
-    category = server.add_category("Alfresco", Attribute("Title"), Attribute("Author"))
+    category = server.add_category("Alfresco", Attribute("Title"), Attribute("Label"))
     migration.read_from("alfresco-bulk", path=str(data))
-    rules = {"Title": "title", "Author": '"cm:author"'}
+    rules = {"Title": "title", "Label": "version_label"}
     migration.route(
         {"categories": [f"Alfresco-{category.id}"], "unmapped": "copy", "attributes": rules}
     )
@@ -161,10 +161,12 @@ def test_alfrescos_test_data_arrives_with_versions_and_metadata_in_order(migrati
         *(f"This is version {n}" for n in (1, 2, 3)),
         "This is the final",
     ]
-    titles = [
-        server.values(node, each)["Alfresco"]["Title"] for each in (*node.versions[:-1], None)
-    ]
-    print(titles, node.description, server.values(server.at("/MetadataTests/basicProperties.txt")))
+    assert node.description.startswith("This is the final")
+    labels = [server.values(node, each)["Alfresco"]["Label"] for each in node.versions[:-1]]
+    assert labels == ["1", "2", "3"]
+    node = server.at("/MetadataTests/basicProperties.txt")
+    assert server.values(node)["Alfresco"]["Title"] == "Of foxes and lazy dogs."
+    assert node.external["external_create_date"] == "1901-01-01T02:34:56"
     assert server.at("/MetadataTests/renamedFileWasRenamed.txt")
 
 

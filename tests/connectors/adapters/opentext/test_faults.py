@@ -8,7 +8,7 @@ import pytest
 from connectors.adapters.opentext.session import Session
 from connectors.adapters.opentext.target import OpenTextAdapter
 from connectors.errors import Stop
-from tests.connectors.adapters.opentext.driving import literal, settings_of
+from tests.connectors.adapters.opentext.driving import errors_of, literal, settings_of
 from tests.doubles.opentext import PASSWORD, READ, Attribute, ContentServer, File
 from tests.doubles.server import Response
 from tests.jobs.conftest import Crash
@@ -69,9 +69,9 @@ def test_a_history_arrives_once_whichever_request_is_cut_short(
         migration.read_from("opentext", **settings_of(old))
         attributes = rules | {"Shortcuts": "'/'", "version_comment": "version_comment"}
         migration.route(route | {"categories": [label], "attributes": attributes})
-        assert finish().status == "completed"
+        assert not errors_of(finish())
         old.add_version(document, b"two"), old.add_version(document, b"four", major=True)
-        assert finish().status == "completed"
+        assert not errors_of(finish())
 
     node = server.at("/a/b")
     assert server.tree() == {"/a": [], "/a/b": [b"one", b"two", b"two", b"four"], "/b": []}

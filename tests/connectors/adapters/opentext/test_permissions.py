@@ -106,6 +106,11 @@ def test_a_restricted_item_fails_where_it_cannot_be_kept_closed_or_in_reach(migr
     assert "would shut out motion" in errors_of(migration.run())["a.txt"]
     assert (server.tree(), server.ever_read(b"a.txt")) == ({}, set())
 
+    migration.connect()
+    migration.route(ruled("a.txt", ACLs=literal("Owner#alice#See")))
+    assert migration.run(permissions="target").counts == {"imported": 1}
+    assert server.acl(server.at("/a.txt")) == {"owner": {"see"}}
+
 
 def test_a_source_gives_drafts_only_to_their_editors_and_loses_nothing_unseen(migration, server):
     acl = {"public": READ, "motion": ALL}

@@ -75,7 +75,7 @@ def test_linear_and_advanced_versions_are_never_mixed(migration, server):
         migration.route(ruled("a.txt", VersionControl=control))
         return errors_of(migration.run())
 
-    assert not (bring(b"1", "2") or bring(b"2", "1") or bring(b"3", "2"))
+    assert [bring(b"1", "2"), bring(b"2", "1"), bring(b"3", "2")] == [{}] * 3
     assert "cannot be mixed" in bring(b"4", "0")["a.txt"]
     assert server.at("/a.txt").labels == ["1.0", "1.1", "2.0"]
 
@@ -189,9 +189,8 @@ def test_classifications_and_records_are_set_changed_and_removed(migration, serv
     migration.put("a.txt")
 
     def bring(**rules):
-        migration.route(
-            ruled("a.txt", "opentext_document", ["opentext_rm_classification"], **rules)
-        )
+        categories = ["opentext_rm_classification"]
+        migration.route(ruled("a.txt", "opentext_document", categories, **rules))
         return migration.run()
 
     rules = {"RMClassification": "'File plan/Contracts'", "RSI": "'7Y'", "Official": "'true'"}
