@@ -75,7 +75,8 @@ class Draft:
             draft._review_document(item)
         if (name := vocabulary.split_path(item.path)[-1]) != file_name or name != name.strip():
             given[NAME] = name
-        named = {TYPE: item.type if ":" in item.type else None} | item.attributes
+        named: dict[str, Value] = {TYPE: item.type if ":" in item.type else None}
+        named |= item.attributes
         if item.categories:
             own = named.get(ASPECTS) or []
             named[ASPECTS] = [*(own if isinstance(own, list) else [own]), *item.categories]

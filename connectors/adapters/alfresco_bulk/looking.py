@@ -74,7 +74,7 @@ class AlfrescoBulkLookout(AlfrescoBulkSource, Target):
     def digest(self, ids: Sequence[str]) -> dict[str, str | ItemError]:
         # What has arrived must be on disk, and whoever wrote it may not have flushed it.
         self.files.digest([names.files_of(*names.path_of(id))[1] for id in ids])
-        return self._of_each(ids, lambda held: held.content and held.digest())
+        return self._of_each(ids, lambda held: held.digest() if held.content else None)
 
     def _of_each(
         self, ids: Sequence[str], look: Callable[[Bundle], T | None]

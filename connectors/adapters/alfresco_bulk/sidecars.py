@@ -9,7 +9,10 @@ from connectors.errors import ItemError
 from connectors.item import Item
 
 LARGEST = 10_000_000
-_DOCTYPE = '<!DOCTYPE properties SYSTEM "http://java.sun.com/dtd/properties.dtd">'
+# As Java writes it.
+_HEAD = b"""<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE properties SYSTEM "http://java.sun.com/dtd/properties.dtd">
+"""
 
 
 class Entry(NamedTuple):
@@ -74,6 +77,4 @@ def spell(texts: Mapping[str, str], comment: str = "") -> bytes:
             raise ItemError(
                 f"{key} holds a character that XML does not allow. Remove it with a rule."
             ) from None
-    return etree.tostring(
-        root, encoding="UTF-8", xml_declaration=True, doctype=_DOCTYPE, pretty_print=True
-    )
+    return _HEAD + etree.tostring(root, encoding="utf-8", pretty_print=True)

@@ -74,7 +74,7 @@ class AlfrescoBulkAdapter(AlfrescoBulkLookout):
     def _stage(self, change: Change) -> Pending:
         held = self._unchanged(change.target_id or self.place(change), change.existing)
         draft = Draft.of(change, split(held.owner)[1], self.transfer)
-        item, parts, replaced = self._as_content(change), [], held.replaced
+        item, parts, replaced = self._as_content(change), list[Part](), held.replaced
         if item.type == FILE:
             earlier = self._earlier(change, held)
             draft.altered += self._outlasting(draft, held, earlier)

@@ -49,9 +49,9 @@ class Attributes:
         self.kinds: dict[str, Kind] = {}
         self.faults: list[str] = []
         self.values: dict[str, Value] = {}
-        for name, text in element.attrib.items():
+        for name in map(str, element.attrib):
             if name not in _NO_FIELDS and not name.startswith("{"):
-                self.values[name] = self._typed(name, name, text)
+                self.values[name] = self._typed(name, name, element.get(name))
         fields = [each for each in children(element) if name_of(each) not in _NO_FIELDS]
         self._collect((name_of(f), f) for f in fields if name_of(f) in _IDS or not children(f))
         if paths := children(element, "classification/path"):

@@ -1,7 +1,7 @@
 """A package's XML, an object at a time. Elements go by their local names."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from lxml import etree
 
@@ -57,7 +57,8 @@ def is_body(chunks: Iterable[bytes]) -> bool:
     """Whether a file's root is `packageBody`. Raises ItemError if it has no root."""
     parser = etree.XMLPullParser(("start",), resolve_entities=False, no_network=True)
     root = next(element for ended in _fed(parser, chunks) for element in ended)
-    if name_of(root) == "packageBody" and root.getroottree().docinfo.doctype:
+    doctype = root.getroottree().docinfo.doctype  # type: ignore[attr-defined]
+    if name_of(root) == "packageBody" and doctype:
         raise ItemError("line 1: Packages have no DOCTYPE, and Motion reads none. Remove it.")
     return name_of(root) == "packageBody"
 
@@ -68,12 +69,12 @@ def statements(chunks: Iterable[bytes], largest: int) -> Iterator[Element]:
     parser = etree.XMLPullParser(
         ("end",), resolve_entities=False, no_network=True, huge_tree=True, strip_cdata=False
     )
-    held = line = 0
+    held, line = 0, "1"
     for ended in _fed(parser, chunks):
         for element in ended:
             if (parent := element.getparent()) is not None and _is_statement(element, parent):
                 yield element
-                held, line = 0, element.sourceline or 0
+                held, line = 0, str(element.sourceline)
                 element.clear()
                 # The parser may still be adding to the last one's tail.
                 while (before := element.getprevious()) is not None and _is_spent(before):
@@ -99,9 +100,9 @@ def _fed(parser: etree.XMLPullParser, chunks: Iterable[bytes]) -> Iterator[list[
         for chunk in chunks:
             for start in range(0, len(chunk), _STEP):
                 parser.feed(chunk[start : start + _STEP])
-                yield [element for _, element in parser.read_events()]
+                yield [cast(Element, element) for _, element in parser.read_events()]
         parser.close()
     except etree.XMLSyntaxError as error:
         fault = error.msg.rsplit(", line ", 1)[0].strip().rstrip(".")
         raise ItemError(f"line {error.lineno or 1}: It is not XML: {fault}.") from None
-    yield [element for _, element in parser.read_events()]
+    yield [cast(Element, element) for _, element in parser.read_events()]
