@@ -6,6 +6,7 @@ import pytest
 
 from jobs import operations
 from jobs.models import Clue, Execution, Link
+from jobs.resolving import named, resolve
 from jobs.run import batches
 from jobs.undo.operations import undo
 from tests.jobs.conftest import Crash, by_id
@@ -164,3 +165,15 @@ def test_an_undo_leaves_the_versions_of_a_document_that_was_edited(engine, repor
     new.check_in("/a/report", b"theirs")
     engine.then(undo, first)
     assert new.histories() == {"/a/report": [b"1", b"2", b"3", b"theirs"]}
+
+
+@pytest.mark.parametrize(("keep", "added"), [("source", [b"4", b"5"]), ("target", [])])
+def test_resolving_the_document_settles_its_versions(engine, report, keep, added):
+    old, new = report
+    engine.run(**SYNC)
+    new.check_in("/a/report", b"theirs")
+    old.check_in("/a/report", b"4", b"5")
+    conflicting = engine.run(**SYNC)
+    resolve(conflicting, keep, named(conflicting, ["n2"]))
+    assert engine.run(**SYNC).status == "completed"
+    assert new.histories() == {"/a/report": [b"1", b"2", b"3", b"theirs", *added]}
