@@ -2210,7 +2210,7 @@ class Migration(migrations.Migration):
                             ("unseen", "Not seen by the scan"),
                             ("excluded", "Excluded"),
                             ("not_matched", "Matched by no route"),
-                            ("kept", "Kept by a resolution"),
+                            ("kept", "Kept as the target has it"),
                             ("unsupported", "Has nothing that the target can hold"),
                             ("outside", "Outside the job's selection"),
                             ("out_of_scope", "No longer reached by the connector"),

@@ -18,7 +18,7 @@ class Finding(models.Model):
         UNSEEN = "unseen", "Not seen by the scan"
         EXCLUDED = "excluded", "Excluded"
         NOT_MATCHED = "not_matched", "Matched by no route"
-        KEPT = "kept", "Kept by a resolution"
+        KEPT = "kept", "Kept as the target has it"
         UNSUPPORTED = "unsupported", "Has nothing that the target can hold"
         OUTSIDE = "outside", "Outside the job's selection"
         OUT_OF_SCOPE = "out_of_scope", "No longer reached by the connector"

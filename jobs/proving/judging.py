@@ -262,6 +262,8 @@ class _Judge:
         same_input = link.source_stamp == row.item.stamp and not other_content
         if differences and keeps_target(row):
             self._end(case, Kind.KEPT, f"{KEPT} {what}")
+        elif differences and not link.created and self.target.adopts(row.change):
+            self._end(case, Kind.KEPT, f"The target had it already, and it stays as it is. {what}")
         elif differences and not as_written:
             both = " The source has changed too." * edited
             self._end(case, Kind.TARGET_CHANGED, f"It is not what Motion wrote. {what}{both}")
