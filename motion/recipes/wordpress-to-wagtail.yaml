@@ -29,6 +29,7 @@
 #   motion apply FILE
 #   motion plan move-to-wagtail    # writes nothing
 #   motion run move-to-wagtail
+#   motion verify --job move-to-wagtail    # reads both sides again, and writes a report
 #   motion links move-to-wagtail    # links that lead to nothing in Wagtail
 #   motion redirects move-to-wagtail    # from the old URLs to the new
 
