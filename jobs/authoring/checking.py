@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from audit.errors import Refused, did_you_mean
-from connectors.adapter import Adapter
+from connectors.adapter import Adapter, Target
 from connectors.description import Description
 from connectors.item import COLUMNS
 from connectors.models import Connector
@@ -62,6 +62,7 @@ def findings(rule_set: RuleSet, sources: Sequence[Source] | None = None) -> list
         for source in (sources_of(rule_set) if sources is None else sources)
         if (description := source.describe())
     ]
+    server_checks = _goes_to_a_server(rule_set)
     found: list[Located] = []
     catch_all = None
     for index, stored in enumerate(rule_set.routes):
@@ -75,7 +76,9 @@ def findings(rule_set: RuleSet, sources: Sequence[Source] | None = None) -> list
                     message = f"{each.message} (The source is {connector.name!r}.)"
                     level = each.level if route.route.enabled else "warning"
                     own.append(each._replace(level=level, message=message))
-        own += route.check_types(types, [description for _, description in described])
+        own += route.check_types(
+            types, [description for _, description in described], server_checks
+        )
         if route.route.enabled and catch_all is not None:
             message = (
                 f"It can never match, since route {catch_all!r} above has no clause. Move it up."
@@ -85,6 +88,13 @@ def findings(rule_set: RuleSet, sources: Sequence[Source] | None = None) -> list
             catch_all = route.route.name
         found += own
     return list(dict.fromkeys(found))
+
+
+def _goes_to_a_server(rule_set: RuleSet) -> bool:
+    """Such a target has types of its own, and checks each item against them."""
+    jobs = rule_set.jobs.select_related("target") if rule_set.pk else ()
+    kinds = (job.target.adapter_class for job in jobs if job.target)
+    return any(issubclass(kind, Target) and kind.capabilities.chooses_ids for kind in kinds)
 
 
 class _Route:
@@ -148,17 +158,18 @@ class _Route:
                     yield self._about(name, f"Connector {asked!r} runs no SQL. Name a database.")
 
     def check_types(
-        self, types: dict[str, list[AttributeType]], descriptions: list[Description]
+        self,
+        types: dict[str, list[AttributeType]],
+        descriptions: list[Description],
+        server_checks: bool,
     ) -> Iterator[Located]:
         route = self.route
         named = [("type", route.type), *(("categories", name) for name in route.categories)]
         for key, name in named:
-            if name and name not in types:
+            if name and name not in types and not server_checks:
+                message = f"No object type {name!r} is defined, so nothing is validated by it."
                 hint = f" {did_you_mean(name, types)}" if types else ""
-                message = (
-                    f"No object type {name!r} is defined, so nothing is validated by it.{hint}"
-                )
-                yield Located("warning", self.index, "", 0, message, key)
+                yield Located("warning", self.index, "", 0, message + hint, key)
         if route.type not in types:
             return
         wanted = {a.name.casefold(): a for _, name in named for a in types.get(name, ())}
