@@ -61,7 +61,7 @@ def test_a_wagtail_site_shows_its_pages_and_leaves_nothing_to_the_next(wagtail_h
         section = {"heading": "Deep", "cards": [{"text": "<p>Down</p>", "page": 3, "image": 1}]}
         meta = {"type": "home.Article", "parent_id": 3, "action": "publish"}
         page = {"meta": meta, "title": "News", "stream": [{"type": "section", "value": section}]}
-        reply = site.api.post("pages/", json=page)
+        reply = site.api.post("pages/", json=page | {"categories": []})
         assert reply.status_code == 201, reply.text
         assert reply.json()["meta"]["html_url"] == f"{site.proxy.url}/news/"
         assert ">Down</p>" in httpx.get(f"{site.url}/news/").text

@@ -1,5 +1,6 @@
 """Requests to Wagtail's API v3, as the token's user and as a visitor."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -15,6 +16,10 @@ Document = dict[str, Any]
 PAGE_SIZE = 20
 # Whatever the site's default is: only this form of rich text names other items by id.
 _STORED = {"rich_text_format": "db_html"}
+
+# A schema is a slow request for each type, and an execution opens a connector many times.
+_SCHEMAS_LAST = 60
+_schemas: dict[str, tuple[float, dict[str, Document]]] = {}
 
 
 class Api:
@@ -38,6 +43,15 @@ class Api:
             if refusal.status == 404 and _problem(refusal.reply):
                 return None
             raise
+
+    def schemas(self, *, afresh: bool) -> dict[str, Document]:
+        """By the model's label."""
+        key = f"{self.url}/{self._root}"
+        if afresh or key not in _schemas or _schemas[key][0] < time.monotonic():
+            labels = [each["name"] for each in self.get("schema/")["types"]]
+            found = {label: self.get(f"schema/{label}/") for label in labels}
+            _schemas[key] = (time.monotonic() + _SCHEMAS_LAST, found)
+        return _schemas[key][1]
 
     def listing(self, path: str, **params: Any) -> Iterator[Document]:
         """Each row once, by id. Rows that come or go meanwhile make it miss no other."""

@@ -158,7 +158,7 @@ class Fitting:
 
     def _number_of(self, kind: str, number: int) -> int | None:
         if self.source is None:
-            return split(id)[1] if (id := self._arrived(f"{kind}:{number}")) else None
+            return split(self._arrived(f"{kind}:{number}") or "")[1] or None
         return self.mentions.number(kind, number) if self._system == "wagtail" else None
 
     def _fit_references(self) -> None:
@@ -199,7 +199,7 @@ class Fitting:
         if len(kept) < len(ids):
             takes = f"{'only' if shape.kind == LIST else 'one'} {shape.each.to}"
             self.altered.append(f"{name} takes {takes}, and not {', '.join(ids)}.")
-        self.values[name] = sorted(set(kept)) if shape.kind == LIST else next(iter(kept), None)
+        self.values[name] = sorted(set(kept)) if shape.kind == LIST else min(kept, default=None)
 
     def _target_id(self, name: str, shape: Shape, value: Value) -> str:
         if not (isinstance(value, str) and split(value)[0] == shape.each.to):

@@ -76,7 +76,8 @@ def _clue(write: Write) -> dict[str, Value]:
         names = ["title"] if model.is_medium else names
     # Its newer draft may or may not have been saved over a draft.
     drafted = {} if write.is_live else write.fitted.draft
-    clue = {"names": names, "mark": _mark(values, names), "later": _mark(values | drafted, names)}
+    clue: dict[str, Value] = {"names": names, "mark": _mark(values, names)}
+    clue["later"] = _mark(values | drafted, names)
     if model.kind == PAGE:
         # An original's parent may be about to get a new id.
         parent = write.transfer and f"{PAGE}:{write.parent}"

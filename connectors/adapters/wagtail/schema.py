@@ -6,7 +6,6 @@ from typing import cast, get_args
 
 from audit.errors import did_you_mean
 from connectors.adapters.wagtail import shapes
-from connectors.adapters.wagtail.api import Api
 from connectors.adapters.wagtail.shapes import ID, LIST, STRUCT, Reader, Shape
 from connectors.description import Attribute, ItemType, Kind, ReferenceType
 from connectors.errors import Stop
@@ -52,9 +51,8 @@ def split(id: str) -> tuple[str, int]:
 
 
 class Schema:
-    def __init__(self, api: Api, blocks: Mapping[str, str]) -> None:
-        labels = [each["name"] for each in api.get("schema/")["types"]]
-        schemas = {label: api.get(f"schema/{label}/") for label in labels}
+    def __init__(self, schemas: Mapping[str, shapes.Node], blocks: Mapping[str, str]) -> None:
+        labels = list(schemas)
         kinds = {label: kind for label in labels if (kind := _kind(label, schemas[label]["read"]))}
         self.kinds = list(dict.fromkeys(kinds.values()))
         # Snippets whose key is not a whole number called `id`.

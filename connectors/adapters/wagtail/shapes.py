@@ -140,7 +140,7 @@ class Reader:
             return Shape(kind) if (kind := said or named) in (HTML, HEADING) else shape
         if shape.kind not in ("integer", "any") or shape.allowed or said == "number":
             return shape
-        if said in self.kinds.values():
+        if said and said in self.kinds.values():
             return Shape(ID, to=said)
         return Shape(UNSURE if shape.kind == "integer" else OPAQUE)
 

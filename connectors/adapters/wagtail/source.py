@@ -25,13 +25,18 @@ class WagtailSource(Adapter):
 
     @cached_property
     def items(self) -> Items:
+        return self._open(afresh=False)
+
+    def _open(self, *, afresh: bool) -> Items:
         try:
-            return Items(self.api, Schema(self.api, self.settings["blocks"]), Site(self.api))
+            schema = Schema(self.api.schemas(afresh=afresh), self.settings["blocks"])
+            return Items(self.api, schema, Site(self.api))
         except Rejected as refusal:
             raise Stop(f"{refusal} Check `url` and `api_path`, and that API v3 is on.") from None
 
     def check(self) -> str:
         try:
+            self.items = self._open(afresh=True)
             types = len(self.items.schema.models)
             return f"Wagtail at {self.api.url}, as {self._user['username']}, with {types} types."
         except ItemError as fault:

@@ -116,13 +116,13 @@ class WagtailAdapter(WagtailSource, Target):
             return []
         if change.item.type not in (existing.type, *FILES):
             return ["type"]
-        differences = Write(change, self.items, self.options, self.transfer).differences()
-        # An adopted home page stays where it is.
-        return [
-            each
-            for each in differences
-            if each not in ("parent", "slug") or not self.adopts(change)
-        ]
+        if not self.adopts(change):
+            return Write(change, self.items, self.options, self.transfer).differences()
+        # An adopted home page stays as it is and where it is, so no fault of its content matters.
+        with suppress(ItemError):
+            found = Write(change, self.items, self.options, self.transfer).differences()
+            return [name for name in found if name not in ("parent", "slug")]
+        return ["content"]
 
     def clues(self, changes: Sequence[Change]) -> Sequence[str]:
         writes: list[Write | None] = [None] * len(changes)

@@ -74,6 +74,9 @@ class Write:
         try:
             made = self._create()
         except Rejected as refusal:
+            if refusal.status == 403 and self.parent:
+                advice = f"Check that a {self.model.name} may go under {PAGE}:{self.parent}."
+                raise ItemError(f"{refusal} {advice}") from None
             if (other := self._another_way(refusal)) is None:
                 raise
             return other.carry_out()
@@ -167,7 +170,8 @@ class Write:
         if model.is_medium:
             name, file = media.filename_of(change), media.file_of(change.item)
             return media.upload(self.api, model, payload, name, file)
-        sets = {shape.key: [] for shape in model.keys.values() if shape.key and shape.is_set}
+        # A creation has to name each many-to-many field.
+        sets: Document = {s.key: [] for s in model.keys.values() if s.key and s.is_set}
         meta = {"type": model.name} | ({"parent_id": self.parent} if self.parent else {})
         return self.api.create(path_of(model.kind), json=sets | payload | self._meta(meta))
 

@@ -1,8 +1,14 @@
+from functools import cache
+
 from django.conf import settings
 from django.contrib.staticfiles.views import serve as serve_static
 from django.urls import include, path
 from django.views.static import serve
+from wagtail.api.v3.registry import registry
 from wagtail.api.v3.urls import api
+
+# Wagtail works a schema out anew for each request, which would be most of the tests' time.
+registry.get_type_schemas = cache(registry.get_type_schemas)
 
 urlpatterns = [
     path("api/v3/", api.urls),

@@ -1,5 +1,11 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from connectors.adapters.wagtail import WagtailAdapter
+from connectors.description import Description, Store
+from connectors.item import Item
+from connectors.writing import Change, Transfer
 from jobs import operations
 from jobs.undo.operations import undo
 from tests.connectors.adapters.wagtail.sites import (
@@ -162,16 +168,21 @@ def test_others_drafts_children_and_uses_are_safe(engine, sites):
     assert not writes(new)
 
 
-def test_an_overwrite_does_not_publish_what_others_have_drafted(engine, sites):
-    old, new = sites
-    number = page(old, "One", type="home.HomePage")
-    engine.run(root_ids=[f"page:{number}"])
-    edit(new, numbers(new)["One"], live=False, title="Their title")
-    edit(old, number, title="Ours")
+def test_an_update_leaves_the_rest_of_a_draft_unpublished(new_wagtail):
+    site = new_wagtail()
+    number = page(site, "One", body="<p>Live</p>")
+    edit(site, number, live=False, title="Their title", body="<p>Their draft</p>")
+    item = Item("a", "home.Article", "a", "", approval_status="live", attributes={"title": "Ours"})
+    transfer = Transfer("0", datetime.now(UTC), Description(), Store(""))
 
-    engine.run(conflict="overwrite")
+    with WagtailAdapter(WagtailAdapter.Settings.read(site.settings), transfer=transfer) as target:
+        [(id, existing)] = target.find([f"page:{number}"]).items()
+        target.write([Change(item, id, existing)])
 
-    assert read(new, numbers(new)["Ours"], "draft")["title"] == "Ours"
+    live, draft = read(site, number), read(site, number, "draft")
+    assert (live["title"], draft["title"]) == ("Ours", "Ours")
+    assert ">Live<" in live["body"]
+    assert ">Their draft<" in draft["body"]
 
 
 def test_nothing_arrives_more_open_than_it_was(engine, sites):
@@ -207,27 +218,34 @@ def test_an_id_is_never_written_untranslated(engine, sites):
     page(new, "Theirs"), page(new, "Also theirs")
     other = page(old, "Other")
     text = f'<p>See <a linktype="page" id="{other}">other</a>.</p>'
-    own = page(old, "Own", body=text, stream=[block("page", other), block("count", 4)])
+    teaser = {"text": "Needs its page", "page": other}
+    own = page(
+        old, "Own", stream=[block("page", other), block("count", 4), block("teaser", teaser)]
+    )
+    old.python(f"Article.objects.filter(pk={own}).update(body={'<h1>Top</h1>' + text!r})")
     only = {"root_ids": [f"page:{own}"], "target_options": {"root": "/theirs/"}}
 
     engine.connect("source", "wagtail", **old.settings)
     assert "{page: page} or {page: number}" in troubles(engine.run(**only))[f"page:{own}"]
 
     engine.connect("source", "wagtail", **old.settings, blocks=BLOCKS)
-    engine.run(**only)
+    assert "Wagtail took <h1> out" in troubles(engine.run(**only))[f"page:{own}"]
     arrived = read(new, numbers(new)["Own"])
     assert arrived["meta"]["html_url"] == f"{new.url}/theirs/own/"
     assert arrived["body"].endswith(">See other.</p>")
     assert blocks(arrived) == [("count", 4)]
 
     engine.run(**only | {"root_ids": [f"page:{other}"]})
-    assert blocks(read(new, arrived["id"])) == [("page", numbers(new)["Other"]), ("count", 4)]
+    to = numbers(new)["Other"]
+    filled = [("page", to), ("count", 4), ("teaser", teaser | {"page": to})]
+    assert blocks(read(new, arrived["id"])) == filled
 
 
 def test_a_replaced_file_arrives_as_a_new_image(engine, sites):
     old, new = sites
     page(old, "One", image_id=upload(old, "cat.png"))
-    engine.run(type="sync")
+    engine.run(type="sync", target_options={"adopt_home": False})
+    assert read(new, numbers(new)["One"])["meta"]["html_url"] == f"{new.url}/home/one/"
     (old.media / "original_images/dog.png").write_bytes(stand_in("dog.png"))
     old.python("Image.objects.update(file='original_images/dog.png')")
 

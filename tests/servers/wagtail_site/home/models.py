@@ -42,7 +42,7 @@ class Category(models.Model):
 
 @register_snippet
 class Notice(DraftStateMixin, RevisionMixin, models.Model):
-    text = RichTextField(features=["bold", "link"])
+    text = RichTextField(features=["bold", "document-link"])
 
     panels = ["text"]
     api_fields = [*writable("text"), APIField("live")]
@@ -64,6 +64,11 @@ class Card(blocks.StructBlock):
 class Section(blocks.StructBlock):
     heading = blocks.CharBlock()
     cards = blocks.ListBlock(Card())
+
+
+class Teaser(blocks.StructBlock):
+    text = blocks.CharBlock()
+    page = blocks.PageChooserBlock()
 
 
 class ArticleTag(TaggedItemBase):
@@ -100,6 +105,7 @@ class Article(Page):
             ("html", blocks.RawHTMLBlock()),
             ("section", Section()),
             ("figure", ImageBlock()),
+            ("teaser", Teaser()),
             ("count", blocks.IntegerBlock()),
         ],
         blank=True,
