@@ -46,6 +46,7 @@ def _clean(catalog: Catalog, sensitive: Sensitive) -> None:
         sql.delete(IndexedValue.objects.filter(index__catalog=catalog))
         catalog.value_indexes.all().delete()
         catalog.value_lists.all().delete()
+    catalog.scans.update(remarks=[])
     for scan in catalog.scans.exclude(unseen=[]):
         scan.unseen = [[id, sensitive.withhold(why), prefix] for id, why, prefix in scan.unseen]
         scan.save(update_fields=["unseen"])

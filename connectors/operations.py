@@ -21,6 +21,8 @@ from connectors.settings import SettingsForm
 from connectors.text import escape
 from connectors.writing import Transfer
 
+_MOST_REMARKS = 100
+
 
 def require_tag(adapter: Adapter, *, writing: bool = False) -> None:
     if adapter.tag == adapter.default_tag:
@@ -150,7 +152,10 @@ def scan(
             pin = source.pin()
         with connector.open(pin) as source:
             catalog = scanning.catalog_of(connector, tag)
-            return scanning.scan(catalog, source, full=full, record=record, progress=progress)
+            done = scanning.scan(catalog, source, full=full, record=record, progress=progress)
+            done.remarks = list(map(escape, source.remarks()[:_MOST_REMARKS]))
+            done.save(update_fields=["remarks"])
+            return done
 
 
 def queue_scan(connector: Connector, tag: str = "", *, full: bool = False) -> Scan:

@@ -186,5 +186,6 @@ class ScanSerializer(serializers.ModelSerializer):
         model = Scan
         fields = [
             *("id", "connector", "tag", "kind", "status", "started_at", "finished_at"),
-            *("seen", "added", "changed", "deleted", "update_number", "unseen", "error"),
+            *("seen", "added", "changed", "deleted", "update_number"),
+            *("unseen", "remarks", "error"),
         ]

@@ -430,6 +430,12 @@ class Migration(migrations.Migration):
                     models.BigIntegerField(default=0, help_text="The catalog's, at the end."),
                 ),
                 ("unseen", models.JSONField(default=list)),
+                (
+                    "remarks",
+                    models.JSONField(
+                        default=list, help_text="Those of a run's scan are its notes."
+                    ),
+                ),
                 ("error", models.TextField(blank=True)),
                 (
                     "catalog",

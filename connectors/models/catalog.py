@@ -221,6 +221,7 @@ class Scan(models.Model):
     update_number = models.BigIntegerField(default=0, help_text="The catalog's, at the end.")
     # Each is an Unseen, as a list of escaped id, reason and prefix.
     unseen = models.JSONField(default=list)
+    remarks = models.JSONField(default=list, help_text="Those of a run's scan are its notes.")
     error = models.TextField(blank=True)
 
     class Meta:

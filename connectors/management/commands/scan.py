@@ -34,7 +34,7 @@ class Command(MotionCommand):
                 f"{scan.added} new, {scan.changed} changed, {scan.deleted} deleted. "
                 f"Update number {scan.update_number}."
             )
-        for reason in dict.fromkeys(reason for _, reason, _ in scan.unseen):
+        for reason in dict.fromkeys([*scan.remarks, *(reason for _, reason, _ in scan.unseen)]):
             self.remark(reason)
         if scan.unseen:
             raise SystemExit(ATTENTION)

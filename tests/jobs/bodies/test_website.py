@@ -6,9 +6,11 @@ from contextlib import closing
 
 import pytest
 
+from connectors import operations
 from connectors.errors import Refused
 from connectors.mentions.website import Website
-from connectors.models import Connector
+from connectors.models import Connector, Scan
+from tests.jobs.websites import SiteAdapter
 
 SCHEMA = """
 CREATE TABLE image (id INTEGER PRIMARY KEY, file TEXT);
@@ -93,3 +95,9 @@ def test_a_misspelt_name_is_refused_before_any_write(engine, databases, website,
 def test_a_malformed_declaration_is_refused(website, cause):
     with pytest.raises(Refused, match=cause):
         Website.read(website)
+
+
+def test_a_scan_by_itself_keeps_what_the_source_remarks(engine, sites, monkeypatch):
+    monkeypatch.setattr(SiteAdapter, "remarks", lambda self: ["Two posts have the id 7."])
+    operations.scan(Connector.objects.get(name="source"))
+    assert Scan.objects.get().remarks == ["Two posts have the id 7."]
