@@ -182,11 +182,10 @@ class Drafter:
         if lost and self._from_wordpress:
             names = ", ".join(sorted(lost))
             draft.altered.append(f"Its {names} is not kept: a {kind.type} has none here.")
-        # An author cannot be taken away.
-        if draft.numbers.get("author") == []:
+        if kind.family == "post" and draft.numbers.get("author") == []:
             del draft.numbers["author"]
             waits = any(type == "author" for type, _ in draft.unresolved)
-            if self._from_wordpress and kind.family == "post" and not waits:
+            if self._from_wordpress and not waits:
                 owner = change.existing and change.existing.creator
                 owner = owner or self._site.account["username"]
                 draft.altered.append(f"It has no author, and so belongs to {owner}.")
@@ -198,7 +197,7 @@ class Drafter:
         if item.created:
             defaults["date"] = fitting.instant(item.created)
         if kind.type == COMMENT:
-            defaults["status"] = "hold"
+            defaults |= {"status": "hold", "author_name": "", "author_email": ""}
         elif kind.family == "term":
             defaults["name"] = item.name
         for name, value in defaults.items():

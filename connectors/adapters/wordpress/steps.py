@@ -106,7 +106,11 @@ class Steps:
         if self.held:
             body = payloads.update(draft, self.due, self.held)
             return Request(kind, number_in(self.held.id), body, fields, key=item.id)
-        body = payloads.creation(draft, self.due) | self.stand_ins
+        body = payloads.creation(draft, self.due)
+        # WordPress would take a comment by nobody for the account's own.
+        if kind.type == COMMENT and not body.keys() & {"author", "author_name"}:
+            self._stand_in()
+        body |= self.stand_ins
         if kind.type == USER:
             body |= {"roles": [LOWEST], "password": secrets.token_urlsafe(32)}
             body.setdefault("email", _no_mail())
@@ -125,11 +129,8 @@ class Steps:
     def retreat(self, refusal: Refusal) -> None:
         """Leave what can still be tried in `due`, or else give up."""
         if refusal.code in ("comment_duplicate", "rest_comment_author_data_required"):
-            # Neither check applies to an update, which then puts the real values in.
             if not self.stand_ins:
-                name = self.draft.values.get("author_name")
-                self.stand_ins = {"author_email": _no_mail()}
-                self.stand_ins |= {} if name else {"author_name": "Anonymous"}
+                self._stand_in()
                 return
         elif names := self._blamed(refusal):
             self.refused |= dict.fromkeys(names, refusal.words)
@@ -156,6 +157,12 @@ class Steps:
                 "existing user in its place with the target's option `users`."
             )
         return [*draft.altered, *said]
+
+    def _stand_in(self) -> None:
+        """An update, which is not checked, then puts the real values in."""
+        self.stand_ins = {"author_email": _no_mail()}
+        if not self.draft.values.get("author_name"):
+            self.stand_ins["author_name"] = "Anonymous"
 
     def _lacking(self, held: Item, *, exactly: bool) -> set[str]:
         draft = self.draft

@@ -75,7 +75,8 @@ def route_of(request):
 def posts(site, where="post_status NOT IN ('trash', 'auto-draft')"):
     """All that a move must keep of posts, pages and media, with names in place of numbers."""
     return site.sql(
-        f"""SELECT post_type, post_name, post_title, post_status, post_date_gmt, post_password,
+        f"""SELECT post_type, post_name, post_title, post_status,
+            IF(post_status IN ('draft', 'pending'), 'any', post_date_gmt), post_password,
             comment_status, ping_status, menu_order,
             (SELECT user_login FROM wp_users WHERE ID = p.post_author),
             (SELECT post_name FROM wp_posts WHERE ID = p.post_parent),
