@@ -3,15 +3,20 @@
 import html
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, datetime
+from decimal import Decimal
 from html.parser import HTMLParser
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from connectors.adapters.wordpress.client import Record
 from connectors.adapters.wordpress.drafts import Draft, numbers_of
 from connectors.adapters.wordpress.searching import folded
+from connectors.adapters.wordpress.site import mapping
 from connectors.adapters.wordpress.vocabulary import COMMENT, MENU, MENU_ITEM, META
 from connectors.item import Item
+from connectors.settings import FlagField
 from connectors.values import Value
 
 # Ends an address that WordPress demanded, and that the source could not give.
@@ -74,8 +79,9 @@ def _is_kept(draft: Draft, name: str, held: Item) -> bool:
     if wanted == value or not (wanted or value):
         return True
     if name.startswith(META):
-        default = draft.kind.meta[name.removeprefix(META)].get("default")
-        return _stored(default if wanted is None else wanted) == _stored(value)
+        schema = draft.kind.meta[name.removeprefix(META)]
+        wanted = schema.get("default") if wanted is None else wanted
+        return bool(_stored(schema, wanted) == _stored(schema, value))
     if isinstance(wanted, list):
         return sorted(wanted) == sorted(value or ())
     if not isinstance(wanted, str) or name == "password":
@@ -91,16 +97,16 @@ def _is_kept(draft: Draft, name: str, held: Item) -> bool:
     return html.unescape(wanted).split() == html.unescape(value).split()
 
 
-def _stored(value: Value) -> Value:
-    """A custom field as the database has it, where 5, 5.0 and "5" are the same."""
+def _stored(schema: Record, value: Value) -> Value:
+    """A custom field as its type reads it: an export has "5" for the number 5."""
     if isinstance(value, list):
-        return list(map(_stored, value)) or ""
-    if isinstance(value, dict):
-        return {key: _stored(each) for key, each in value.items()} or ""
-    spelt = re.sub(r"^(-?\d+)\.0+$|^(-?\d+\.\d*?)0+$", r"\1\2", str(value))
-    return {"None": "", "False": "", "false": "", "0": "", "True": "1", "true": "1"}.get(
-        spelt, spelt
-    )
+        return [_stored(mapping(schema.get("items")), each) for each in value] or None
+    if schema.get("type") == "boolean":
+        return FlagField.WORDS.get(str(value or False).lower(), value)
+    if schema.get("type") in ("integer", "number"):
+        with suppress(ArithmeticError):
+            return Decimal(str(value or 0))
+    return value or None
 
 
 class _Normaliser(HTMLParser):

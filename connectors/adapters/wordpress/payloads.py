@@ -42,7 +42,8 @@ def terms_of(kind: Kind, held: Item | None) -> Record:
 
 
 def _fields(draft: Draft, names: Collection[str]) -> Record:
-    kind, body = draft.kind, {}
+    kind = draft.kind
+    body: Record = {}
     for name in filter(draft.values.__contains__, names):
         value = draft.values[name]
         if name.startswith(META):

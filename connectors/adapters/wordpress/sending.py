@@ -75,7 +75,9 @@ class Sender:
         try:
             [endpoint] = self._client.call("OPTIONS", _BATCH)["endpoints"]
             return int(endpoint["args"]["requests"]["maxItems"])
-        except (Rejected, KeyError, TypeError):
+        except Retry:
+            raise
+        except (ItemError, KeyError, TypeError):
             return 1
 
     def _batches(self, requests: Sequence[Request]) -> Iterator[list[int]]:

@@ -84,6 +84,7 @@ class WordPressSource(Adapter):
 
     def read(self, items: Sequence[Item]) -> Iterable[Item | ItemError]:
         found = self.find([item.id for item in items])
+        self._inherit_statuses([each for each in found.values() if isinstance(each, Item)])
         for item in items:
             full = found.get(item.id) or ItemError("It is no longer on the site.")
             if isinstance(full, Item) and full.type == MEDIUM:
@@ -140,6 +141,20 @@ class WordPressSource(Adapter):
                 else:
                     records.append(record)
             yield from self.records.items(kind, records)
+
+    def _inherit_statuses(self, items: Sequence[Item]) -> None:
+        """A medium is as public as its post, which reaches a target later than it does."""
+        media: dict[str, dict[int, list[Item]]] = defaultdict(lambda: defaultdict(list))
+        for item in items:
+            for reference, to in item.references if item.approval_status == "inherit" else ():
+                if reference == "attached_to":
+                    type, number = vocabulary.split_id(to)
+                    media[type][number].append(item)
+        for type, by_post in media.items():
+            listing = Listing(self.client, self.site.kinds[type], ["status"], trash=True)
+            for number, post in listing.these(by_post).items():
+                for item in by_post[number] if isinstance(post, dict) else ():
+                    item.approval_status = mapping(post)["status"]
 
     def _find(self, type: str, numbers: list[int], trash: bool) -> dict[int, Item | ItemError]:
         if not (kind := self.site.kinds.get(type)):

@@ -1,7 +1,8 @@
 """A live WordPress site as a target."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -20,7 +21,7 @@ from connectors.adapters.wordpress.source import WordPressSource
 from connectors.adapters.wordpress.vocabulary import MEDIUM, USER
 from connectors.adapters.wordpress.writer import Writer
 from connectors.description import Capabilities
-from connectors.errors import Conflict, ItemError, Retry
+from connectors.errors import Conflict, ItemError, Retry, Stop
 from connectors.item import Item
 from connectors.writing import Change, Transfer, Written
 
@@ -37,7 +38,8 @@ class WordPressAdapter(WordPressSource, Target):
     # Looking.
 
     def review(self) -> list[str]:
-        self._names.check()
+        with _stopping():
+            self._names.check()
         return reviewing.review(self.site, self._transfer)
 
     def expect(self, items: Sequence[Item]) -> None:
@@ -104,10 +106,12 @@ class WordPressAdapter(WordPressSource, Target):
             else self._draft(change, None)
             for change in changes
         )
-        return self._tracker.clues(list(drafts))
+        with _stopping():
+            return self._tracker.clues(list(drafts))
 
     def recognise(self, clues: Sequence[str]) -> Sequence[Sequence[Item]]:
-        return self._tracker.recognise(clues)
+        with _stopping():
+            return self._tracker.recognise(clues)
 
     def mend(self, clues: Sequence[str]) -> None:
         self._tracker.mend(clues)
@@ -165,7 +169,8 @@ class WordPressAdapter(WordPressSource, Target):
 
     def _write(self, drafts: Sequence[Draft | ItemError]) -> list[Written | ItemError]:
         sound = [draft for draft in drafts if isinstance(draft, Draft)]
-        results = self._writer.write(sound)
+        with _stopping():
+            results = self._writer.write(sound)
         for draft, result in zip(sound, results, strict=True):
             if draft.held is None and isinstance(result, Written):
                 self._placer.made(draft.kind, number_in(result.id))
@@ -214,6 +219,17 @@ class WordPressAdapter(WordPressSource, Target):
     @cached_property
     def _writer(self) -> Writer:
         return Writer(self.site, self.records, self.find, self._sender, self._gates, self._prints)
+
+
+@contextmanager
+def _stopping() -> Iterator[None]:
+    """For a listing that all items need, so that its failure is no single item's."""
+    try:
+        yield
+    except Retry:
+        raise
+    except ItemError as fault:
+        raise Stop(f"{fault} Motion needs this to write. Use an administrator's account.") from None
 
 
 def _fault(seen: Item | None, held: Item | ItemError | None) -> ItemError | None:
