@@ -43,6 +43,13 @@ def read(shape: Shape, value: Value) -> Value:
     return _PARSERS[shape.kind](value) if shape.kind in _PARSERS and value != "" else value
 
 
+def key_value(shape: Shape, numbers: list[int]) -> Value:
+    """Of a foreign key or a many-to-many field."""
+    if shape.kind == LIST:
+        return sorted(set(numbers))
+    return numbers[0] if numbers else None
+
+
 def payload(shapes: Mapping[str, Shape], values: Mapping[str, Value]) -> dict[str, Value]:
     """What can be written of `values`, as JSON."""
     return {

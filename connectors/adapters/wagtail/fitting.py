@@ -4,7 +4,7 @@ from datetime import datetime, time
 from functools import cached_property
 
 from connectors.adapters.wagtail import shapes
-from connectors.adapters.wagtail.fields import is_empty
+from connectors.adapters.wagtail.fields import is_empty, key_value
 from connectors.adapters.wagtail.items import Items
 from connectors.adapters.wagtail.mentions import Mentions
 from connectors.adapters.wagtail.prose.converting import convert
@@ -199,7 +199,7 @@ class Fitting:
         if len(kept) < len(ids):
             takes = f"{'only' if shape.kind == LIST else 'one'} {shape.each.to}"
             self.altered.append(f"{name} takes {takes}, and not {', '.join(ids)}.")
-        self.values[name] = sorted(set(kept)) if shape.kind == LIST else min(kept, default=None)
+        self.values[name] = key_value(shape, kept)
 
     def _target_id(self, name: str, shape: Shape, value: Value) -> str:
         if not (isinstance(value, str) and split(value)[0] == shape.each.to):

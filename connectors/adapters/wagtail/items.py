@@ -43,7 +43,7 @@ class Items:
         found = {name: value for name, value in item.attributes.items() if name in model.fields}
         for name, shape in model.keys.items():
             numbers = [split(to)[1] for type, to in item.references if type == name]
-            found[name] = numbers if shape.kind == LIST else min(numbers, default=None)
+            found[name] = fields.key_value(shape, numbers)
         return found
 
     def digest(self, item: Item, checksum: str = "") -> str:

@@ -114,6 +114,8 @@ class Reader(HTMLParser):
         data = _URL.sub(lambda url: self.places.url(url[0]), data)
         if self._raw:
             self._raw.text(data)
+        elif self._open[-1].element == "tr" and data.isspace():
+            return
         elif self._open[-1].verbatim:
             indented = re.sub(
                 r"(?m)^ +| {2,}", lambda gap: "\xa0" * len(gap[0]), data.expandtabs(4)

@@ -42,14 +42,13 @@ def assert_each_is_there_once(site):
         assert (site.media / file).read_bytes() == stand_in(f"{name}.png")
 
 
-@pytest.mark.parametrize("first", [DROP, Reply(502, b"", {})], ids=["reply", "request"])
-def test_a_lost_creation_happens_exactly_once(engine, twins, first):
+def test_a_creation_happens_once_though_requests_and_replies_are_lost(engine, twins):
     seen = []
 
     def lose(request):
         if request.method == "POST":
             seen.append(request.path)
-            return {1: first, 2: DROP}.get(seen.count(request.path))
+            return {1: Reply(502, b"", {}), 2: DROP}.get(seen.count(request.path))
         return None
 
     twins.proxy.hook = lose

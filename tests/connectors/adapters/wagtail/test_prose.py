@@ -90,7 +90,11 @@ def test_content_becomes_rich_text(content, expected):
 @pytest.mark.parametrize(
     ("content", "expected", "lost"),
     [
-        ("<table><tr><th>a<td>b<tr><td>c</table>", "<p><b>a</b> | b</p><p>c</p>", "<table>"),
+        (
+            "<table><tr>\n<th>a</th>\n<td>b<tr><td>c</table>",
+            "<p><b>a</b> | b</p><p>c</p>",
+            "<table>",
+        ),
         ("<pre>a\n  b</pre>", "<p>a<br/>\xa0\xa0b</p>", "<pre>"),
         ('<iframe src="/x" title="Map"></iframe>', '<p><a href="/x">Map</a></p>', "<iframe>"),
         ('[audio mp3="/song.mp3"]', '<p><a id="8" linktype="document">', "<audio>"),

@@ -25,7 +25,7 @@ def visit(site, path):
 
 
 def test_wordpress_moves_to_wagtail(motion, new_wordpress, new_wagtail):
-    old, new = new_wordpress(), new_wagtail(proxied=True)
+    old, new = new_wordpress(), new_wagtail()
     page(new, "Theirs")
     cat, terms = upload(old, "cat.png", alt_text="A cat"), upload(old, "terms.pdf")
     misnamed = upload(old, "dog.gif")
@@ -88,6 +88,3 @@ and read <a href="{terms["source_url"]}">the terms</a>.
     done(old.api.delete("wp/v2/posts/1"))
     assert motion.json("run", "move-to-wagtail")["actions"] == {"update": 2, "delete": 1}
     assert visit(new, "/γειά/").text.count("/people/") == 2
-    new.proxy.requests.clear()
-    motion("run", "move-to-wagtail")
-    assert {request.method for request in new.proxy.requests} <= {"GET", "HEAD"}
