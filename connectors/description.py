@@ -139,8 +139,10 @@ class Capabilities:
     # `find` and `scan` give the newest, and `delete` takes them all.
     versions: bool = False
     # It gives each new item an id, and has no `transactions`, so needs `clues` and cannot have
-    # `parallel_writes`. `place` only offers an item that may be adopted, and no link ever moves.
+    # `parallel_writes`. `place` only offers an item to adopt, and is not asked for a linked one.
     chooses_ids: bool = False
+    # It sets each item's modification time itself, so a comparison does not go by that.
+    sets_times: bool = False
     # It converts bodies to formats of its own, so it gets them as the source has them, and spells
     # their mentions itself by `Change.translation`.
     converts_bodies: bool = False

@@ -37,7 +37,7 @@ def _required(run: Run, row: Row) -> list[Reference]:
     if len(folders) > 1 and not run.target.capabilities.references:
         # Rules have taken it out of the folder that it required.
         return []
-    strong = run.strong_references
+    strong = run.binding_references
     return [r for r in row.item.references if r.type in strong and r.to != row.item.id]
 
 

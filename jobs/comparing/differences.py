@@ -64,6 +64,8 @@ class Differ:
         ours, theirs = row.item.modified, _existing(row).modified
         if ours is None or theirs is None or row.source.type in self.run.containers:
             return []
+        if self.target.capabilities.sets_times:
+            return []
         # A target without fractions has cut or rounded them.
         precision = timedelta(microseconds=1) if theirs.microsecond else timedelta(seconds=1)
         if abs(ours - theirs) < precision:

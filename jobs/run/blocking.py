@@ -17,10 +17,8 @@ class Blockers:
     def __init__(self, run: Run, rows: Sequence[Row]) -> None:
         self.enabled = run.job.mark_failed_by_reference
         self.base = run.execution.base
-        # Where some strong references are dispensable, the others.
-        self.binding = None
-        if dispensable := {k.name for k in run.description.reference_types if k.dispensable}:
-            self.binding = run.strong_references - dispensable
+        any_dispensable = any(kind.dispensable for kind in run.description.reference_types)
+        self.binding = run.binding_references if any_dispensable else None
         if not run.target.capabilities.references:
             for row in rows:
                 if row.result and _folder_of(row.item) != _folder_of(row.source):

@@ -227,6 +227,12 @@ class Run:
         return {kind.name for kind in self.transfer.source.reference_types if kind.strong}
 
     @cached_property
+    def binding_references(self) -> set[str]:
+        """The strong ones that an item cannot arrive without."""
+        kinds = self.transfer.source.reference_types
+        return {kind.name for kind in kinds if kind.strong and not kind.dispensable}
+
+    @cached_property
     def translator(self) -> "Translator | None":
         """Bodies stay as they are on the way to an archive, a table or the like, unless the
         source's connector names them."""

@@ -19,7 +19,9 @@ from connectors.writing import Change, Transfer, Written
 
 class WagtailAdapter(WagtailSource, Target):
     Options = WagtailOptions
-    capabilities = Capabilities(references=True, converts_bodies=True, chooses_ids=True)
+    capabilities = Capabilities(
+        references=True, converts_bodies=True, chooses_ids=True, sets_times=True
+    )
 
     def review(self) -> list[str]:
         assert self.transfer is not None

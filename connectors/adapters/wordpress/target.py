@@ -33,7 +33,7 @@ _SITE_BOUND = re.compile(
 
 class WordPressAdapter(WordPressSource, Target):
     Options = WordPressOptions
-    capabilities = Capabilities(references=True, chooses_ids=True)
+    capabilities = Capabilities(references=True, chooses_ids=True, sets_times=True)
 
     # Looking.
 

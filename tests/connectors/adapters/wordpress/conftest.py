@@ -6,12 +6,6 @@ from tests.jobs.conftest import engine  # noqa: F401
 _PLAIN_TYPES = {}
 
 
-@pytest.fixture(autouse=True)
-def no_heartbeat(monkeypatch):
-    """In a long run its thread would wait a minute for the test's own transaction."""
-    monkeypatch.setattr("jobs.run.leases.HEARTBEAT_SECONDS", 3600)
-
-
 @pytest.fixture
 def known_types(monkeypatch):
     """For sites without types of their own: asking for them is most of a short test's work."""
