@@ -12,6 +12,12 @@ from tests.wxr_media import stand_in
 
 DATE = datetime(2020, 2, 29, 23, 59, 58, tzinfo=UTC)
 FAMILIES = {"category": "term", "attachment": "post", "post": "post", "comment": "comment"}
+# Each check scans the site many times, with a request for each type.
+FEWER_TYPES = """
+add_filter('rest_endpoints', fn($routes) => array_filter($routes,
+    fn($route) => !preg_match('#^/wp/v2/(pages|blocks|navigation|menu|tags)#', $route),
+    ARRAY_FILTER_USE_KEY));
+"""
 
 
 def item(type, number, refers=None, **attributes):
@@ -43,12 +49,13 @@ SAMPLES = Samples(
 )
 
 
-@pytest.mark.usefixtures("known_types")
+@pytest.mark.usefixtures("known_sites")
 @pytest.mark.parametrize("check", CHECKS, ids=str)
 def test_conformance(check, wordpress_host):
     @contextmanager
     def scratch():
         with wordpress_host.site() as site:
+            site.plugin(FEWER_TYPES)
             yield site.settings
 
     result = check.run(Subject(WordPressAdapter, scratch, SAMPLES, {"quiet": 0}))

@@ -24,7 +24,7 @@ from tests.connectors.adapters.wordpress.driving import (
 from tests.jobs.rulesets import route, rule_set
 from tests.servers.proxy import DROP, Reply
 
-pytestmark = pytest.mark.usefixtures("known_types")
+pytestmark = pytest.mark.usefixtures("known_sites")
 
 TITLES = "SELECT post_title FROM wp_posts WHERE post_type = 'post' ORDER BY 1"
 PROJECT = """

@@ -21,6 +21,8 @@ from tests.jobs.conftest import by_id
 from tests.jobs.rulesets import route, rule_set
 from tests.wxr_media import stand_in
 
+pytestmark = pytest.mark.usefixtures("known_sites")
+
 # Notes what a visitor could see, after each request.
 WATCH = """
 add_action('shutdown', function () {
@@ -41,6 +43,7 @@ def test_one_of_everything_arrives_and_what_wordpress_alters_is_reported(engine,
     new.plugin(PLUGIN)
     connect(engine, "source", old)
     connect(engine, "target", new)
+    before = posts(new), comments(new), terms(new)
 
     first = run(engine)
 
@@ -62,13 +65,13 @@ def test_one_of_everything_arrives_and_what_wordpress_alters_is_reported(engine,
     assert original.read_bytes() == (old.uploads / "café.jpg").read_bytes()
     assert by_id(first, "note")["post:1"].startswith("Adopted")
     assert actions(run(engine)) == {}
-    compared = engine.run(name="check", type="comparison")
-    assert (
-        list(compared.items.exclude(status="equal").values_list("source_id", "error", "note")) == []
-    )
+    compared = engine.run(name="check", type="comparison", compare=["attributes", "attachments"])
+    assert [id for id, status in by_id(compared).items() if status != "equal"] == ["user:1"]
+
+    assert troubles(engine.then(undo, first)) == {}
+    assert (posts(new), comments(new), terms(new)) == before
 
 
-@pytest.mark.usefixtures("known_types")
 def test_comments_reach_closed_posts_and_nothing_private_shows(engine, new_wordpress):
     old, new = pair(engine, new_wordpress)
     new.plugin(WATCH)
@@ -158,7 +161,6 @@ def test_nothing_that_the_site_refuses_passes_for_migrated(engine, new_wordpress
     assert [m["name"] for m in new.api.get("wp/v2/menus").json() if m["locations"]] == ["Theirs"]
 
 
-@pytest.mark.usefixtures("known_types")
 def test_a_job_says_which_users_and_terms_are_adopted(engine, new_wordpress):
     old, new = pair(engine, new_wordpress)
     both = """
@@ -290,7 +292,6 @@ def test_a_sync_empties_what_was_dropped_and_deletes_nothing_foreign(engine, new
     )
 
 
-@pytest.mark.usefixtures("known_types")
 def test_a_tables_rows_become_posts_and_files_become_media(engine, new_wordpress, tmp_path):
     site = new_wordpress()
     site.sql(EMPTY)

@@ -1,6 +1,7 @@
 """WordPress's own theme test data goes into one site, and that site into a second."""
 
 import re
+from collections import Counter
 from urllib.parse import urldefrag, urljoin
 
 import httpx
@@ -37,14 +38,16 @@ INSERT INTO wp_term_taxonomy (term_id, taxonomy, description)
 SELECT term_id, 'post_tag', '' FROM wp_terms WHERE name = 'stranger';
 INSERT INTO wp_users (user_login) SELECT CONCAT('stranger-', seq) FROM seq_1_to_3
 """
+EXPORTED = [58 + 21 + 37, 33, 68 + 114 + 6, 70]
 MEDIA_IDS = re.compile(
     r'wp-image-(\d+)|attachment_(\d+)|\bids="([\d, ]+)"|"ids":\[([\d,"]+)\]|"(?:id|mediaId)":(\d+)'
 )
 
 
 def state(site):
-    lists = posts(site), comments(site), terms(site), menu_items(site), shown_media(site)
-    return [[row for row in rows if "stranger" not in row] for rows in lists]
+    parts = (posts, comments, terms, menu_items, shown_media)
+    rows = ((part.__name__, *row) for part in parts for row in part(site))
+    return Counter(row for row in rows if "stranger" not in row)
 
 
 def shown_media(site):
@@ -55,7 +58,7 @@ def shown_media(site):
         "AND post_status = 'publish' ORDER BY 1"
     )
     return [
-        (slug, [names.get(number, number) for number in re.findall(r"\d+", str(found))])
+        (slug, " ".join(names.get(number, "0") for number in re.findall(r"\d+", str(found))))
         for slug, content in rows
         if (found := MEDIA_IDS.findall(bytes.fromhex(content).decode()))
     ]
@@ -102,7 +105,7 @@ def crawl(site, visitor):
     return pages, {link for link in links if link.startswith(f"{site.url}/")}
 
 
-@pytest.mark.usefixtures("known_types")
+@pytest.mark.usefixtures("known_sites")
 def test_a_site_moves_whole_stays_in_step_and_is_taken_back(
     engine, new_wordpress, public_data, tmp_path
 ):
@@ -127,10 +130,11 @@ def test_a_site_moves_whole_stays_in_step_and_is_taken_back(
 
     moved = state(first)
     assert state(second) == moved
-    assert [len(rows) for rows in moved[:4]] == [116, 33, 188, 70]
+    counts = Counter(part for part, *_ in moved.elements())
+    assert [counts[part] for part in ("posts", "comments", "terms", "menu_items")] == EXPORTED
     # The export lacks the last image, 763, whose number must not go to a stranger.
-    tiles = ["100_5540", "dcp_2082", "dsc03149", "dsc09114", "michelle_049", "0"]
-    assert dict(moved[4])["post-format-gallery-tiled"] == tiles
+    tiles = "100_5540 dcp_2082 dsc03149 dsc09114 michelle_049 0"
+    assert ("shown_media", "post-format-gallery-tiled", tiles) in moved
     assert posts(second, "post_title = 'stranger'") == strangers
 
     with httpx.Client(trust_env=False) as visitor:
@@ -144,7 +148,8 @@ def test_a_site_moves_whole_stays_in_step_and_is_taken_back(
         assert [link for link in old_links if not visitor.head(link).is_error] == []
 
     second.proxy.requests.clear()
-    assert actions(run(engine, name="again")) == {}
+    assert actions(run(engine, name="import", source="export", target="source")) == {}
+    assert actions(run(engine, type="sync")) == {}
     assert not any(map(route_of, second.proxy.requests))
 
     php(
@@ -166,7 +171,9 @@ def test_a_site_moves_whole_stays_in_step_and_is_taken_back(
     synced = run(engine, type="sync", allow_deletes=99)
 
     assert troubles(synced) == {}
-    assert state(second) == state(first) != moved
+    edited = state(first)
+    assert state(second) == edited
+    assert edited != moved
     assert len(posts(second, "post_status = 'trash'")) == 2
 
     assert troubles(engine.then(undo, synced)) == {}
