@@ -139,11 +139,13 @@ class Capabilities:
     # version of its document's target item, under an id of its own.
     versions: bool = False
     # It gives each new item an id, and has no `transactions`, so needs `clues` and cannot have
-    # `parallel_writes`. `place` only offers an item that may be adopted, and no link ever moves.
+    # `parallel_writes`. `place` only offers an item to adopt, and is not asked for a linked one.
     chooses_ids: bool = False
     # With `chooses_ids`: only one item can have a name, so what `place` offers is in the way if it
     # differs. For a free name it gives a text that stands for it, which `find` does not find.
     unique_names: bool = False
+    # It sets each item's modification time itself, so a comparison does not go by that.
+    sets_times: bool = False
     # It converts bodies to formats of its own, so it gets them as the source has them, and spells
     # their mentions itself by `Change.translation`.
     converts_bodies: bool = False

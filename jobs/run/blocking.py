@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from connectors import sql
-from connectors.documents.vocabulary import PREVIOUS_VERSION
 from connectors.item import Item
 from connectors.text import escape
 from jobs.models import JobItem
@@ -18,15 +17,9 @@ class Blockers:
     def __init__(self, run: Run, rows: Sequence[Row]) -> None:
         self.enabled = run.job.mark_failed_by_reference
         self.base = run.execution.base
-        # Where some strong references are dispensable, the others.
-        self.binding = None
-        dispensable = {k.name for k in run.description.reference_types if k.dispensable}
-        can = run.target.capabilities
-        if not (can.versions or can.references or can.snapshots):
-            dispensable |= run.strong_references & {PREVIOUS_VERSION}
-        if dispensable:
-            self.binding = run.strong_references - dispensable
-        if not can.references:
+        # None where every strong reference binds.
+        self.binding = run.binding_references if run.dispensable_references else None
+        if not run.target.capabilities.references:
             for row in rows:
                 if row.result and _folder_of(row.item) != _folder_of(row.source):
                     # Rules have taken it out of the folder that it required.

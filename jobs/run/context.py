@@ -12,6 +12,7 @@ from django.utils.crypto import salted_hmac
 from connectors import values
 from connectors.adapter import Adapter, Target
 from connectors.description import Description, Store
+from connectors.documents.vocabulary import PREVIOUS_VERSION
 from connectors.errors import Refused
 from connectors.item import Item
 from connectors.mentions.website import Website, without_mentions
@@ -227,6 +228,19 @@ class Run:
     @cached_property
     def strong_references(self) -> set[str]:
         return {kind.name for kind in self.transfer.source.reference_types if kind.strong}
+
+    @cached_property
+    def binding_references(self) -> set[str]:
+        """The strong ones that an item cannot arrive without."""
+        return self.strong_references - self.dispensable_references
+
+    @cached_property
+    def dispensable_references(self) -> set[str]:
+        kinds, can = self.description.reference_types, self.target.capabilities
+        names = {kind.name for kind in kinds if kind.dispensable}
+        if not (can.versions or can.references or can.snapshots):
+            names |= self.strong_references & {PREVIOUS_VERSION}
+        return names
 
     @cached_property
     def translator(self) -> "Translator | None":
