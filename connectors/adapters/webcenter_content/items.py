@@ -92,10 +92,8 @@ class Items:
         values[_RENDITIONS] = [CONTENT, *renditions]
         values[permissions.ACL] = acl_of(row, self.settings["public_groups"])
         primary = self.services.file(row["dID"], "Primary", values["dFormat"] or _BYTES, size)
-        attachments, stem = (
-            [Attachment(CONTENT, primary, size)],
-            splitext(values[FILE_NAME] or id)[0],
-        )
+        attachments = [Attachment(CONTENT, primary, size)]
+        stem = splitext(values[FILE_NAME] or id)[0]
         for name, each in renditions.items():
             values[f"{name}_{FILE_NAME}"] = stem + f"-{name}" * (name != WEB) + each.extension
             source = self.services.file(row["dID"], each.name, each.media_type)

@@ -62,7 +62,7 @@ class Services:
         while rows := self.rows(
             "GET_SEARCH_RESULTS",
             "SearchResults",
-            QueryText=f"dID > `{last}`" + f" <AND> ({query})" * bool(query),
+            QueryText=f"dID >= `{last + 1}`" + f" <AND> ({query})" * bool(query),
             SearchQueryFormat="UNIVERSAL",
             SortField="dID",
             SortOrder="ASC",

@@ -86,6 +86,10 @@ class ContentAdapter(Adapter):
             except ItemError as fault:
                 yield fault
 
+    def identity(self, item: Item) -> str:
+        """One that gets its flag back takes over the orphan that it left."""
+        return item.id
+
     def close(self) -> None:
         self.services.http.close()
 

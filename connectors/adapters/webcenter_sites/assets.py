@@ -51,7 +51,7 @@ class Assets:
         match, faults = beans.ASSET_ID.fullmatch(id), []
         for site in self.schema.sites_of(match[1]) if match else ():
             try:
-                bean = {"attribute": []} | self.session.get(self.path(site, id))
+                bean: Bean = {"attribute": []} | self.session.get(self.path(site, id))
             except Rejected as fault:
                 faults += [fault] * (fault.status != 404)
                 continue
@@ -155,7 +155,7 @@ class Assets:
                 if field.shape == BLOB:
                     name, held = field.file_name, [blob.get("filename") for blob in held]
                 values = [beans.read(field, each) for each in held]
-                attributes[name] = values if field.multiple else next(iter(values), None)
+                attributes[name] = values if field.multiple else values[0] if values else None
         created, modified = (bean.get(name) for name in ("createddate", "updateddate"))
         return Item(
             bean["id"],

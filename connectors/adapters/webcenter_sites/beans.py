@@ -22,12 +22,19 @@ from connectors.errors import ItemError
 from connectors.item import Reference
 from connectors.values import Value
 
-ASSET_ID = re.compile(r"(\w+):(\d+)", re.A)
+ASSET_ID = re.compile(r"([A-Za-z]\w*):(\d+)", re.A)
 _NUMBERS: dict[str, Callable[[Decimal], Value]] = {
     "integer": int,
     "long": int,
     "double": float,
     "decimal": Decimal,
+}
+_WORDS = {
+    STRING: "text",
+    ASSET: "an asset's id",
+    DATE: "a date, or a time with its zone",
+    "integer": "a whole number of 32 bits",
+    "long": "a whole number of 64 bits",
 }
 
 
@@ -107,10 +114,8 @@ def spell(field: Field, value: Value) -> Any:
         if isinstance(value, bytes | dict | list):
             raise TypeError
     except (TypeError, ValueError, ArithmeticError):
-        wanted = {DATE: "a date, or a time with its zone", STRING: "text"}.get(field.shape)
-        raise ItemError(
-            f"{field.name} takes {wanted or f'a value of type {field.shape}'}."
-        ) from None
+        wanted = _WORDS.get(field.shape, "a number")
+        raise ItemError(f"{field.name} takes {wanted}.") from None
     text = value.isoformat() if isinstance(value, date) else str(value)
     if field.shape == ASSET and not ASSET_ID.fullmatch(text):
         raise ItemError(f"{field.name} takes a Reference, or an asset's id such as Page:1234.")
@@ -131,8 +136,7 @@ def _instant(value: Value) -> datetime:
 
 def _number(field: Field, number: Decimal) -> Value:
     bits = {"integer": 31, "long": 63}.get(field.shape)
-    if not number.is_finite() or (
-        bits and not (-(2**bits) <= number < 2**bits and number % 1 == 0)
-    ):
+    fits = not bits or (-(2**bits) <= number < 2**bits and number % 1 == 0)
+    if not (fits and number.is_finite()):
         raise ValueError
     return _NUMBERS[field.shape](number)

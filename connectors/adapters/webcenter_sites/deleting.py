@@ -52,9 +52,7 @@ def _delete(assets: Assets, item: Item) -> None:
                 if fault.status in (403, 404):
                     raise
                 # Sites has no code of its own for an asset with dependents.
-                raise Orphaned(
-                    f"Sites keeps it, as it does what others refer to. {fault}"
-                ) from None
+                raise Orphaned(f"Sites keeps it: others may refer to it. {fault}") from None
             bean = assets.fetch(item.id)
     if bean:
         raise ItemError("Sites took the delete, and still shows the asset.")

@@ -174,7 +174,5 @@ def _field(bean: Bean) -> Field | None:
         return None
     # The length of a flex attribute is not known to mean anything.
     limit = bean.get("dataLength") if shape == STRING and bean.get("isMetaData") else None
-    required = bool(bean.get("isDataMandatory"))
-    return Field(
-        name, shape, count.startswith("MULTI"), "ORDERED" in count, required, limit or None
-    )
+    multiple, required = count.startswith("MULTI"), bool(bean.get("isDataMandatory"))
+    return Field(name, shape, multiple, "ORDERED" in count, required, limit or None)

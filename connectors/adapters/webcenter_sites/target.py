@@ -92,10 +92,9 @@ class SitesAdapter(SitesSource, Target):
         return (_outcome(writer.original, self.assets, item) for item in items)
 
     def clues(self, changes: Sequence[Change]) -> Sequence[str]:
-        keys = (_outcome(self._key, change) for change in changes)
-        return recognising.clues(
-            self.assets, [None if isinstance(k, ItemError) else k for k in keys]
-        )
+        outcomes = (_outcome(self._key, change) for change in changes)
+        keys = [None if isinstance(each, ItemError) else each for each in outcomes]
+        return recognising.clues(self.assets, keys)
 
     def _key(self, change: Change) -> tuple[str, Value]:
         item = change.item

@@ -17,9 +17,10 @@ from connectors.writing import Change, Written
 
 def write(assets: Assets, draft: Draft) -> Written:
     """An update sends the whole asset back, since Sites may drop what it is not sent."""
-    bean = _current(assets, draft.change) or draft.new_bean()
-    draft.apply(bean)
-    saved = _save(assets, bean, draft.definition.type)
+    current = _current(assets, draft.change)
+    site = assets.sites_of(current)[0] if current else None
+    draft.apply(bean := current or draft.new_bean())
+    saved = _save(assets, bean, draft.definition.type, site)
     changed = (f"Sites did not keep {name} as given." for name in draft.differences(saved))
     return replace(
         _written(assets, saved),
@@ -60,7 +61,8 @@ def restore(assets: Assets, change: Change, renamed: dict[str, str]) -> Written:
     bean = {name: value for name, value in bean.items() if name not in AUTOMATIC - {"subtype"}}
     bean["attribute"] = [each for each in bean["attribute"] if not _is_identity(each)] + automatic
     bean |= {name: value for name, value in (current or {}).items() if name in AUTOMATIC}
-    written = _written(assets, _save(assets, bean, saved.id.partition(":")[0]))
+    site = assets.sites_of(current)[0] if current else None
+    written = _written(assets, _save(assets, bean, saved.id.partition(":")[0], site))
     if written.digest != wanted:
         written.altered = ["Sites did not take all of it back as it was."]
     return written
@@ -80,15 +82,18 @@ def _current(assets: Assets, change: Change) -> Bean | None:
     return bean
 
 
-def _save(assets: Assets, bean: Bean, type: str) -> Bean:
+def _save(assets: Assets, bean: Bean, type: str, site: str | None) -> Bean:
+    """`site` has the asset now, if it exists."""
     id, session = bean.get("id"), assets.session
     definition = assets.schema.of(bean | {"id": type})
     for key in () if id else beans.get(bean, assets.key_field(definition)):
         if taken := assets.keyed(definition, key):
             raise Conflict(f"{taken[0]} has the same {assets.settings['key_field']}.")
+    if not (sites := assets.sites_of(bean)):
+        raise ItemError(f"It belongs to {', '.join(bean['publist'])}. Add that to `sites`.")
     assets.inline(bean)
+    path = assets.path(site or sites[0], id or f"{type}:0")
     try:
-        path = assets.path(assets.sites_of(bean)[0], id or f"{type}:0")
         reply = session.send("POST" if id else "PUT", path, bean)
     except Rejected as fault:
         required = (each for each in definition.fields.values() if each.required)
