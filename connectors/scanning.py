@@ -1,9 +1,7 @@
 """Bring a catalog up to date with its source."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
-from typing import Any
 
 from django.db import transaction
 from django.dispatch import Signal
@@ -11,39 +9,25 @@ from django.utils import timezone
 
 from connectors import concealing, sql, values
 from connectors.adapter import Adapter
+from connectors.cataloguing import Cataloguer
 from connectors.description import Description, Store
 from connectors.documents.vocabulary import split_version
-from connectors.errors import Refused, Stop
-from connectors.item import COLUMNS, Item, Unseen
+from connectors.errors import Stop
+from connectors.item import Item, Unseen
 from connectors.models import (
     Catalog,
     CatalogItem,
-    CatalogReference,
-    CatalogRevision,
     Connector,
     Scan,
 )
-from connectors.models.catalog import BLOCK
 from connectors.sensitive import Sensitive, marks_in
-from connectors.text import escape, index_key, unescape
+from connectors.text import escape, unescape
 
 # Sent with `catalog` and `items`, the ids of unchanged catalog items whose mentions have come to
 # name other items, in the transaction that records that.
 repointed = Signal()
 
 State = CatalogItem.State
-_FIELDS = (
-    "id",
-    "catalog",
-    "key",
-    "state",
-    "update_number",
-    "revision",
-    "stamp",
-    "size",
-    "data",
-    *COLUMNS,
-)
 
 
 def catalog_of(connector: Connector, tag: str = "") -> Catalog:
@@ -107,7 +91,7 @@ class _Scanner:
         self.store = replace(store, location=escape(store.location))
         self.scope = values.fingerprint([store.location, store.instance, store.scope])
         self.same_scope = self.scope == catalog.scope
-        self.seen = bytearray(catalog.length)
+        self.rows = Cataloguer(catalog, record)
         self.unseen: list[Unseen] = []
 
     def run(self, source: Adapter, progress: Callable[[int], None]) -> None:
@@ -123,7 +107,7 @@ class _Scanner:
             Catalog.objects.filter(pk=catalog.pk).update(position="", scope=scope)
             self._list(source, description, sensitive, progress)
             is_steady = self._look_again(source, sensitive)
-            self._mark_absent(self._absent())
+            self._mark_absent(self.rows.absent())
             position = position if is_steady and not self.unseen else ""
         catalog.position = escape(position)
         catalog.location, catalog.instance = self.store.location, self.store.instance
@@ -145,7 +129,7 @@ class _Scanner:
             self._store_with_mentions(source, description, sensitive, progress)
         else:
             for _, items in self._chunks(source.scan(), sensitive, progress, 2000):
-                self._store(items)
+                self.rows.store(items)
 
     def _follow_log(
         self,
@@ -167,23 +151,23 @@ class _Scanner:
         containers = {kind.name for kind in description.item_types if kind.container}
         for _, items in self._chunks(source.rescan(sorted(ids)), sensitive, progress, 2000):
             stamps = {item.id: item.stamp for item in items if item.type in containers}
-            known = self._known(stamps, "stamp")
+            known = self.rows.known(stamps, "stamp")
             if any(known.get(id, (0, None))[1] != stamp for id, stamp in stamps.items()):
                 return self._start_again()
-            self._store(items)
-        known = self._known(ids, "objecttypename")
-        gone = [type for pk, type in known.values() if not self.seen[pk - catalog.base]]
+            self.rows.store(items)
+        known = self.rows.known(ids, "objecttypename")
+        gone = [type for pk, type in known.values() if not self.rows.has_seen(pk)]
         if self.unseen or not containers.isdisjoint(map(unescape, gone)):
             return self._start_again()
         named = set(map(escape, ids))
-        rows = self._absent() if named else ()
+        rows = self.rows.absent() if named else ()
         self._mark_absent(
             row for row in rows if row[1] in named or split_version(row[1])[0] in named
         )
         return True
 
     def _start_again(self) -> bool:
-        self.seen, self.unseen = bytearray(self.catalog.length), []
+        self.rows, self.unseen = Cataloguer(self.catalog, self.record), []
         self.record.seen, self.record.unseen = 0, []
         return False
 
@@ -191,25 +175,19 @@ class _Scanner:
         """Ask for what the listing lacks, which may have moved. False if any of it is there."""
         if not self.same_scope:
             return True
-        base, before, is_unseen = self.catalog.base, self.record.seen, self._unseen_test()
+        before, is_unseen = self.record.seen, self._unseen_test()
         missed = (
             unescape(id)
-            for _, id, state in self._absent()
+            for _, id, state in self.rows.absent()
             if state in (State.PRESENT, State.UNSEEN) and not is_unseen(id)
         )
         for item in self._items(source.rescan(missed), sensitive):
-            known = self._known([item.id], "stamp").get(item.id)
-            if not (known and self.seen[known[0] - base]):
+            known = self.rows.known([item.id], "stamp").get(item.id)
+            if not (known and self.rows.has_seen(known[0])):
                 sensitive.check_items([item])
-                self._store([sensitive.hide(item) if sensitive else item])
+                self.rows.store([sensitive.hide(item) if sensitive else item])
                 self.record.seen += 1
         return self.record.seen == before
-
-    def _known(self, ids: Collection[str], field: str) -> dict[str, tuple[int, Any]]:
-        """By id, the key and one field of those that have no tombstone."""
-        keys, fields = {index_key(id): id for id in ids}, ["key", "id", "state", field]
-        rows = sql.fetch(CatalogItem, fields, "key", keys, catalog=self.catalog.pk)
-        return {keys[key]: (pk, value) for key, pk, state, value in rows if state != State.DELETED}
 
     def _prepare_to_hide(self, description: Description) -> Sensitive:
         catalog = self.catalog
@@ -240,7 +218,7 @@ class _Scanner:
                     mentions.add(*pair)
             for items, edges in mentions.chunks():
                 with transaction.atomic():
-                    pks, changed = self._store(items)
+                    pks, changed = self.rows.store(items)
                     differing = mentions.record(dict(zip(pks, edges, strict=True)))
                     if same := set(differing).difference(changed):
                         repointed.send(Catalog, catalog=self.catalog, items=same)
@@ -272,128 +250,10 @@ class _Scanner:
             else:
                 yield found
 
-    def _store(self, items: list[Item]) -> tuple[list[int], list[int]]:
-        """Returns their ids in the catalog, and those of them that are new or have changed."""
-        catalog, seen, base = self.catalog, self.seen, self.catalog.base
-        keys = [index_key(item.id) for item in items]
-        full = self.record.kind == Scan.Kind.FULL
-        fields = ["key", "id", "state", "data" if full else "stamp", "lastmodificationtime"]
-        known = {
-            row[0]: row[1:]
-            for row in sql.fetch(CatalogItem, fields, "key", keys, catalog=catalog.pk)
-            if row[2] != State.DELETED
-        }
-        rows, references, changed = [], [], []
-        for key, item in zip(keys, items, strict=True):
-            if key in known:
-                pk, state, before, modified = known[key]
-                if seen[pk - base]:
-                    raise Refused(
-                        f"Connector {catalog.connector.name!r} gave the id {item.id!r} twice. "
-                        "Each item needs an id of its own."
-                    )
-                seen[pk - base] = True
-                if state == State.PRESENT and (
-                    before == values.dumps(item.record())
-                    if full
-                    else before == item.stamp and _same_instant(modified, item.modified)
-                ):
-                    continue
-                changed.append(pk)
-            else:
-                pk = base + len(seen)
-                seen.append(True)
-                known[key] = (pk, None, None, None)
-            catalog.update_number += 1
-            rows.append(_row(pk, catalog, key, item))
-            references += [(pk, escape(kind), index_key(to)) for kind, to in item.references]
-        pks = [known[key][0] for key in keys]
-        if not rows:
-            return pks, []
-        catalog.length = len(seen)
-        with transaction.atomic():
-            if changed:
-                replaced = CatalogItem.objects.filter(pk__in=changed)
-                sql.insert_from(
-                    CatalogRevision, replaced, id="revision", catalog="catalog", data="data"
-                )
-                CatalogReference.objects.filter(item__in=changed).delete()
-            sql.insert(CatalogItem, _FIELDS, rows, replace=True)
-            sql.insert(CatalogReference, ("item", "type", "to_key"), references)
-            catalog.save(update_fields=["length", "update_number"])
-        self.record.changed += len(changed)
-        self.record.added += len(rows) - len(changed)
-        return pks, [row[0] for row in rows]
-
-    def _absent(self) -> Iterator[tuple[int, str, str]]:
-        """The key, the escaped id and the state of each item that this scan has not seen."""
-        base, length = self.catalog.base, len(self.seen)
-        for chunk in sql.chunked(
-            base + number for number in range(length) if not self.seen[number]
-        ):
-            yield from list(sql.fetch(CatalogItem, ["id", "systemid", "state"], "id", chunk))
-
     def _unseen_test(self) -> Callable[[str], bool]:
         ids = {escape(part.id) for part in self.unseen if not part.prefix}
         prefixes = tuple(escape(part.id) for part in self.unseen if part.prefix)
         return lambda id: id in ids or id.startswith(prefixes)
 
     def _mark_absent(self, absent: Iterable[tuple[int, str, str]]) -> None:
-        """Only an item that this scan would have seen, had it been there, gets a tombstone."""
-        catalog, is_unseen = self.catalog, self._unseen_test()
-        for chunk in sql.chunked(absent):
-            rows = []
-            for pk, id, state in chunk:
-                if state in (State.DELETED, State.OUT_OF_SCOPE):
-                    continue
-                if not self.same_scope:
-                    now = State.OUT_OF_SCOPE
-                elif is_unseen(id):
-                    now = State.UNSEEN
-                else:
-                    now = State.DELETED
-                    self.record.deleted += 1
-                if now != state:
-                    catalog.update_number += 1
-                    rows.append((now.value, catalog.update_number, pk))
-            if rows:
-                with transaction.atomic():
-                    sql.update(CatalogItem, ("state", "update_number"), rows)
-                    gone = [pk for state, _, pk in rows if state == State.DELETED]
-                    CatalogItem.objects.filter(pk__in=gone).update(
-                        lastmodificationtime=timezone.now()
-                    )
-                    catalog.save(update_fields=["update_number"])
-
-
-def _same_instant(stored: Any, scanned: Any) -> bool:
-    """SQLite's driver gives times in UTC, without saying so."""
-    if stored is None or scanned is None:
-        return stored is scanned
-    return datetime.combine(stored, stored.time(), UTC) == scanned
-
-
-def _row(pk: int, catalog: Catalog, key: str, item: Item) -> tuple[Any, ...]:
-    return (
-        pk,
-        catalog.id,
-        key,
-        "present",
-        catalog.update_number,
-        pk - pk % BLOCK + catalog.update_number,
-        item.stamp,
-        item.size,
-        values.dumps(item.record()),
-        escape(item.id),
-        escape(item.name),
-        escape(item.type),
-        sql.timestamp(item.modified),
-        item.modifier and escape(item.modifier),
-        sql.timestamp(item.created),
-        item.creator and escape(item.creator),
-        item.path and escape(item.path),
-        item.placement_path and escape(item.placement_path),
-        item.locale and escape(item.locale),
-        item.system,
-        item.approval_status and escape(item.approval_status),
-    )
+        self.rows.mark_absent(absent, self._unseen_test(), same_scope=self.same_scope)

@@ -5,16 +5,17 @@ from dataclasses import replace
 import pytest
 
 from connectors.adapters.cmis.target import CmisAdapter
-from connectors.conformance import CHECKS, Status, Subject, document_samples
+from connectors.conformance import CHECKS, Status, Subject
 from tests.doubles.cmis import Cmis
 from tests.doubles.cmis.repository import Repository
 
 PRODUCTS = ("alfresco", "nuxeo", "standard")
-# The products take turns, since each check on each of them takes most of a minute.
+# Otherwise the products take turns, on few items: all checks on all of them take minutes.
+IS_THOROUGH = bool(os.environ.get("MOTION_TEST_ALL_PRODUCTS"))
 CASES = [
     (product, check)
     for at, check in enumerate(CHECKS)
-    for product in (PRODUCTS if os.environ.get("MOTION_TEST_ALL_PRODUCTS") else [PRODUCTS[at % 3]])
+    for product in (PRODUCTS if IS_THOROUGH else [PRODUCTS[at % 3]])
 ]
 
 
@@ -35,8 +36,12 @@ def test_conformance(servers, product, check):
             yield server.settings | adapter.make_scratch("scratch")
             adapter.remove_scratch("scratch")
 
-        few = document_samples(["it's %41 & #[x]; a+b=café 日本語.txt"])
-        samples = replace(adapter.samples(), items=few.items)
+        samples = adapter.samples()
+        if not (IS_THOROUGH or check.name == "items_come_back_as_written"):
+            few = [
+                item for item in samples.items if item.id in ("a", "a/b.txt", "a/with space.txt")
+            ]
+            samples = replace(samples, items=few)
         result = check.run(Subject(CmisAdapter, scratch, samples))
     if result.error:
         raise result.error
