@@ -1,3 +1,4 @@
+import os
 from contextlib import ExitStack
 
 import pytest
@@ -6,6 +7,10 @@ from tests.doubles.cmis import Cmis
 from tests.jobs.conftest import engine, waits
 
 __all__ = ["engine", "waits"]
+
+PRODUCTS = ("alfresco", "nuxeo", "standard")
+# Otherwise the products take turns, on few items: all checks on all of them take minutes.
+IS_THOROUGH = bool(os.environ.get("MOTION_TEST_ALL_PRODUCTS"))
 
 
 @pytest.fixture

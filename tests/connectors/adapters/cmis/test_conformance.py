@@ -1,4 +1,3 @@
-import os
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -6,12 +5,10 @@ import pytest
 
 from connectors.adapters.cmis.target import CmisAdapter
 from connectors.conformance import CHECKS, Status, Subject
+from tests.connectors.adapters.cmis.conftest import IS_THOROUGH, PRODUCTS
 from tests.doubles.cmis import Cmis
 from tests.doubles.cmis.repository import Repository
 
-PRODUCTS = ("alfresco", "nuxeo", "standard")
-# Otherwise the products take turns, on few items: all checks on all of them take minutes.
-IS_THOROUGH = bool(os.environ.get("MOTION_TEST_ALL_PRODUCTS"))
 CASES = [
     (product, check)
     for at, check in enumerate(CHECKS)

@@ -7,22 +7,22 @@ import pytest
 from connectors.adapters.cmis.browser import Browser
 from jobs.models import Clue
 from jobs.undo.operations import undo
+from tests.connectors.adapters.cmis.conftest import IS_THOROUGH, PRODUCTS
 from tests.jobs.conftest import Crash, by_id
 from tests.jobs.repositories import CLOSED, OPEN, repositories
 
 __all__ = ["repositories"]
 
 SYNC = {"type": "sync", "allow_deletes": 9}
+EVERY = [(product, mishap) for product in PRODUCTS for mishap in ("crash", "lost reply")]
+USUAL = [("alfresco", "crash"), ("nuxeo", "lost reply")]
 
 
 def histories(repository):
     return {path.removeprefix("/Library"): all for path, all in repository.histories().items()}
 
 
-@pytest.mark.parametrize(
-    ("product", "mishap"),
-    [("alfresco", "crash"), ("nuxeo", "crash"), ("standard", "lost reply")],
-)
+@pytest.mark.parametrize(("product", "mishap"), EVERY if IS_THOROUGH else USUAL)
 def test_a_mishap_after_every_request_duplicates_nothing(
     repositories, cmis, engine, monkeypatch, product, mishap
 ):
