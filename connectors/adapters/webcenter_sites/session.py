@@ -92,7 +92,13 @@ class Session:
             headers["Content-Type"] = "application/json"
         if self.settings["sign_in"] == CAS:
             params = {**(params or {}), "multiticket": self._ticket}
-        return self.http.request(method, path, params=params, headers=headers, content=content)
+        try:
+            return _detached(
+                self.http.request(method, path, params=params, headers=headers, content=content)
+            )
+        except Rejected as fault:
+            _detached(fault.reply)
+            raise
 
     def _is_signed_in(self) -> bool:
         try:
@@ -135,6 +141,12 @@ class Session:
         for secret in filter(None, (self._ticket, self._token)):
             words = words.replace(secret, HIDDEN)
         return words
+
+
+def _detached(reply: httpx.Response) -> httpx.Response:
+    """A reply and its stream refer to each other, which would keep blobs until a collection."""
+    reply.stream = httpx.ByteStream(b"")
+    return reply
 
 
 def _post(http: Http, path: str, form: dict[str, str]) -> httpx.Response:

@@ -13,6 +13,7 @@ from connectors.adapters.webcenter_sites.source import SitesSource
 from connectors.description import Capabilities
 from connectors.documents.permissions import ACL
 from connectors.errors import ItemError, Stop, Unsupported
+from connectors.http import Rejected
 from connectors.item import Item
 from connectors.values import Value
 from connectors.writing import Change, Written
@@ -161,7 +162,9 @@ class SitesAdapter(SitesSource, Target):
 def _outcome(action: Callable[..., T], *arguments: object) -> T | ItemError:
     try:
         return action(*arguments)
+    except Rejected as fault:
+        return ItemError(str(fault))
     except ItemError as fault:
-        # Its traceback would keep the blobs of every failed item of a batch in memory.
+        # A request or a traceback would keep the blobs of every failed item of a batch in memory.
         fault.__context__ = None
         return fault.with_traceback(None)
