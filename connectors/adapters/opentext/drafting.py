@@ -28,7 +28,7 @@ from connectors.documents import access
 from connectors.documents import vocabulary as shared
 from connectors.documents.permissions import ACL
 from connectors.errors import ItemError
-from connectors.item import Attachment, Item
+from connectors.item import HIDDEN, Attachment, Item
 from connectors.writing import Change, Transfer
 
 LONGEST_COMMENT = 255
@@ -71,7 +71,7 @@ class Drafter:
         if names[-1] != spelt[-1]:
             draft.altered.append("Its name is without the spaces at its ends.")
         draft.origin = origin(self.server, item.created, item.modified, item.creator)
-        draft.wish = self.wish(change, given, draft.altered)
+        draft.wish = self._wish(change, given, draft.altered)
         draft.shortcuts = [
             list(map(tree.checked, tree.split(path))) for path in given.many("Shortcuts") if path
         ]
@@ -92,13 +92,26 @@ class Drafter:
             draft.notes.append(f"Content Server has no place for {', '.join(left)}.")
         return draft
 
-    def wish(self, change: Change, given: Given, altered: list[str]) -> Wish | None:
-        if wish := self.granted(given):
+    def foresee(self, change: Change) -> None:
+        """Raise what a scanned item already shows of its faults, so that a plan has them."""
+        kind_of(change, self.from_opentext)
+        transfer, given = self.transfer, Given(change.item.attributes)
+        if not transfer.scripted and HIDDEN not in (given["ACLs"], given[ACL]):
+            # Other sources may give an item's list only when it is read.
+            if access.is_of_files(transfer.unshaped or transfer.source):
+                self._wish(change, given, [])
+            else:
+                self._granted(given)
+        for label in {*(change.item.categories or ())} - {vocabulary.RECORD}:
+            self.server.categories.named(label)
+
+    def _wish(self, change: Change, given: Given, altered: list[str]) -> Wish | None:
+        if wish := self._granted(given):
             return wish
         entries = access.demanded(change, self.transfer)
         return None if entries is None else self.server.access.from_list(entries, altered)
 
-    def granted(self, given: Given) -> Wish | None:
+    def _granted(self, given: Given) -> Wish | None:
         if not (grants := ladder.grants(given["ACLs"])):
             return None
         return self.server.access.from_grants(grants, self.options["inherit_folder_permissions"])

@@ -25,7 +25,7 @@ from connectors.description import Capabilities
 from connectors.documents import vocabulary as shared
 from connectors.documents.permissions import RIGHTS
 from connectors.errors import ItemError, Retry, Stop, Unsupported
-from connectors.item import COLUMNS, HIDDEN, Item, Unseen
+from connectors.item import COLUMNS, Item, Unseen
 from connectors.values import Value
 from connectors.writing import Change, Written
 
@@ -78,13 +78,7 @@ class OpenTextAdapter(OpenTextSource, Target):
         self.importer.writer.forget()
 
     def place(self, change: Change) -> str:
-        drafter, attributes = self.importer.drafter, given.Given(change.item.attributes)
-        given.kind_of(change, drafter.from_opentext)
-        # So that a plan shows unknown users, groups and categories.
-        if attributes["ACLs"] != HIDDEN:
-            drafter.granted(attributes)
-        for label in {*(change.item.categories or ())} - {vocabulary.RECORD}:
-            self.server.categories.named(label)
+        self.importer.drafter.foresee(change)
         return self.importer.places.place(change)
 
     def fold(self, target_id: str) -> str:

@@ -15,6 +15,7 @@ def test_acls_are_checked_against_the_ladder_before_anything_is_written(migratio
     for name in (*values, "control"):
         migration.put(name)
     routes = (ruled(name, ACLs=literal(value)) for name, value in values.items())
+    migration.put("private", mode=0o600)
     migration.route(*routes, ruled("control", VersionControl="3"))
     plan = migration.run(until="check")
     errors = errors_of(plan)
@@ -23,8 +24,9 @@ def test_acls_are_checked_against_the_ladder_before_anything_is_written(migratio
     assert "is not like ACL#name#" in errors["form"]
     assert "is not 0 (linear)" in errors["control"]
     assert "no user or group 'nobody'" in errors["stranger"]
+    assert "its mode is 600" in errors["private"]
     steps = by_id(plan, "step")
-    assert [id for id in steps if steps[id] != "validate"] == ["stranger"]
+    assert {id for id in steps if steps[id] != "validate"} == {"stranger", "private"}
     assert server.tree() == {}
 
 
