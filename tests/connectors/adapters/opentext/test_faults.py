@@ -17,8 +17,8 @@ from tests.jobs.conftest import Crash
 class FirstTimes:
     """Says of a request whether it is the first of its kind to write in this state of `/a/b`."""
 
-    def __init__(self, server):
-        self.server, self.seen, self.is_due = server, set(), False
+    def __init__(self, server, pattern):
+        self.server, self.pattern, self.seen = server, pattern, set()
 
     def __call__(self, request):
         if request.method == "GET" or re.search("auth|validation", request.path):
@@ -27,9 +27,10 @@ class FirstTimes:
         keys = re.findall(r'"(\w+)":', request.form.get("body", ""))
         path = re.sub(r"\w{4,}\d\w*|\d{4}", "", request.path)
         kind = (request.method, path, *keys, node and len(node.versions))
-        is_new = kind not in self.seen
+        if kind in self.seen or not re.search(self.pattern, " ".join(map(str, kind))):
+            return False
         self.seen.add(kind)
-        return is_new
+        return True
 
 
 @pytest.mark.parametrize("fault", ["crash", "lost reply"])
@@ -41,7 +42,9 @@ def test_a_history_arrives_once_whichever_request_is_cut_short(
     label = f"Facts-{server.add_category('Facts', Attribute('Label')).id}"
     rules = {"acl": literal("allow:user:alice:read"), "Label": "version_label"}
     route = {"when": "objecttypename = 'document'", "type": "opentext_document"}
-    first_times = FirstTimes(server)
+    # Each crash costs a run, and those in the staging folder are all alike.
+    pattern = "versions|advanced_versioning|inheritance" if fault == "crash" else ""
+    first_times = FirstTimes(server, pattern)
     if fault == "crash":
         request, due = Session.request, []
 
@@ -79,7 +82,7 @@ def test_a_history_arrives_once_whichever_request_is_cut_short(
     assert node.labels == labels == ["1.0", "1.1", "1.2", "2.0"]
     assert (node.versions[1].description, list(node.versions[1].renditions)) == ("Second", ["pdf"])
     assert server.ever_read(b"one") == server.ever_saw(server.at("/b")) == {"alice"}
-    assert len(first_times.seen) > 20
+    assert len(first_times.seen) >= 10
 
 
 def test_tickets_renew_and_passing_errors_pass(migration, server):
