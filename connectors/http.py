@@ -168,6 +168,9 @@ class Http:
         for _ in range(_MOST_REDIRECTS):
             with self._transport(repeatable):
                 reply = self._connection().send(request, stream=stream)
+            if not stream:
+                # A reply and its stream refer to each other, which keeps large bodies in memory.
+                reply.stream = httpx.ByteStream(b"")
             if reply.is_success:
                 return reply
             reply.close()

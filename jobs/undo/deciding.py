@@ -192,7 +192,9 @@ class Decider:
 
     def _require_as_left(self, row: Row, place: Place) -> None:
         if place.existing:
-            half_restored = row.action and self._is_container(place)
+            target = self.run.target
+            in_steps = target.capabilities.versions and target.wrote_last(place.existing)
+            half_restored = row.action and (in_steps or self._is_container(place))
             if not (self._is_as_left(place) or half_restored):
                 taken = "Something else has taken its place on the target since, and stays."
                 raise Conflict(EDITED if place.left.written else taken)

@@ -92,13 +92,7 @@ class Session:
             headers["Content-Type"] = "application/json"
         if self.settings["sign_in"] == CAS:
             params = {**(params or {}), "multiticket": self._ticket}
-        try:
-            return _detached(
-                self.http.request(method, path, params=params, headers=headers, content=content)
-            )
-        except Rejected as fault:
-            _detached(fault.reply)
-            raise
+        return self.http.request(method, path, params=params, headers=headers, content=content)
 
     def _is_signed_in(self) -> bool:
         try:
@@ -141,12 +135,6 @@ class Session:
         for secret in filter(None, (self._ticket, self._token)):
             words = words.replace(secret, HIDDEN)
         return words
-
-
-def _detached(reply: httpx.Response) -> httpx.Response:
-    """A reply and its stream refer to each other, which would keep blobs until a collection."""
-    reply.stream = httpx.ByteStream(b"")
-    return reply
 
 
 def _post(http: Http, path: str, form: dict[str, str]) -> httpx.Response:
