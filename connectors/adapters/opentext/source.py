@@ -1,12 +1,13 @@
 """Content Server as a source: all that lies below the root folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 
 from connectors.adapter import Adapter
 from connectors.adapters.opentext import vocabulary
 from connectors.adapters.opentext.categories import Category
-from connectors.adapters.opentext.items import Items
+from connectors.adapters.opentext.items import Items, split_id
 from connectors.adapters.opentext.server import Server
 from connectors.adapters.opentext.session import Json
 from connectors.adapters.opentext.settings import Options, Settings
@@ -14,6 +15,11 @@ from connectors.description import Description, Store
 from connectors.errors import ItemError, Retry, Stop
 from connectors.http import Rejected
 from connectors.item import Item, Unseen
+
+_MAYBE_HIDDEN = (
+    "It is deleted, or hidden from the account. Give the account System Administration rights, "
+    "so that Motion can tell."
+)
 
 
 class OpenTextSource(Adapter):
@@ -68,6 +74,15 @@ class OpenTextSource(Adapter):
             yield from self._scanned(id)
             if is_container:
                 open_folders.append(self.server.tree.children(id))
+
+    def rescan(self, ids: Iterable[str]) -> Iterator[Item | Unseen]:
+        self.server.tree.forget()
+        sees_all = self.server.session.account.get("privilege_system_admin_rights")
+        for node, asked in groupby(ids, lambda id: split_id(id)[0]):
+            yield from (found := self._scanned(node))
+            if not sees_all:
+                answered = {each.id for each in found}
+                yield from (Unseen(id, _MAYBE_HIDDEN) for id in asked if id not in answered)
 
     def read(self, items: Sequence[Item]) -> Iterator[Item | ItemError]:
         self.server.tree.forget()
