@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from connectors.adapters.opentext import nodes, tree
+from connectors.adapters.opentext import nodes, parts, tree
 from connectors.adapters.opentext.access import Wish
 from connectors.adapters.opentext.draft import Draft, Version
 from connectors.adapters.opentext.nodes import Node
@@ -30,12 +30,16 @@ def write(writer: Writer, node: Node, draft: Draft) -> None:
         _compose(writer, node, draft)
 
 
-def _shortcut(writer: Writer, original: Node, folder: Node, is_closed: bool) -> int:
+def _shortcut(
+    writer: Writer, original: Node, folder: Node, is_closed: bool, *, is_part: bool = False
+) -> int:
     """It shows the original's name, so it gets the original's permissions."""
     wish = Wish(original.rights or {}, "exact") if is_closed else None
     origin = {"original_id": original.id}
     draft = Draft(nodes.SHORTCUT, original["name"], parent=folder.id, origin=origin, wish=wish)
     if not (taken := writer.tree.child(folder.id, draft.name)):
+        if is_part:
+            return writer.create(replace(draft, description=parts.mark_of(folder))).id
         return writer.create_beside(draft).id
     held = writer.nodes.require(taken)
     if (held["type"], held["original_id"]) != (nodes.SHORTCUT, original.id):
@@ -45,7 +49,7 @@ def _shortcut(writer: Writer, original: Node, folder: Node, is_closed: bool) -> 
 
 def _attach(writer: Writer, email: Node, draft: Draft) -> None:
     path, code = f"v1/nodes/{email.id}/xrefs", writer.options["cross_reference_code"]
-    known = {int(x["xref_id"]) for x in writer.session.get(path)["data"] if x["xref_type"] == code}
+    known = parts.cross_references(writer.server, email, code)
     times: Counter[str] = Counter()
     for file in draft.attachments:
         # Many emails have an image001.png, and their attachments share a folder.
@@ -57,14 +61,7 @@ def _attach(writer: Writer, email: Node, draft: Draft) -> None:
         version = Version(file, origin=draft.origin)
         part = _part_of(draft, email["parent_id"], name, version)
         part.categories = draft.categories
-        if not (taken := writer.tree.child(email["parent_id"], name)):
-            id = writer.create_beside(part).id
-        elif (held := writer.nodes.require(taken)).versions and (
-            taken in known or writer.versions.holds(held, held.newest, version)
-        ):
-            id = writer.update(held, part).id
-        else:
-            raise Conflict(f"Something else has the name of its attachment, {name!r}.")
+        id = _put(writer, email, part, writer.tree.child(email["parent_id"], name))
         if id not in known:
             query = {"xref_type": code, "xref_id": id, "comment": file.name}
             writer.session.request("POST", path, params=query)
@@ -72,17 +69,16 @@ def _attach(writer: Writer, email: Node, draft: Draft) -> None:
 
 def _compose(writer: Writer, compound: Node, draft: Draft) -> None:
     order = {}
+    own = [each for each in writer.tree.listing(compound.id) if parts.is_part(each, compound)]
     if draft.master:
         master = _part_of(draft, compound.id, draft.name, draft.master)
-        if taken := writer.tree.child(compound.id, draft.name):
-            order[writer.update(writer.nodes.require(taken), master).id] = 0
-        else:
-            order[writer.create_beside(master).id] = 0
+        held = next((each["id"] for each in own if each["type"] != nodes.SHORTCUT), None)
+        held = held or writer.tree.child(compound.id, draft.name)
+        order[_put(writer, compound, master, held)] = 0
     for position, id in enumerate(dict.fromkeys(draft.children or ()), 1):
         order[_include(writer, compound, writer.nodes.require(id))] = position
-    account = writer.session.account["id"]
     for other in [each for each in writer.tree.listing(compound.id) if each["id"] not in order]:
-        if (other["type"], other["create_user_id"]) == (nodes.SHORTCUT, account):
+        if other["type"] == nodes.SHORTCUT and parts.is_part(other, compound):
             writer.session.send("DELETE", f"v2/nodes/{other['id']}")
         else:
             order[other["id"]] = len(order) + 1
@@ -95,11 +91,23 @@ def _include(writer: Writer, compound: Node, child: Node) -> int:
     if child["parent_id"] == compound.id:
         return child.id
     if not writer.options["move_documents_to_compound"] or writer.is_bound(child):
-        return _shortcut(writer, child, compound, is_closed=True)
+        return _shortcut(writer, child, compound, is_closed=True, is_part=True)
     # If this write is taken back, the compound must not take the child along.
     writer.steps.append(("PUT", child.url, {"parent_id": child["parent_id"]}))
     writer.move(child, compound)
     return child.id
+
+
+def _put(writer: Writer, whole: Node, part: Draft, taken: int | None) -> int:
+    """Somebody else's document can stand for the part if it is the same, and is left as it is."""
+    part.description = parts.mark_of(whole)
+    if not taken:
+        return writer.create(part).id
+    if parts.is_part((held := writer.nodes.require(taken)).properties, whole):
+        return writer.update(held, part).id
+    if held.versions and part.version and writer.versions.holds(held, held.newest, part.version):
+        return held.id
+    raise Conflict(f"Something else has the name of its part {part.name!r}.")
 
 
 def _part_of(draft: Draft, parent: int, name: str, version: Version) -> Draft:

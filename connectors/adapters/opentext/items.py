@@ -1,8 +1,12 @@
 """Nodes and their versions as items, with their stamps and digests."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from connectors import values
 from connectors.adapters.opentext import nodes, records, renditions, times, tree, vocabulary
 from connectors.adapters.opentext.nodes import Node
+from connectors.adapters.opentext.parts import Parts
 from connectors.adapters.opentext.server import Server
 from connectors.documents import vocabulary as shared
 from connectors.documents.permissions import ACL
@@ -26,9 +30,10 @@ def type_of(node: Node) -> str:
 
 
 class Items:
-    def __init__(self, server: Server, *, is_source: bool, may_be_bound: bool) -> None:
-        """With `may_be_bound`, a compound document can move documents without their knowing."""
-        self.server, self.is_source, self.may_be_bound = server, is_source, may_be_bound
+    def __init__(self, server: Server, options: Mapping[str, Any], *, is_source: bool) -> None:
+        self.server, self.is_source, self.parts = server, is_source, Parts(server, options)
+        # A compound document can then move documents without their knowing.
+        self.may_be_bound = options["move_documents_to_compound"]
 
     def node_of(self, id: str) -> Node | None:
         """None where the node or its version is gone, or lies outside the root."""
@@ -99,7 +104,13 @@ class Items:
         state = node.state()
         if self.may_be_bound and (node.versions or node["type"] == nodes.COMPOUND):
             del state["parent_id"]
-        return values.fingerprint([checksum, None if number else state])
+        return values.fingerprint([checksum, None if number else [state, self._extras(node)]])
+
+    def _extras(self, node: Node) -> list[Any]:
+        """What an update may replace with the node, and a delete takes along."""
+        if node.rights is None:
+            return []
+        return [renditions.sizes(self.server, node), self.parts.facts(node)]
 
     def _as_version(self, item: Item, node: Node, number: int) -> None:
         version = node.version(number)
@@ -124,7 +135,7 @@ class Items:
         facts = [node.version(number).get(name) for name in _VERSION_FACTS] if number else []
         # A node's own time is of no use: permissions do not move it, and a folder's contents do.
         if not item.version_of:
-            facts += [node.state(), item.attributes]
+            facts += [node.state(), item.attributes, self._extras(node)]
         if self.is_source or not item.version_of:
             # Without these, a catalog would go on placing earlier versions where they once were.
             facts += [item.path, item.attributes.get(ACL), list(map(list, item.references))]

@@ -28,6 +28,13 @@ def of(server: Server, node: Node, number: int) -> dict[str, Attachment]:
     return found
 
 
+def sizes(server: Server, node: Node) -> dict[str, int | None]:
+    """By type, of the newest version. Without those that the server makes in its own time."""
+    held = of(server, node, node.newest) if node.versions else {}
+    automatic = {kind.casefold() for kind in server.settings["automatic_renditions"]}
+    return {kind: held[kind].size for kind in sorted(held) if kind.casefold() not in automatic}
+
+
 def differing(server: Server, node: Node, wanted: Mapping[str, File]) -> dict[str, bool]:
     """Of the newest version: by type, whether the version has such a rendition at all."""
     held = of(server, node, node.newest) if wanted else {}

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from connectors import values
-from connectors.adapters.opentext import nodes, tree
+from connectors.adapters.opentext import nodes, part_originals, renditions, tree
 from connectors.adapters.opentext.access import Wish
 from connectors.adapters.opentext.draft import Draft, Version
 from connectors.adapters.opentext.drafting import origin
@@ -27,7 +27,7 @@ def original(items: Items, id: str) -> Item:
     version = node.version(number) if number else {}
     facts = {
         "version_id": version.get("version_id"),
-        "parts": node["container_size"],
+        "parts": items.parts.facts(node),
     }
     item.attributes[SAVED] = {"state": node.state()} | facts
     return item
@@ -41,9 +41,9 @@ def restore(importer: Importer, change: Change) -> Written:
         node = importer.as_found(change.existing)
         if number:
             return importer.result(node, number, draft, is_written=False)
-        return importer.result(
-            writer.update(_rewound(importer, node, change, draft), draft), None, draft
-        )
+        node = writer.update(_rewound(importer, node, change, draft), draft)
+        _restore_extras(importer, node, item, draft)
+        return importer.result(node, None, draft)
     if not importer.items.node_of(str(id)):
         # It brings back what REST cannot write: the id, the audit trail, all versions.
         with suppress(Rejected):
@@ -51,8 +51,18 @@ def restore(importer: Importer, change: Change) -> Written:
         writer.forget()
     if held := importer.items.node_of(str(id)):
         _require_original(importer, held, item, draft)
+        if not number:
+            _restore_extras(importer, held, item, draft)
         return importer.result(held, number, draft, is_written=False)
     return _recreated(importer, change, draft)
+
+
+def _restore_extras(importer: Importer, node: Node, item: Item, draft: Draft) -> None:
+    writer, saved = importer.writer, item.attributes[SAVED]["parts"]
+    draft.altered += part_originals.restore(writer, importer.items.parts, node, saved)
+    own = {each.name for each in shared.renditions_of(item)}
+    left = renditions.sizes(writer.server, node).keys() - own
+    draft.altered += [f"The rendition {kind} was added since, and stays." for kind in sorted(left)]
 
 
 def _rewound(importer: Importer, node: Node, change: Change, draft: Draft) -> Node:
@@ -99,8 +109,8 @@ def _recreated(importer: Importer, change: Change, draft: Draft) -> Written:
         node = writer.create(draft)
         if shared.referred(item, shared.PREVIOUS_VERSION):
             draft.altered.append("Its earlier versions have left the recycle bin, and are lost.")
-    if draft.subtype == nodes.COMPOUND and item.attributes[SAVED]["parts"]:
-        draft.altered.append("Its parts have left the recycle bin. Run the job again for them.")
+    if item.attributes[SAVED]["parts"] and not item.version_of:
+        draft.altered.append("Its parts are not restored. Run the job again for them.")
     draft.notes.append("It was not in the recycle bin, so its audit trail starts anew.")
     return importer.result(node, node.newest if item.version_of else None, draft)
 

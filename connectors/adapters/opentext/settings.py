@@ -54,6 +54,9 @@ class Settings(HttpSettings):
         required=False,
         help_text="The folder below which `mc_content_location` and `RenditionPaths` may read.",
     )
+    automatic_renditions = TextListField(
+        help_text="Types of rendition that the server makes by itself, so that they are no edit."
+    )
     case_sensitive_names = FlagField(help_text="The server lets `a` and `A` share a folder.")
     timezone = TimeZoneField(initial="UTC", help_text="The zone of the server's zoneless times.")
 

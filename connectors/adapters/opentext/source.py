@@ -32,8 +32,7 @@ class OpenTextSource(Adapter):
 
     @cached_property
     def items(self) -> Items:
-        binds = self.options["move_documents_to_compound"]
-        return Items(self.server, is_source=self.transfer is None, may_be_bound=binds)
+        return Items(self.server, self.options, is_source=self.transfer is None)
 
     def check(self) -> str:
         try:

@@ -11,6 +11,7 @@ from connectors.adapters.opentext import (
     differences,
     given,
     nodes,
+    parts,
     placing,
     restoring,
     vocabulary,
@@ -111,7 +112,9 @@ class OpenTextAdapter(OpenTextSource, Target):
         return kind == vocabulary.PHYSICAL or _HELD_AS.get(kind, kind) == change.existing.type
 
     def could_write(self, item: Item) -> bool:
-        """Earlier versions go only with their document."""
+        """Earlier versions and parts go only with their document."""
+        if str(item.attributes.get(shared.DESCRIPTION)).startswith(parts.MARK):
+            return False
         own = (vocabulary.SHORTCUT, vocabulary.URL) if self.importer.drafter.from_opentext else ()
         return item.type in (shared.FOLDER, shared.DOCUMENT, *own) and not item.version_of
 
