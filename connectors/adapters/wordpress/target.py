@@ -134,10 +134,11 @@ class WordPressAdapter(WordPressSource, Target):
         for group in restoring.groups(changes):
             found = self.find([change.item.id for change in group])
             binned = self.find([c.item.id for c in group if not c.existing], trash=True)
+            binned = restoring.from_trash(self.site, self._sender, binned)
             drafts = []
             for change in (restoring.linked(each, new_ids) for each in group):
                 item = change.item
-                held = change.existing or restoring.from_trash(item, binned.get(item.id))
+                held = change.existing or binned.get(item.id)
                 fault = _fault(change.existing, found.get(item.id))
                 drafts.append(fault or self._draft(change, held, original=True))
             for change, result in zip(group, self._write(drafts), strict=True):

@@ -160,7 +160,7 @@ def test_a_site_moves_whole_stays_in_step_and_is_taken_back(
             'post_status' => 'private', 'post_category' => [1]]);
         wp_trash_post($id('template-comments'));
         wp_trash_post($id('page-b'));
-        wp_delete_attachment(get_post_thumbnail_id($id('template-featured-image-vertical')));
+        wp_delete_attachment(get_post_thumbnail_id($id('markup-image-alignment')));
         wp_delete_term(get_term_by('slug', 'edge-case', 'post_tag')->term_id, 'post_tag');
         $say($write('New', ['comment_status' => 'closed']), 'New too');
         """,
