@@ -198,6 +198,11 @@ class Target(Adapter):
     def find(self, ids: Sequence[str]) -> Mapping[str, Item | ItemError]:
         """Those of `ids` that exist, as a scan would give them."""
 
+    def discarded(self, ids: Sequence[str]) -> Mapping[str, Item]:
+        """Of linked items that `find` does not give, those that somebody has put into a trash or
+        the like. That is an edit on the target, so they are not simply created again."""
+        return {}
+
     def digest(self, ids: Sequence[str]) -> Mapping[str, str | ItemError]:
         """Read back those of `ids` that exist, attachments included, and fingerprint the content.
 

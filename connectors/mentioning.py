@@ -19,7 +19,7 @@ from connectors.mentions.addresses import FILE, Site, key_of, page_of
 from connectors.mentions.bodies import Bodies
 from connectors.mentions.mention import Mention
 from connectors.mentions.website import EMBEDS, LINKS
-from connectors.models import Catalog, CatalogReference
+from connectors.models import Catalog, CatalogItem, CatalogReference
 from connectors.spool import open_spool
 from connectors.text import escape, index_key
 
@@ -104,6 +104,14 @@ class Mentions:
             rows = [(pk, *edge) for pk in chunk for edge in sorted(edges[pk])]
             sql.insert(CatalogReference, ("item", "type", "to_key"), rows)
         return differing
+
+    def left_behind(self, new: Sequence[int]) -> set[int]:
+        """What refers to those of these catalog items whose id has returned, as from a trash."""
+        keys = (key for (key,) in sql.fetch(CatalogItem, ["key"], "id", new))
+        gone = {"catalog": self.catalog.pk, "state": CatalogItem.State.DELETED.value}
+        returned = [key for (key,) in sql.fetch(CatalogItem, ["key"], "key", list(keys), **gone)]
+        edges = self.catalog.present_references().values_list("item", flat=True)
+        return {pk for chunk in sql.chunked(returned) for pk in edges.filter(to_key__in=chunk)}
 
 
 def is_embedding(mention: Mention, role: str) -> bool:

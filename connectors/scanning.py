@@ -26,7 +26,7 @@ from connectors.models.catalog import BLOCK
 from connectors.sensitive import Sensitive, marks_in
 from connectors.text import escape, index_key
 
-# Sent with `catalog` and `items`, the ids of unchanged catalog items whose mentions have come to
+# Sent with `catalog` and `items`, the ids of catalog items whose references have come to
 # name other items, in the transaction that records that.
 repointed = Signal()
 
@@ -152,6 +152,7 @@ class _Scanner:
         # Imported here, since a plain copy has no bodies.
         from connectors.mentioning import Mentions
 
+        known = self.catalog.length
         with Mentions(self.catalog, source, description) as mentions:
             # Bodies make items large.
             for scanned, hidden in self._chunks(source, sensitive, progress, 100):
@@ -161,8 +162,9 @@ class _Scanner:
                 with transaction.atomic():
                     pks, changed = self._store(items)
                     differing = mentions.record(dict(zip(pks, edges, strict=True)))
-                    if same := set(differing).difference(changed):
-                        repointed.send(Catalog, catalog=self.catalog, items=same)
+                    new = [pk for pk in changed if 0 < known <= pk - self.catalog.base]
+                    if due := set(differing).difference(changed) | mentions.left_behind(new):
+                        repointed.send(Catalog, catalog=self.catalog, items=due)
                 progress(self.record.seen)
 
     def _chunks(

@@ -11,13 +11,16 @@ from connectors.mentions.mention import URL, Mention
 PAGE, FILE, ID = "page", "file", "id"
 _SCALED = re.compile(r"(.+)-(\d{1,5}x\d{1,5})(\.\w+)")
 _DEFAULT_PORT = re.compile(r":(80|443)$")
+_INDEX = re.compile(r"/index\.(php|html?)(?=/|$)")
+# What may follow a page's own path: one of its parts, or another form of it.
+_TAIL = re.compile(r"/((?:page/|comment-page-)?\d{1,3}|feed(?:/\w+)?|amp|embed)$")
 _MOST_PARAMETERS = 20
 
 
 class Candidate(NamedTuple):
     # As `key_of` gives it for an address.
     key: str
-    # The query and fragment that are not part of it.
+    # The tail, query and fragment that are not part of it.
     rest: str = ""
     # Where the mention is of a scaled copy that the item does not list.
     role: str = ""
@@ -40,18 +43,22 @@ class Site:
         """What it may mean, the likeliest first. `base` is the URL of the page that holds it."""
         if mention.kind != URL:
             return [Candidate(f"{mention.kind}:{mention.value}")]
+        # A query alone leads to its own page, unless it names another as it would at the root.
+        base = "" if mention.value.startswith("?") else base
         if not (parts := _split(mention.value, base or self.root)):
             return []
         places = [place := _place(parts)]
         if root := self._root_of(place):
             below = place[len(root) :]
             places += [other + below for other in self._places if other != root]
+        places += [_INDEX.sub("", each) for each in places]
         places += [each.lower() for each in places]
-        return [
-            candidate
-            for each in dict.fromkeys(places)
-            for candidate in _readings(each, parts, is_root=each in self._places)
-        ]
+        places, rest = list(dict.fromkeys(places)), _rest(parts.query, parts.fragment)
+        found = [c for each in places for c in _readings(each, parts, is_root=each in self._places)]
+        for each in places:
+            if (tail := _TAIL.search(each)) and (page := each[: tail.start()]) not in self._places:
+                found.append(Candidate(page, f"{tail[1]}/{rest}"))
+        return found
 
     def below_root(self, url: str, base: str = "") -> str | None:
         """Its path, query and fragment from the root on, as spelt. None if it leads elsewhere."""
@@ -79,11 +86,12 @@ def url_for(role: str, addresses: Mapping[str, str]) -> str | None:
 
 
 def joined(url: str, rest: str) -> str:
-    """`url` with a mention's own query and fragment."""
-    (url, _, own), (query, _, fragment) = url.partition("#"), rest.partition("#")
-    if query and "?" in url:
-        query = f"&{query[1:]}"
-    return url + query + _rest("", fragment or own)
+    """`url` with a mention's own tail, query and fragment."""
+    own, (rest, _, fragment) = urlsplit(url), rest.partition("#")
+    tail, _, query = rest.partition("?")
+    path = f"{own.path.rstrip('/')}/{tail}" if tail and not own.query else own.path
+    query = "&".join(filter(None, (own.query, query)))
+    return own._replace(path=path, query=query, fragment=fragment or own.fragment).geturl()
 
 
 def in_style_of(typed: str, url: str, site: Site) -> str:

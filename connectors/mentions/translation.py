@@ -16,7 +16,7 @@ class Referent(NamedTuple):
     item: Item
     # Of the address that the mention used.
     role: str
-    # The query and fragment that followed that address.
+    # The tail, query and fragment that followed that address.
     rest: str = ""
 
     def spell(self, mention: Mention, site: Site) -> str | None:

@@ -102,6 +102,8 @@ class Decider:
                 self._ours(row, row.link)
             else:
                 doubtful.append(row)
+        if unlinked:
+            unlinked = self._undiscarded(unlinked)
         if doubtful:
             unlinked += self._examine(doubtful)
         for row in unlinked:
@@ -109,6 +111,19 @@ class Decider:
             self.links.arrived.pop(row.item.id, None)
         if unlinked:
             self.decide(unlinked)
+
+    def _undiscarded(self, rows: list[Row]) -> list[Row]:
+        """Of rows whose linked item has gone, those that are to be created again."""
+        # An intended link may be Motion's own delete.
+        settled = [row.target_id for row in rows if row.link and not row.link.intended]
+        discarded, again = self.target.discarded(settled), []
+        for row in rows:
+            if item := discarded.get(row.target_id):
+                row.change.existing = item
+                self._conflict(row, ["status (it is in the trash)"])
+            if row.action or not item:
+                again.append(row)
+        return again
 
     def _place(self, row: Row) -> bool:
         link, target = row.link, self.target

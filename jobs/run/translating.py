@@ -98,7 +98,8 @@ class Translator:
     def _without_item(self, mention: Mention, base: str) -> tuple[str | None, Reason | None]:
         if mention.kind != URL:
             return NO_ID, Reason.UNKNOWN
-        if (path := self.old.below_root(mention.value, base)) is None:
+        path = self.old.below_root(mention.value, base)
+        if path is None or mention.value.startswith("?"):
             return None, None
         if not mention.value.lower().startswith(("/", "http:", "https:")):
             # It goes by the page that holds it, and may be no link at all.

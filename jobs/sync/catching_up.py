@@ -39,11 +39,21 @@ def catch_up(run: Run, lease: Lease) -> Work:
             if pks := list(due.values_list("pk", flat=True)):
                 batch = batch.filter(pk__in=pks)
                 total += write_items(run, lease, batch, batch, partial(SyncWriter, turn=turn))
+    deleted = execution.items.filter(status=Status.DELETED)
+    if run.target.capabilities.chooses_ids and deleted.exists():
+        _queue_altered(run, lease)
     total += fill_in_references(run, lease, partial(SyncWriter, turn=Turn.LATE))
     _list_copies(run, lease)
     total += clearing.clear(run, lease, last=True)
     _take_up_the_rest(run, lease)
     return total
+
+
+def _queue_altered(run: Run, lease: Lease) -> None:
+    """The target may have given them another name, since what has now gone had theirs."""
+    written = run.pair.all_links().filter(execution_id=run.execution.pk, incomplete=False)
+    with lease.holding():
+        written.exclude(shortfall="").update(stale=True)
 
 
 def _take_up_the_rest(run: Run, lease: Lease) -> None:

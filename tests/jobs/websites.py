@@ -37,6 +37,7 @@ class Site:
     # By slug, what happens in turn instead of a write, and after one: an error to give or raise.
     before: dict = field(default_factory=lambda: defaultdict(list))
     after: dict = field(default_factory=lambda: defaultdict(list))
+    trash: dict = field(default_factory=dict)
     writes: list = field(default_factory=list)
     mended: list = field(default_factory=list)
 
@@ -116,6 +117,9 @@ class SiteAdapter(Target):
 
     def find(self, ids):
         return {id: self.site.get(id) for id in ids if id in self.site.items}
+
+    def discarded(self, ids):
+        return {id: self.site.trash[id] for id in ids if id in self.site.trash}
 
     def place(self, change):
         same = (change.item.type, change.item.attributes["slug"])

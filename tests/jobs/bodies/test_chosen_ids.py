@@ -109,6 +109,17 @@ def test_a_user_is_adopted_by_name_and_left_as_it_is(engine, sites):
     assert (new.content("ann"), new.writes) == ("theirs", [])
 
 
+def test_what_somebody_has_put_into_the_trash_is_a_conflict(engine, five):
+    _, new = five
+    engine.run()
+    trashed = new.get(new["a"].id)
+    new.trash[trashed.id] = trashed
+    del new.items[trashed.id]
+    assert engine.run().counts == {"conflict": 1, "unchanged": 4}
+    assert new.slugs() == list("bcde")
+    assert engine.run(conflict="overwrite").actions == {"create": 1}
+
+
 def test_an_undo_removes_what_a_crash_left_unrecorded(engine, five):
     _, new = five
     new.after["c"] = [Crash()]

@@ -51,9 +51,11 @@ def test_each_spelling_of_a_url_finds_its_item(engine, sites):
         f"{OLD}/cat-300x200.jpg": f"{NEW}/cat-300x200.jpg",
         f"{OLD}/cat-150x100.jpg": f"{NEW}/cat-300x200.jpg",
         f"{OLD}/cat-900x600.jpg?v=2": f"{NEW}/cat.jpg?v=2",
+        f"{OLD}/café/page/2/?a=1": f"{NEW}/café/page/2/?a=1",
+        f"{OLD}/index.php?p=1": f"{NEW}/café/",
         OLD: f"{NEW}/",
     }
-    others = [f"{OLD}.org/café/", "https://bold.example/café/", "https://else.example/?p=1", "#top"]
+    others = [f"{OLD}.org/café/", "https://bold.example/café/", "https://else.example/?p=1", "?x=1"]
     spellings |= dict(zip(others, others, strict=True))
     old.add("post", "\n".join(map(link, spellings)))
     engine.run()
@@ -140,6 +142,18 @@ def test_links_follow_a_renamed_page_and_its_children(engine, sites, kind):
     assert engine.run(type=kind).status == "completed"
     assert new.content("post") == link(f"{NEW}/z/b/")
     assert new.writes == ["z", "post"]
+
+
+def test_links_follow_a_page_that_comes_back_from_the_trash(engine, sites):
+    old, new = sites
+    page = old.add("a")
+    old.add("post", '[gallery id="1"]')
+    engine.run(type="sync")
+    trashed = old.items.pop(page)
+    engine.run(type="sync", allow_deletes=1)
+    old.items[page] = trashed
+    engine.run(type="sync")
+    assert new.content("post") == '[gallery id="103"]'
 
 
 def test_a_former_domain_counts_where_the_connector_names_it(engine, sites):
