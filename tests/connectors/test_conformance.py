@@ -393,6 +393,17 @@ class ClaimsSnapshots(Memory):
     capabilities = Capabilities(snapshots=True)
 
 
+@caught_by("clues_lead_to_what_a_write_made")
+class RecognisesNothing(Memory):
+    capabilities = Capabilities(references=True, chooses_ids=True)
+
+    def clues(self, changes):
+        return [""] * len(changes)
+
+    def recognise(self, clues):
+        return [[] for _ in clues]
+
+
 @caught_by("answers_and_lists_its_tags")
 class Crashes(Memory):
     def check(self):
@@ -407,7 +418,8 @@ def test_a_sound_target_passes_and_skips_only_what_it_does_not_declare():
     subject = Subject(Memory, scratch, SAMPLES)
     assert outcomes(subject, Status.FAILED) == {}
     assert set(outcomes(subject, Status.SKIPPED).values()) == {
-        "The adapter does not declare `snapshots`."
+        "The adapter does not declare `snapshots`.",
+        "The adapter does not declare `chooses_ids`.",
     }
 
 

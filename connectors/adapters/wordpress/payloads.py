@@ -58,6 +58,8 @@ def _fields(draft: Draft, names: Collection[str]) -> Record:
     for name, field in fitting.reference_fields(kind).items():
         if name in names and name in draft.numbers:
             numbers = draft.numbers[name]
-            several = field in kind.taxonomies and name != "menu"
-            body[field] = sorted(set(numbers)) if several else next(iter(numbers), 0)
+            if field in kind.taxonomies and name != "menu":
+                body[field] = sorted(set(numbers))
+            else:
+                body[field] = numbers[0] if numbers else 0
     return body
