@@ -178,6 +178,10 @@ class Drafter:
                 draft.numbers.setdefault(name, []).append(number_in(id))
             else:
                 draft.altered.append(f"Its {name} cannot be {id}, and is left out.")
+        for name in {fitting.reference_called(kind, type) for type, _ in draft.unresolved}:
+            # The term that has not arrived may be one that the post has, under another id.
+            if draft.held and name in (taxonomy.type for taxonomy in kind.taxonomies.values()):
+                draft.numbers.setdefault(name, []).extend(numbers_of(draft.held, name))
         # `review` names the references of other systems.
         if lost and self._from_wordpress:
             names = ", ".join(sorted(lost))
@@ -247,6 +251,9 @@ class Drafter:
             draft.notes.append("It is private, since not everybody may read its file.")
         if any(type == "attached_to" for type, _ in draft.unresolved):
             self._without_its_post(draft)
+        elif self._guarded and (change.unshaped or item).approval_status == "trash":
+            values["status"] = "private"
+            draft.notes.append("It is private, since its post is in the source's trash.")
 
     def _without_its_post(self, draft: Draft) -> None:
         item, existing, values = draft.change.item, draft.change.existing, draft.values

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from connectors.adapters.wordpress.client import Record
 from connectors.adapters.wordpress.listing import Listing, is_forbidden
 from connectors.adapters.wordpress.site import Kind, Site
-from connectors.adapters.wordpress.vocabulary import MENU_ITEM, USER
+from connectors.adapters.wordpress.vocabulary import MENU_ITEM, USER, item_id, split_id
 from connectors.errors import ItemError
 
 _MOST_REMEMBERED = 20_000
+_STATE = ["status", "invalid"]
 
 
 class Neighbours:
@@ -61,6 +62,19 @@ class Neighbours:
             found = self._fetch(kind, fields, {e["object_id"] for e in entries}, context="view")
             borrowed |= {e["id"] for e in entries if _borrows(e, found.get(e["object_id"]))}
         return borrowed
+
+    def binned(self, ids: Iterable[str]) -> set[str]:
+        """Those in the trash or among the spam, and menu items that lead there."""
+        by_type = defaultdict(set)
+        for type, number in map(split_id, ids):
+            by_type[type].add(number)
+        return {
+            item_id(type, number)
+            for type, numbers in by_type.items()
+            if self._site.kinds[type].family != "term"
+            for number, r in self._fetch(self._site.kinds[type], _STATE, numbers).items()
+            if r.get("status") in ("trash", "spam") or r.get("invalid")
+        }
 
     def object_type(self, entry: Record) -> str:
         """The item type that a menu item leads to. Empty for a URL or an archive."""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from connectors.adapters.wordpress import fitting, searching
@@ -10,6 +11,7 @@ from connectors.adapters.wordpress.client import Record
 from connectors.adapters.wordpress.differences import letters
 from connectors.adapters.wordpress.drafts import numbers_of, require_content
 from connectors.adapters.wordpress.gates import Find
+from connectors.adapters.wordpress.listing import Hidden
 from connectors.adapters.wordpress.names import Names, attribute, key_of, number_in, shared_id
 from connectors.adapters.wordpress.searching import Search, among, folded
 from connectors.adapters.wordpress.site import Kind, Site
@@ -20,6 +22,7 @@ from connectors.writing import Change
 
 # What makes an item that has the same slug and date, or the same place in a menu, the same item.
 _TELLING = ("title", "content", "author_name")
+_UNPUBLISHED = ("draft", "pending")
 
 
 class Placer:
@@ -38,11 +41,16 @@ class Placer:
 
     def expect(self, items: Sequence[Item]) -> None:
         self._by_slug, self._held_by = {}, {}
-        slugs = defaultdict(set)
+        slugs, slugless = defaultdict(set), defaultdict(list)
         for item in items:
             kind = fitting.kind_for(self._site, item.type)
             if kind and (slug := self._slug(kind, item)):
                 slugs[kind.type].add(slug)
+            elif kind and kind.family == "post" and item.attributes.get("status") in _UNPUBLISHED:
+                slugless[kind.type].append(item)
+        for type, drafts in slugless.items():
+            with suppress(Hidden):
+                self._by_slug[type, ""] = self._slugless(self._site.kinds[type], drafts)
         for type, wanted in slugs.items():
             try:
                 self._by_slug |= self._look_up(self._site.kinds[type], wanted)
@@ -59,12 +67,12 @@ class Placer:
         if kind.family in ("term", "user"):
             return self._namesake(kind, item)
         if kind.type == COMMENT:
-            alike = [r for r in self._beside(change, "post") if _has_date(r, item)]
+            alike = [r for r in self._beside(change, "post") if r["date_gmt"] == _date(item)]
         elif kind.type == MENU_ITEM:
             order = item.attributes.get("menu_order") or 1
             alike = [r for r in self._beside(change, "menu") if r["menu_order"] == order]
         else:
-            alike = [r for r in self._with_slug(kind, item) if _has_date(r, item)]
+            alike = [r for r in self._with_slug(kind, item) if r["date_gmt"] == _date(item)]
         ids = [item_id(kind.type, r["id"]) for r in alike if not self._is_new(kind.family, r["id"])]
         twins = (each for each in self._find(ids).values() if isinstance(each, Item))
         return next((twin.id for twin in twins if _is_twin(change, twin)), None)
@@ -106,6 +114,12 @@ class Placer:
             found.setdefault((kind.type, folded(record["slug"])), []).append(record)
         return found
 
+    def _slugless(self, kind: Kind, drafts: Sequence[Item]) -> list[Record]:
+        """A draft gets its slug only when it is published."""
+        dates = set(map(_date, drafts))
+        search = Search(self._site, kind, ["slug", "date_gmt"], status=_UNPUBLISHED)
+        return [r for r in search.records() if not r["slug"] and r["date_gmt"] in dates]
+
     def _beside(self, change: Change, reference: str) -> list[Record]:
         """The comments of its post, or the items of its menu."""
         holders = (change.links.get(to) for type, to in change.item.references if type == reference)
@@ -123,11 +137,12 @@ class Placer:
         return number >= self._first_made.get(family, number + 1)
 
 
-def _has_date(record: Record, item: Item) -> bool:
+def _date(item: Item) -> str:
+    """As a record's `date_gmt`. Empty if it has none."""
     date = item.attributes.get("date")
     if not isinstance(date, datetime):
-        return False
-    return bool(record["date_gmt"] == fitting.instant(date).replace(tzinfo=None).isoformat())
+        return ""
+    return fitting.instant(date).replace(tzinfo=None).isoformat()
 
 
 def _is_twin(change: Change, held: Item) -> bool:

@@ -20,7 +20,7 @@ from connectors.adapters.wordpress.vocabulary import (
     references,
 )
 from connectors.item import Item, Reference
-from connectors.values import Value
+from connectors.values import Value, fingerprint
 
 # Asked for beside the attributes, where a type has them.
 _FURTHER = (
@@ -28,6 +28,7 @@ _FURTHER = (
     *("parent", "author", "featured_media", "post", "source_url", "media_details"),
     *("object_id", "invalid", "registered_date"),
 )
+_HOLDERS = ("parent", "attached_to")
 # A post's controller can leave out the rendered form of these.
 _RAW = ("title", "content", "excerpt", "guid")
 # Stored with HTML's escapes, though they are no HTML.
@@ -64,6 +65,18 @@ class Records:
             return [self._comment(*each, types) for each in held]
         logins = near.logins(map(_author, records))
         return [self._post(kind, r, values, types, logins.get(_author(r))) for r, values in held]
+
+    def drop_binned_holders(self, items: Sequence[Item]) -> int:
+        """Such a parent, or a medium's post, would never arrive. Returns how many items had one."""
+        holders = {r.to for item in items for r in item.references if r.type in _HOLDERS}
+        binned, count = self._neighbours.binned(holders), 0
+        for item in items:
+            if dropped := [r for r in item.references if r.type in _HOLDERS and r.to in binned]:
+                item.references = [r for r in item.references if r not in dropped]
+                item.stamp, count = fingerprint([item.stamp, dropped]), count + 1
+                if item.approval_status == "inherit":
+                    item.approval_status = "trash"
+        return count
 
     def _user(self, record: Record, values: Record) -> Item:
         number, link = record["id"], record.get("link")

@@ -35,7 +35,10 @@ def review(site: Site, transfer: Transfer) -> list[str]:
         notes.append(f"The site's REST API has no type {', '.join(missing)}, so such items fail.")
     types = {kind.type for kind in kinds.values() if kind}
     if USER in types:
-        notes.append(f"A new user is a {LOWEST}, with a password that nobody knows.")
+        notes.append(
+            f"A new user is a {LOWEST}, with a password that nobody knows. If Motion deletes one "
+            f"later, posts of theirs that the REST API hides go to {site.account['username']}."
+        )
     if MEDIUM in types:
         notes.append("WordPress serves a file to whoever has its address, even a private medium's.")
     if not site.can("unfiltered_html"):

@@ -1,5 +1,6 @@
 """What a site says about itself: its addresses, the account, and its types of content."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -29,6 +30,8 @@ class Kind:
     options: Record = field(default_factory=dict)
     # For a post type: its taxonomies, by the field that holds their terms.
     taxonomies: dict[str, "Kind"] = field(default_factory=dict)
+    # For a taxonomy: its post types, those that the API does not show too.
+    classifies: Sequence[str] = ()
 
     @cached_property
     def properties(self) -> Record:
@@ -80,7 +83,7 @@ class Site:
 
     @cached_property
     def account(self) -> Record:
-        fields = "id,username,roles,capabilities,registered_date"
+        fields = "id,username,link,roles,capabilities,registered_date"
         account: Record = self._ask("/wp/v2/users/me", context="edit", _fields=fields)
         rights = [name for name, held in mapping(account["capabilities"]).items() if held]
         if not any(name.startswith("edit_") for name in rights):
@@ -132,7 +135,7 @@ class Site:
         _ = self.account  # A wrong password is refused by its name, before anything else fails.
         taxonomies = mapping(self._ask("/wp/v2/taxonomies"))
         terms = {
-            name: Kind(self.term_type(name), "term", name, _route(each))
+            name: Kind(self.term_type(name), "term", name, _route(each), classifies=each["types"])
             for name, each in taxonomies.items()
         }
         posts = [

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from connectors.adapter import Adapter
-from connectors.adapters.wordpress import vocabulary
+from connectors.adapters.wordpress import audience, vocabulary
 from connectors.adapters.wordpress.client import Client, Record
 from connectors.adapters.wordpress.files import Files
 from connectors.adapters.wordpress.listing import Listing, Unreadable, is_forbidden
@@ -25,7 +25,7 @@ _LEFT_ASIDE = {"password", "locale"}
 
 class WordPressSource(Adapter):
     Settings = WordPressSettings
-    _dead_menu_items = 0
+    _dead_menu_items = _dropped_holders = 0
 
     @cached_property
     def client(self) -> Client:
@@ -71,7 +71,12 @@ class WordPressSource(Adapter):
         return Store(location, founded, fingerprint(scope))
 
     def scan(self) -> Iterator[Item | Unseen]:
-        self._dead_menu_items = 0
+        found = self._scan_all()
+        # A target's stamps must be those that `find` gives.
+        return found if self.transfer else audience.settled(found, self.describe())
+
+    def _scan_all(self) -> Iterator[Item | Unseen]:
+        self._dead_menu_items = self._dropped_holders = 0
         for kind in self.site.kinds.values():
             try:
                 yield from self._scan(kind)
@@ -88,6 +93,7 @@ class WordPressSource(Adapter):
         for item in items:
             full = found.get(item.id) or ItemError("It is no longer on the site.")
             if isinstance(full, Item) and full.type == MEDIUM:
+                audience.carry_over(item, full)
                 try:
                     full.attachments = [self.files.attachment(full)]
                 except ItemError as fault:
@@ -123,6 +129,8 @@ class WordPressSource(Adapter):
                 remarks.append(f"Fields that plugins add to {kind.type} are not read: {added}.")
         if count := self._dead_menu_items:
             remarks.append(f"Menu items whose object is deleted are left out: {count}.")
+        if count := self._dropped_holders:
+            remarks.append(f"References to a parent or post in the trash are dropped: {count}.")
         return remarks
 
     def close(self) -> None:
@@ -140,7 +148,14 @@ class WordPressSource(Adapter):
                     self._dead_menu_items += 1
                 else:
                     records.append(record)
-            yield from self.records.items(kind, records)
+            yield from self._items(kind, records)
+
+    def _items(self, kind: Kind, records: list[Record]) -> list[Item]:
+        items = self.records.items(kind, records)
+        # On a target, a parent's way into the trash must not pass for an edit of its child.
+        if self.transfer is None:
+            self._dropped_holders += self.records.drop_binned_holders(items)
+        return items
 
     def _inherit_statuses(self, items: Sequence[Item]) -> None:
         """A medium is as public as its post, which reaches a target later than it does."""
@@ -163,7 +178,7 @@ class WordPressSource(Adapter):
         faults = {n: each for n, each in found.items() if isinstance(each, ItemError)}
         records = {n: each for n, each in found.items() if not isinstance(each, ItemError)}
         try:
-            items = self.records.items(kind, list(records.values()))
+            items = self._items(kind, list(records.values()))
         except Retry:
             raise
         except ItemError as fault:

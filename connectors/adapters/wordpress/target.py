@@ -1,13 +1,19 @@
 """A live WordPress site as a target."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 
 from connectors.adapter import Target
-from connectors.adapters.wordpress import deletion, fitting, referrers, restoring, reviewing
+from connectors.adapters.wordpress import (
+    archives,
+    deletion,
+    fitting,
+    referrers,
+    restoring,
+    reviewing,
+)
 from connectors.adapters.wordpress.clues import Tracker
 from connectors.adapters.wordpress.differences import differences, is_forced
 from connectors.adapters.wordpress.drafts import Draft, Drafter
@@ -24,11 +30,6 @@ from connectors.description import Capabilities
 from connectors.errors import Conflict, ItemError, Retry, Stop
 from connectors.item import Item
 from connectors.writing import Change, Transfer, Written
-
-# A number in a query would be a stranger's here. So would a file that is not a medium's.
-_SITE_BOUND = re.compile(
-    r"wp-content/|[?&](p|page_id|attachment_id|cat|tag_id|author|post|c|tag_ID|user_id|replytocom)="
-)
 
 
 class WordPressAdapter(WordPressSource, Target):
@@ -53,11 +54,17 @@ class WordPressAdapter(WordPressSource, Target):
         return self.site.kinds[change.existing.type].family in ("term", "user")
 
     def could_place(self, change: Change, target_id: str) -> bool:
-        return fitting.require_kind(self.site, change.item.type).type == target_id.partition(":")[0]
+        """WordPress cannot give a medium another file. Only a full item shows that it has one."""
+        item, held = change.item, change.existing
+        if held and held.type == MEDIUM and item.attachments:
+            # The write meets the fault again, and reports it.
+            with suppress(ItemError):
+                return len(set(self._prints.checksums(item, held))) == 1
+        return fitting.require_kind(self.site, item.type).type == target_id.partition(":")[0]
 
     def serves(self, path: str) -> bool:
         from_wordpress = self._transfer.source.metadata.get("system") == "wordpress"
-        return from_wordpress and not _SITE_BOUND.search(path)
+        return from_wordpress and archives.serves(self.site, path)
 
     def keeps_anyway(self) -> Collection[str]:
         return ("status", "password", "protected") if self._transfer.keep_permissions else ()
@@ -72,6 +79,14 @@ class WordPressAdapter(WordPressSource, Target):
             for id in ids
             if (item := found.get(own_id(id)))
         }
+
+    def discarded(self, ids: Sequence[str]) -> Mapping[str, Item]:
+        binned = {}
+        for id, item in self.find(ids, trash=True).items():
+            if isinstance(item, ItemError):
+                raise Retry(f"{id} may be in the site's trash, and cannot be read. {item}")
+            binned[id] = item
+        return binned
 
     def digest(self, ids: Sequence[str]) -> Mapping[str, str | ItemError]:
         digests: dict[str, str | ItemError] = {}
@@ -152,7 +167,7 @@ class WordPressAdapter(WordPressSource, Target):
         # One that is gone may have gone by a request whose reply was lost.
         errors = {item.id: _fault(item, found[item.id]) for item in items if item.id in found}
         due = [item for item in items if item.id in errors and errors[item.id] is None]
-        errors |= deletion.delete(self.site, self._sender, due)
+        errors |= deletion.delete(self.site, self._sender, due, self._transfer.started)
         return [errors.get(item.id) for item in items]
 
     def _draft(
