@@ -26,6 +26,7 @@ class Fingerprints:
         return fingerprint([held.type, values, held.references, checksum])
 
     def uploaded(self, item: Item, held: Item) -> str:
+        """The site has this item's file."""
         if len(self._uploaded) > _MOST_REMEMBERED:
             self._uploaded.clear()
         checksum = item.attachments[0].checksum()
@@ -37,4 +38,8 @@ class Fingerprints:
         stamp, checksum = self._uploaded.get(held.id, ("", ""))
         if stamp == item.stamp and item.attachments[0].sha256 is None:
             item.attachments[0].sha256 = checksum
-        return item.attachments[0].checksum(), checksum or self._files.attachment(held).checksum()
+        wanted = item.attachments[0].checksum()
+        checksum = checksum or self._files.attachment(held).checksum()
+        if wanted == checksum:
+            self.uploaded(item, held)
+        return wanted, checksum

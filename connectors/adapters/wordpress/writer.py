@@ -109,10 +109,7 @@ class Writer:
             steps.error = fault
             return
         if wanted != steps.checksum:
-            steps.draft.altered.append(
-                "Its file differs from the site's, which WordPress cannot replace. Delete the "
-                "medium on the site, and the next run uploads it again."
-            )
+            steps.draft.altered.append("Its file differs from the site's, which stays as it is.")
 
     def _make_terms(self, all_steps: list[Steps]) -> list[str]:
         """Those that items give by name. Returns the ids of the new ones."""

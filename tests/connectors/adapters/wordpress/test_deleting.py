@@ -115,6 +115,7 @@ def test_what_hangs_on_something_in_the_sources_trash_arrives_without_it(engine,
         $n['page'] = $page = $write('Parent', ['post_type' => 'page']);
         $write('Child', ['post_type' => 'page', 'post_parent' => $page]);
         set_post_thumbnail($post = $write('Post'), $upload('a.jpg', $page));
+        $upload('b.jpg', $page);
         $say($post, 'Reply', ['comment_parent' => $rude = $say($post, 'Rude')]);
         wp_trash_post($page); wp_spam_comment($rude);
         """,
@@ -123,9 +124,9 @@ def test_what_hangs_on_something_in_the_sources_trash_arrives_without_it(engine,
     first = sync(engine)
 
     assert troubles(first) == {}
-    assert "in the trash are dropped: 3." in " ".join(first.notes)
+    assert "in the trash are dropped: 4." in " ".join(first.notes)
     assert [(post[2], post[3], post[10]) for post in posts(new)] == [
-        ("a.jpg", "private", "NULL"),
+        *(("a.jpg", "inherit", "NULL"), ("b.jpg", "private", "NULL")),
         *(("Child", "publish", "NULL"), ("Post", "publish", "NULL")),
     ]
     assert actions(sync(engine)) == {}
