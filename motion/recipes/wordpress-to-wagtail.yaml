@@ -133,3 +133,6 @@ jobs:
     source: wordpress
     target: wagtail
     rules: wordpress-as-wagtail
+    # Wagtail lists its files to anybody. So those of drafts and of private or scheduled posts fail,
+    # unless you make a collection that needs a login and give its id. Publishing moves them out.
+    # target_options: {private_collection: 2}

@@ -1,11 +1,16 @@
 """Who may see an item on the target. None arrives more open than it was."""
 
 import stat
+from collections.abc import Mapping
+from typing import Any
 
 from connectors.adapters.wagtail.items import LIVE, PRIVATE, UNKNOWN, UNPUBLISHED
+from connectors.errors import ItemError
 from connectors.writing import Change
 
 _PUBLIC = {LIVE, "publish", "published"}
+# That of a WordPress medium which is attached to no post.
+_INHERITED = "inherit"
 _WHY_A_DRAFT = {
     PRIVATE: "the API cannot restrict a page",
     "future": "the API cannot schedule it",
@@ -18,6 +23,9 @@ def status_of(change: Change) -> str:
     """As the source or the rules have it. Empty where neither says."""
     item, original = change.item, change.unshaped or change.item
     status = (item.approval_status or "").casefold()
+    if status == _INHERITED:
+        # Rules saw the scanned item, and reading it may have told more.
+        status = (original.approval_status or "").casefold()
     if status == LIVE:
         return LIVE
     if original.attributes.get("protected") or original.attributes.get("password"):
@@ -35,7 +43,35 @@ def publishes(change: Change, *, keep_permissions: bool) -> tuple[bool, str]:
 
 
 def is_private_medium(change: Change) -> bool:
-    """WordPress serves every file to anybody, whatever the status of its post."""
+    """Wagtail lists an open collection's files to anybody, and has no drafts of them."""
     mode = (change.unshaped or change.item).attributes.get("mode")
     status = status_of(change)
-    return status == PRIVATE or (status != LIVE and type(mode) is int and not mode & stat.S_IROTH)
+    if status in ("", _INHERITED):
+        return type(mode) is int and not mode & stat.S_IROTH
+    return status != LIVE
+
+
+def collection_for(change: Change, options: Mapping[str, Any], *, hides: bool) -> int | None:
+    """Where a medium has to go. None if it can stay where it is."""
+    existing, private = change.existing, options["private_collection"]
+    if existing and existing.approval_status == PRIVATE:
+        # It follows its post out of the collection that Motion put it into, and out of no other.
+        is_released = existing.attributes["collection"] == private and not is_private_medium(change)
+        return options["collection"] if is_released else None
+    if not hides:
+        return None if existing else options["collection"]
+    if private:
+        return int(private)
+    status = status_of(change)
+    why = f" (its status, or its post's, is {status})" * (status not in ("", PRIVATE, _INHERITED))
+    still = f", but visitors still see {existing.id}" if existing else ""
+    raise ItemError(
+        f"It is private{why}{still}. Name a collection that needs a login in the option "
+        "`private_collection`, or give the job `permissions: target`."
+    )
+
+
+def hides(change: Change, *, keep_permissions: bool) -> bool:
+    """A source that cannot tell who may see a medium withdraws none that has arrived."""
+    is_undecided = change.existing is not None and status_of(change) == UNKNOWN
+    return keep_permissions and is_private_medium(change) and not is_undecided

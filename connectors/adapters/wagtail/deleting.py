@@ -6,7 +6,7 @@ The API does not say what uses an item, so all pages and snippets are read to fi
 from collections.abc import Iterable, Iterator, Sequence
 
 from connectors.adapters.wagtail import fields
-from connectors.adapters.wagtail.items import Items
+from connectors.adapters.wagtail.items import Items, is_locked
 from connectors.adapters.wagtail.schema import DRAFT, PAGE, path_of, split
 from connectors.adapters.wagtail.shapes import ID, STRUCT
 from connectors.errors import Conflict, ItemError, Orphaned, Retry
@@ -51,6 +51,8 @@ def _obstacle(items: Items, item: Item) -> ItemError | None:
     kind, number = split(item.id)
     if kind == PAGE and number in (items.site.root, *items.site.homes):
         return Orphaned("It is the root of a site, which would go with it.")
+    if is_locked(item):
+        return Orphaned("No token can fetch its file to keep it for an undo. Delete it in Wagtail.")
     try:
         now = items.fetch(item.id)
     except ItemError as error:

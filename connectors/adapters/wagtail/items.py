@@ -54,8 +54,8 @@ class Items:
         return fingerprint([item.type, item.approval_status, parent_of(item), parts, checksum])
 
     def content(self, item: Item) -> Attachment | None:
-        """A medium's original. None for a private document, which only a session can fetch."""
-        if item.type == DOCUMENT and item.approval_status == PRIVATE:
+        """A medium's original, unless it is locked."""
+        if is_locked(item):
             return None
         url = next(iter(item.addresses or {}), "")
         if item.type == DOCUMENT or origin_of(url) == origin_of(self.site.url):
@@ -172,6 +172,11 @@ class Items:
             size=len(dumps(values)),
             whole=True,
         )
+
+
+def is_locked(item: Item) -> bool:
+    """Only a session can fetch a private document, and no token."""
+    return item.type == DOCUMENT and item.approval_status == PRIVATE
 
 
 def parent_of(item: Item) -> str | None:

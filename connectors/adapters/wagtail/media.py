@@ -35,6 +35,10 @@ def stem_of(filename: str) -> str:
     return re.sub(r"[^a-z\d]", "", anyascii(kept).lower())[:20]
 
 
+def has_name(held: Item, change: Change) -> bool:
+    return stem_of(held.attributes["filename"]).startswith(stem_of(filename_of(change)))
+
+
 def upload(
     api: Api, model: Model, values: Mapping[str, Value], filename: str, file: Attachment
 ) -> Document:

@@ -76,16 +76,16 @@ def _clue(write: Write) -> dict[str, Value]:
         names = ["title"] if model.is_medium else names
     # Its newer draft may or may not have been saved over a draft.
     drafted = {} if write.is_live else write.fitted.draft
-    clue: dict[str, Value] = {"names": names, "mark": _mark(values, names)}
-    clue["later"] = _mark(values | drafted, names)
+    clue: dict[str, Value] = {"names": names, "mark": mark_of(values, names)}
+    clue["later"] = mark_of(values | drafted, names)
     if model.kind == PAGE:
         # An original's parent may be about to get a new id.
         parent = write.transfer and f"{PAGE}:{write.parent}"
-        clue |= {"type": model.name, "parent": parent, "slug": _mark(values, ["slug"])}
+        clue |= {"type": model.name, "parent": parent, "slug": mark_of(values, ["slug"])}
     return clue
 
 
-def _mark(values: Mapping[str, Value], names: Sequence[str]) -> str:
+def mark_of(values: Mapping[str, Value], names: Sequence[str]) -> str:
     """Of letters and digits outside tags, which no form alters."""
     texts = (re.sub(r"<[^<>]*>|&#?\w+;|\W", "", str(values.get(name) or "")) for name in names)
     return fingerprint(list(texts))
@@ -99,12 +99,12 @@ def _candidates(
         for kind, after in clue.get("after", {}).items()
         for number, item in new[kind]
         if number > after
-        and _mark(item.attributes, clue["names"]) in (clue["mark"], clue["later"])
+        and mark_of(item.attributes, clue["names"]) in (clue["mark"], clue["later"])
         and clue.get("type") in (None, item.type)
         and clue.get("parent") in (None, parent_of(item))
         and ("file" not in clue or _has_file(items, item, clue["file"]))
     ]
-    return sorted(found, key=lambda item: _mark(item.attributes, ["slug"]) != clue.get("slug"))
+    return sorted(found, key=lambda item: mark_of(item.attributes, ["slug"]) != clue.get("slug"))
 
 
 def _has_file(items: Items, item: Item, checksum: str) -> bool:

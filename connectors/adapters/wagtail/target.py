@@ -1,15 +1,18 @@
 """Wagtail as a target."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from connectors.adapter import Target
 from connectors.adapters.wagtail import deleting, media, recognising
+from connectors.adapters.wagtail.items import is_locked
 from connectors.adapters.wagtail.placing import FILES, Placing
 from connectors.adapters.wagtail.schema import DOCUMENT, IMAGE, PAGE, split
 from connectors.adapters.wagtail.settings import WagtailOptions
 from connectors.adapters.wagtail.source import WagtailSource
+from connectors.adapters.wagtail.twins import Twins, page_like
 from connectors.adapters.wagtail.writer import Write
 from connectors.description import Capabilities
 from connectors.errors import Conflict, ItemError, Stop
@@ -48,8 +51,20 @@ class WagtailAdapter(WagtailSource, Target):
     def place(self, change: Change) -> str | None:
         if number := self._counterpart(change.item):
             return f"{PAGE}:{number}"
-        self._placing.model(change)
-        return None
+        model = self._placing.model(change)
+        if model.kind != PAGE:
+            return self._twins.offer(change, model)
+        home = self.transfer and self.transfer.source.metadata.get("home")
+        return page_like(change, self._placing, is_home=change.item.id == home)
+
+    @cached_property
+    def _twins(self) -> Twins:
+        return Twins(self.scan_kind)
+
+    def close(self) -> None:
+        if twins := vars(self).pop("_twins", None):
+            twins.close()
+        super().close()
 
     def adopts(self, change: Change) -> bool:
         return bool(self._counterpart(change.item))
@@ -71,8 +86,7 @@ class WagtailAdapter(WagtailSource, Target):
             return True
         if held.type not in (IMAGE, DOCUMENT):
             return held.type == change.item.type
-        stems = map(media.stem_of, (held.attributes["filename"], media.filename_of(change)))
-        return next(stems).startswith(next(stems))
+        return media.has_name(held, change)
 
     def keeps_anyway(self) -> Collection[str]:
         return ("status", "password", "protected", "filename")
@@ -125,6 +139,11 @@ class WagtailAdapter(WagtailSource, Target):
             found = Write(change, self.items, self.options, self.transfer).differences()
             return [name for name in found if name not in ("parent", "slug")]
         return ["content"]
+
+    def originals(self, items: Sequence[Item]) -> Iterable[Item | ItemError]:
+        """A locked document's file is not needed: no update changes it, and it is not deleted."""
+        read = iter(self.read([item for item in items if not is_locked(item)]))
+        return (item if is_locked(item) else next(read) for item in items)
 
     def clues(self, changes: Sequence[Change]) -> Sequence[str]:
         writes: list[Write | None] = [None] * len(changes)

@@ -8,7 +8,15 @@ from urllib.parse import unquote
 from connectors.adapters.wagtail import access, fields, media
 from connectors.adapters.wagtail.api import Document, faulty_fields
 from connectors.adapters.wagtail.fitting import Fitting
-from connectors.adapters.wagtail.items import LIVE, PRIVATE, UNKNOWN, UNPUBLISHED, Items, parent_of
+from connectors.adapters.wagtail.items import (
+    LIVE,
+    PRIVATE,
+    UNKNOWN,
+    UNPUBLISHED,
+    Items,
+    is_locked,
+    parent_of,
+)
 from connectors.adapters.wagtail.placing import FILES, Placing, wanted_slug
 from connectors.adapters.wagtail.schema import DOCUMENT, DRAFT, IMAGE, PAGE, Model, path_of, split
 from connectors.errors import Conflict, ItemError, Retry, Unsure
@@ -127,21 +135,12 @@ class Write:
         change, values = self.change, self.values
         if not (values.get("title") or (self.existing and "title" not in values)):
             values["title"] = media.filename_of(change)
-        self.is_private = access.is_private_medium(change) and (
-            not self.transfer or self.transfer.keep_permissions
-        )
-        is_hidden = bool(self.existing and self.existing.approval_status == PRIVATE)
+        keep = not self.transfer or self.transfer.keep_permissions
+        self.is_private = access.hides(change, keep_permissions=keep)
         if not self.transfer:
             values["collection"] = change.item.attributes["collection"]
-        elif self.is_private and not is_hidden:
-            values["collection"] = self.options["private_collection"]
-            if not values["collection"]:
-                raise ItemError(
-                    "It is private. Name a collection that needs a login in the option "
-                    "`private_collection`, or give the job `permissions: target`."
-                )
-        elif not self.existing:
-            values["collection"] = self.options["collection"]
+        elif collection := access.collection_for(change, self.options, hides=self.is_private):
+            values["collection"] = collection
 
     def _another_way(self, refusal: Rejected) -> "Write | None":
         """After a failed validation, which has written nothing."""
@@ -237,7 +236,8 @@ class Write:
             self.altered.append(f"Its newer draft is left out. {refusal}")
 
     def _has_same_file(self, existing: Item) -> bool:
-        held = self.items.content(existing)
+        # The original of a locked document has none.
+        held = None if is_locked(self.change.item) else self.items.content(existing)
         return held is None or held.checksum() == media.file_of(self.change.item).checksum()
 
     # Reading back.
@@ -250,7 +250,7 @@ class Write:
             raise Unsure(f"It was written, but cannot be read back. {refusal}") from None
         if self.model.is_medium:
             item = self._as_hidden_as_needed(id, item)
-            if (item.type, item.approval_status) != (DOCUMENT, PRIVATE):
+            if not is_locked(item):
                 checksum = media.file_of(self.change.item).checksum()
         if item is None:
             raise Unsure("It was written, but cannot be read back.")

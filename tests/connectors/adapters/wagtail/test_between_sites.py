@@ -254,3 +254,22 @@ def test_a_replaced_file_arrives_as_a_new_image(engine, sites):
     [image] = done(new.api.get("images/"))["items"]
     assert image["meta"]["download_url"].endswith("/dog.png"), troubles(synced)
     assert read(new, numbers(new)["One"])["image"]["id"] == image["id"]
+
+
+def test_what_is_identical_is_adopted(engine, sites):
+    old, new = sites
+    page(new, "Theirs"), upload(new, "theirs.png"), snippet(new, "Advert", text="Theirs")
+    for site, word in zip(sites, ("ours", "theirs"), strict=True):
+        adverts = [snippet(site, "Advert", text=text) for text in ("Twice", "Twice", "Buy")]
+        stream = [block("advert", adverts[2])]
+        same = page(site, "Same", image_id=upload(site, "cat.png"), stream=stream)
+        page(site, "Below", same, body="<p>Text</p>")
+        page(site, "Namesake", body=f"<p>{word}</p>")
+        upload(site, "terms.pdf", content=word.encode())
+
+    first = engine.run()
+
+    created = {id for id, action in by_id(first, "action").items() if action == "create"}
+    assert created == {f"page:{numbers(old)['Namesake']}", "document:1"}
+    assert not troubles(engine.then(undo, first))
+    assert titles(new) == ["Below", "Home", "Namesake", "Root", "Same", "Theirs"]

@@ -1,7 +1,14 @@
 import httpx
 import lxml.html
 
-from tests.connectors.adapters.wagtail.sites import done, numbers, page, titles
+from motion.recipes.recipe import recipe_named
+from tests.connectors.adapters.wagtail.sites import (
+    done,
+    numbers,
+    page,
+    restricted_collection,
+    titles,
+)
 from tests.wxr_media import stand_in
 
 
@@ -88,3 +95,36 @@ and read <a href="{terms["source_url"]}">the terms</a>.
     done(old.api.delete("wp/v2/posts/1"))
     assert motion.json("run", "move-to-wagtail")["actions"] == {"update": 2, "delete": 1}
     assert visit(new, "/γειά/").text.count("/people/") == 2
+
+
+def test_a_file_is_listed_only_while_a_public_post_has_it(motion, new_wordpress, new_wagtail):
+    old, new = new_wordpress(), new_wagtail()
+    posts, files = {}, {}
+    for status in ("draft", "private", "future"):
+        posts[status] = publish(old, status, status=status, date="2099-01-01T00:00:00")["id"]
+        files[status] = upload(old, f"{status}.pdf", post=posts[status])["id"]
+    shared = upload(old, "shared.pdf", post=posts["draft"])
+    public = publish(old, "Public", content=f'<a href="{shared["source_url"]}">Read</a>')
+    recipe = recipe_named("wordpress-to-wagtail").text.replace("https://old.example", old.url)
+    recipe = recipe.replace("https://new.example", new.url)
+    motion.env |= {"WORDPRESS_PASSWORD": old.password, "WAGTAIL_TOKEN": new.token}
+
+    def listed():
+        return sorted(each["title"] for each in visit(new, "/api/v3/documents/").json()["items"])
+
+    motion.apply(recipe)
+    assert motion.json("run", "move-to-wagtail", status=1)["counts"]["failed"] == 3
+    assert listed() == ["shared"]
+
+    option = f"target_options: {{private_collection: {restricted_collection(new)}}}"
+    motion.apply(recipe.replace("# target_options: {private_collection: 2}", option))
+    assert "failed" not in motion.json("run", "move-to-wagtail")["counts"]
+    assert (listed(), len(titles(new, "Document"))) == (["shared"], 4)
+
+    create(old, f"posts/{posts['private']}", status="publish", date="2020-01-01T00:00:00")
+    create(old, f"posts/{public['id']}", status="draft")
+    done(old.api.delete(f"wp/v2/media/{files['future']}", params={"force": True}))
+    counts = motion.json("run", "move-to-wagtail", status=1)["counts"]
+    assert (listed(), counts["orphaned"], "failed" in counts) == (["private"], 1, False)
+    motion("undo", "3", status=None)
+    assert listed() == ["shared"]
