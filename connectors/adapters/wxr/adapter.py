@@ -6,13 +6,14 @@ from functools import cached_property
 from pathlib import Path
 
 from connectors.adapter import Adapter
+from connectors.adapters.wordpress import audience
 from connectors.adapters.wxr.index import Index
 from connectors.adapters.wxr.items import Items
 from connectors.adapters.wxr.media import Media
 from connectors.adapters.wxr.settings import WxrSettings
 from connectors.description import Description, Store
 from connectors.errors import ItemError, Retry
-from connectors.item import Item
+from connectors.item import Item, Unseen
 
 _PARTIAL = (
     "This export holds only a part of the site. What it lacks counts as deleted only if the one "
@@ -35,7 +36,7 @@ class WxrAdapter(Adapter):
         return Media(self.settings)
 
     def index(self) -> Index:
-        """Opened again only if the file has changed."""
+        """Opened again only if a file has changed."""
         if self._index and not self._index.export.is_current():
             self._forget()
         self._index = self._index or Index(self.path)
@@ -54,14 +55,17 @@ class WxrAdapter(Adapter):
         """The store is the site, whatever its next export is called."""
         outline = self.index().outline
         location = f"an export of {outline.site_name}" if outline.site else str(self.path)
-        self._store = Store(location, "wxr", outline.part, str(self.path))
+        self._store = Store(location, "wxr", outline.scope, str(self.path))
         return self._store
 
-    def scan(self) -> Iterator[Item]:
+    def scan(self) -> Iterator[Item | Unseen]:
         told, index = self._store, self.index()
         if told not in (None, self.store()):
             raise Retry(f"{self.path} was replaced as the scan began. Scan it again.")
         self.media.check()
+        yield from audience.settled(self._items(index), index.outline.describe())
+
+    def _items(self, index: Index) -> Iterator[Item]:
         items = Items(index, self.media, self.settings)
         for entry in index.entries:
             item, fault = items.make(entry)
@@ -69,7 +73,7 @@ class WxrAdapter(Adapter):
                 items.findings.add("Media whose files are not to be had", item.id)
             item.attachments = []
             yield item
-        partial = [_PARTIAL] if index.outline.part else []
+        partial = [_PARTIAL] if index.outline.is_partial else []
         self._remarks = [*index.outline.remarks, *partial, *items.findings.lines()]
 
     def remarks(self) -> list[str]:
@@ -81,6 +85,7 @@ class WxrAdapter(Adapter):
         for scanned in items:
             if entry := index.entries.get(scanned.id):
                 item, fault = maker.make(entry)
+                audience.carry_over(scanned, item)
                 yield fault or item
             else:
                 yield ItemError(f"{self.path.name} no longer has this item.")

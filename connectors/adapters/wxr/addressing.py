@@ -54,11 +54,14 @@ class Addressing:
         """Only one item answers to a number."""
         if entry.is_first:
             return addresses
+        sharing = self._entries.numbered(entry.family, entry.number)
+        if next((each for each in sharing if each.kind == entry.kind), entry) != entry:
+            keep = None
         numbered = re.compile(rf"^\w+:{entry.number}$|\?\w+={entry.number}$")
         return {
             address: role
             for address, role in addresses.items()
-            if not numbered.search(address) or (address in (keep or ()) and "~" not in entry.id)
+            if not numbered.search(address) or address in (keep or ())
         }
 
     def _former_links(self, entry: Entry, post: Record) -> Iterator[str]:

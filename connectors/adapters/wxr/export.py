@@ -3,8 +3,9 @@
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 from xml.sax.saxutils import quoteattr
 
 from lxml import etree
@@ -31,21 +32,20 @@ class Place(NamedTuple):
     ordinal: int
 
 
-class Export:
+class ExportFile:
+    """It is open only while it is read, since an export may have thousands."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            if not stat.S_ISREG(os.stat(path).st_mode):
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode):
                 raise Stop(f"{path} is not a file. Set `path` to the export's XML file.")
-            self._file = open(path, "rb")  # noqa: SIM115
+            with open(path, "rb") as file:
+                self._spelling = spelling_of(path, file.read(_HEAD))
         except OSError as error:
             raise Stop(f"Cannot read {path}: {error.strerror}. Check `path`.") from None
-        self.signature = _signature(os.fstat(self._file.fileno()))
-        try:
-            self._spelling = spelling_of(path, self._file.read(_HEAD))
-        except Stop:
-            self.close()
-            raise
+        self.signature, self.size = signature_of(status), status.st_size
         # The tags that a record stands in, with their namespaces. `records` finds them.
         self.opening = ""
         # `records` has checked the file, so there is nothing to recover from but namespaces.
@@ -57,13 +57,13 @@ class Export:
         parser, spelling = _Parser(self.path, self._spelling.blank_lines), self._spelling
         start = end = spelling.start
         found: list[Record] = []
-        for piece in pieces(self.path, self._file, spelling):
-            end += len(piece.encode(spelling.encoding))
-            found += parser.feed(spelling.xml(piece))
-            if parser.between_records:
-                yield from ((Place(start, end, n), record) for n, record in enumerate(found))
-                start, found = end, []
-        self.require_unchanged()
+        with self._opened() as file:
+            for piece in pieces(self.path, file, spelling):
+                end += len(piece.encode(spelling.encoding))
+                found += parser.feed(spelling.xml(piece))
+                if parser.between_records:
+                    yield from ((Place(start, end, n), record) for n, record in enumerate(found))
+                    start, found = end, []
         parser.close()
         self.opening = parser.opening
         yield from ((Place(start, end, n), record) for n, record in enumerate(found))
@@ -71,26 +71,24 @@ class Export:
     def at(self, place: Place) -> Record:
         start, end, ordinal = place
         if not self._last or self._last[0] != (start, end):
-            data = os.pread(self._file.fileno(), end - start, start)
-            self.require_unchanged()
+            with self._opened() as file:
+                data = os.pread(file.fileno(), end - start, start)
             opening = b"" if start == self._spelling.start else self.opening.encode()
             xml = opening + self._spelling.xml(data.decode(self._spelling.encoding))
             root = etree.fromstring(xml + b"</channel></rss>", self._rereader)
             self._last = (start, end), list(map(record_of, root.iterfind("*/*")))
         return self._last[1][ordinal]
 
-    def is_current(self) -> bool:
-        try:
-            return _signature(os.stat(self.path)) == self.signature
-        except OSError:
-            return False
+    def forget(self) -> None:
+        self._last = None
 
-    def require_unchanged(self) -> None:
-        if _signature(os.fstat(self._file.fileno())) != self.signature:
-            raise Retry(f"{self.path} changed while it was read. Wait until it is complete.")
-
-    def close(self) -> None:
-        self._file.close()
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        with suppress(FileNotFoundError), open(self.path, "rb") as file:
+            yield file
+            if signature_of(os.fstat(file.fileno())) == self.signature:
+                return
+        raise Retry(f"{self.path} changed while it was read. Wait until it is complete.")
 
 
 class _Parser:
@@ -165,5 +163,5 @@ def _opening(channel: Any) -> str:
     return f"<rss><channel{''.join(declared)}>"
 
 
-def _signature(status: os.stat_result) -> list[int]:
+def signature_of(status: os.stat_result) -> list[int]:
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]

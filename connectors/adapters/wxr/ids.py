@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from connectors.adapters.wordpress.vocabulary import MEDIUM, MENU_ITEM, item_id
-from connectors.adapters.wxr.entries import Entries
+from connectors.adapters.wxr.entries import Entries, Entry
 from connectors.adapters.wxr.findings import Findings
 from connectors.adapters.wxr.outline import Outline
 
@@ -14,14 +14,18 @@ _ORDER = f"family, number, kind <> '{MEDIUM}', kind = '{MENU_ITEM}', kind, age, 
 
 def give_ids(entries: Entries, outline: Outline, findings: Findings) -> None:
     """The oldest of a type and number is `post:7`, a later one `post:7~mark`, and one without a
-    number `post:~mark`."""
+    number `post:~mark`. A term or an author is `category:~news`, since an export of a part of
+    the site names it without its number."""
     # SQLite sorts all rows before it gives the first, so updates do not disturb the reading.
     in_order = entries.where(f"1 ORDER BY {_ORDER}")
     for (family, number), sharing in groupby(in_order, lambda e: (e.family, e.number)):
         kinds: set[str] = set()
         for entry in sharing:
-            id = item_id(outline.type_of(family, entry.kind), number)
-            if not number or entry.kind in kinds:
+            type = outline.type_of(family, entry.kind)
+            id = item_id(type, number)
+            if family in ("term", "user") and _is_named(entries, entry):
+                id = _spare(entries, item_id(type, f"~{entry.mark}"))
+            elif not number or entry.kind in kinds:
                 id = _spare(entries, f"{id}~{entry.mark}")
             # Terms and authors often have no number, and old sites share one among taxonomies.
             if not number and family in ("post", "comment"):
@@ -33,6 +37,12 @@ def give_ids(entries: Entries, outline: Outline, findings: Findings) -> None:
                 [id, bool(number) and not kinds, entry.row],
             )
             kinds.add(entry.kind)
+
+
+def _is_named(entries: Entries, entry: Entry) -> bool:
+    """Whether it is the one that posts mean by its slug or login."""
+    first = entries.keyed(entry.family, entry.kind, entry.key)
+    return first is not None and first.row == entry.row
 
 
 def _spare(entries: Entries, id: str) -> str:

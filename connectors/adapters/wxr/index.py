@@ -1,4 +1,4 @@
-"""An export's entries and outline, kept on disk until the file changes."""
+"""An export's entries and outline, kept on disk until a file changes."""
 
 import fcntl
 import json
@@ -11,29 +11,25 @@ from pathlib import Path
 from django.conf import settings as site_settings
 
 from connectors.adapters.wxr.entries import SCHEMA, Entries
-from connectors.adapters.wxr.export import Export
 from connectors.adapters.wxr.outline import Outline
+from connectors.adapters.wxr.split import Export
 from connectors.adapters.wxr.surveying import Survey
 from connectors.errors import Stop
 from connectors.values import fingerprint
 
 # Raise it when a survey would give other entries or another outline.
-_EDITION = 1
+_EDITION = 2
 
 
 class Index:
     def __init__(self, path: Path) -> None:
         self.export = Export(path)
-        try:
-            self._open(Path(site_settings.MOTION_HOME, "cache/wxr", fingerprint(str(path))))
-        except BaseException:
-            self.export.close()
-            raise
-        self.export.opening = self.outline.opening
+        self._open(Path(site_settings.MOTION_HOME, "cache/wxr", fingerprint(str(path))))
+        for file, opening in zip(self.export.files, self.outline.openings, strict=True):
+            file.opening = opening
 
     def close(self) -> None:
         self.entries.database.close()
-        self.export.close()
 
     def _open(self, folder: Path) -> None:
         file = folder / f"{fingerprint([_EDITION, SCHEMA, self.export.signature])}.sqlite3"

@@ -10,8 +10,8 @@ from connectors.description import Description
 
 @dataclass
 class Outline:
-    # As `Export.opening`.
-    opening: str = ""
+    # Each file's `opening`.
+    openings: list[str] = field(default_factory=list)
     version: str = ""
     # The site's roots, and the folders elsewhere that serve its media.
     sites: list[str] = field(default_factory=list)
@@ -21,8 +21,9 @@ class Outline:
     # The keys of the custom fields, by family and by WordPress's name for the type.
     kinds: dict[Family, dict[str, list[str]]] = field(default_factory=dict)
     counts: dict[Family, int] = field(default_factory=dict)
-    # For an export of a part of the site, which part. Empty for all of it.
-    part: str = ""
+    # As `Extent` gives them.
+    is_partial: bool = False
+    scope: str = ""
     remarks: list[str] = field(default_factory=list)
 
     @property
@@ -31,8 +32,7 @@ class Outline:
 
     @property
     def site_name(self) -> str:
-        """The same after the site has moved to HTTPS, or has dropped its `www.`."""
-        return re.sub(r"^\w*:?//(www\.)?", "", self.site.casefold())
+        return name_of_site(self.site)
 
     def type_of(self, family: str, kind: str) -> str:
         if family == "term":
@@ -46,3 +46,8 @@ class Outline:
             for kind, keys in sorted(kinds.items())
         ]
         return vocabulary.describe(types, [*self.sites, *self.media_roots])
+
+
+def name_of_site(root: str) -> str:
+    """The same after the site has moved to HTTPS, or has dropped its `www.`."""
+    return re.sub(r"^\w*:?//(www\.)?", "", root.casefold())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from connectors.adapters.wordpress.audience import UNKNOWN
 from connectors.adapters.wordpress.vocabulary import COMMENT, MEDIUM, MENU, MENU_ITEM, item_id
 from connectors.adapters.wxr.entries import Entry, number_of
 from connectors.adapters.wxr.findings import Findings
@@ -11,6 +12,7 @@ from connectors.item import Item, Reference
 
 BLOCK = "wp_block"
 _DROPPED = "References dropped, since their items are in the trash or not in the export"
+_MISSING = "References to posts that the export lacks. If it is split, set `path` to its folder"
 
 
 class Referring:
@@ -41,8 +43,9 @@ class Referring:
         held_by = (self._entries.get(to) for type, to in medium.references if type == "attached_to")
         if post := next(held_by, None):
             return post.status or "draft"
-        number = number_of(record["wp:post_parent"])
-        return "trash" if number and self._entries.is_left_out(number) else None
+        if not (number := number_of(record["wp:post_parent"])):
+            return None
+        return "trash" if self._entries.is_left_out(number) else UNKNOWN
 
     def of_comment(self, entry: Entry, comment: Record, post: Entry) -> Iterator[Reference]:
         yield Reference("post", post.id)
@@ -96,12 +99,14 @@ class Referring:
             for post in self._entries.numbered("post", number)
             if post != entry and (post.kind == kind or kind not in (MEDIUM, MENU_ITEM))
         ]
-        # A missing medium is reported on its post. An earlier export may have brought a parent.
-        is_kept = kind == MEDIUM or (kind and self._outline.part)
+        is_left_out = self._entries.is_left_out(number)
+        if not (found or is_left_out):
+            self._findings.add(_MISSING, f"{type} of {entry.id}")
         if found:
             best = max(found, key=lambda e: (e.kind == kind, e.kind != MEDIUM, is_near(e)))
             yield Reference(type, best.id)
-        elif type == "object" or (is_kept and not self._entries.is_left_out(number)):
+        elif type == "object" or (kind and not is_left_out):
+            # Another export may bring it. Until then the item that lacks it says so.
             yield Reference(type, item_id(self._outline.type_of("post", kind), number))
-        else:
+        elif is_left_out:
             self._findings.add(_DROPPED, f"{type} of {entry.id}")

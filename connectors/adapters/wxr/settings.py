@@ -10,7 +10,10 @@ class OptionalZoneField(TimeZoneField):
 
 
 class WxrSettings(SettingsForm):
-    path = PathField(help_text="The XML file from WordPress's Tools, Export.")
+    path = PathField(
+        help_text="The XML file from WordPress's Tools, Export. For a split export, its folder or "
+        "a pattern such as blog.*.xml."
+    )
     uploads = PathField(required=False, help_text="A copy of the site's wp-content/uploads folder.")
     media_url = UrlField(
         required=False, help_text="That folder's URL, for the files that `uploads` does not have."

@@ -5,12 +5,13 @@ import re
 from connectors.adapters.wordpress.vocabulary import COMMENT, MEDIUM, MENU, USER, Family
 from connectors.adapters.wxr import meta
 from connectors.adapters.wxr.entries import Entries, Entry, fold, number_of, slug_of
-from connectors.adapters.wxr.export import Export, Place
+from connectors.adapters.wxr.export import ExportFile, Place
 from connectors.adapters.wxr.extent import Extent
 from connectors.adapters.wxr.findings import Findings
 from connectors.adapters.wxr.ids import give_ids
-from connectors.adapters.wxr.outline import Outline
+from connectors.adapters.wxr.outline import Outline, name_of_site
 from connectors.adapters.wxr.records import AUTHOR, FORMAT, POST, TERM, Named, Record
+from connectors.adapters.wxr.split import Export
 from connectors.adapters.wxr.upload import root_of
 from connectors.errors import Stop
 from connectors.values import fingerprint
@@ -20,6 +21,7 @@ VERSIONS = ("1.0", "1.1", "1.2")
 _POSTS_LEFT_OUT = {"trash": "posts in the trash", "auto-draft": "drafts that nobody saved"}
 _COMMENTS_LEFT_OUT = {"spam": "spam comments", "trash": "comments in the trash"}
 _MOST_MEDIA_ROOTS = 5
+_ONE_EXPORT = "Let `path` name the files of one export only."
 
 
 class Survey:
@@ -29,30 +31,45 @@ class Survey:
         self._header: dict[str, str] = {}
         self._keys: dict[tuple[Family, str], set[str]] = {}
         self._media_roots: set[str] = set()
-        self._is_wxr = False
 
     def run(self) -> Outline:
-        take = {POST: self._post, TERM: self._term, AUTHOR: self._author}
-        for place, record in self._export.records():
-            self._is_wxr = self._is_wxr or any(name.startswith("wp:") for name in record.fields)
-            if record.kind in take:
-                take[record.kind](place, record)
-            else:
-                self._header.setdefault(record.kind, record[record.kind])
-        if not self._is_wxr:
-            raise Stop(
-                f"{self._export.path} is a plain RSS feed, without ids, drafts or pages, and not "
-                "an export. In WordPress, choose Tools, then Export."
-            )
+        for file in self._export.files:
+            self._read(file)
         outline = self._outline
         for (family, kind), keys in self._keys.items():
             outline.kinds.setdefault(family, {})[kind] = sorted(keys)
         give_ids(self._entries, outline, self._findings)
-        outline.counts, outline.part = self._entries.counts(), self._extent.part()
-        outline.opening = self._export.opening
+        outline.counts, outline.scope = self._entries.counts(), self._extent.scope()
+        outline.is_partial = self._extent.is_partial()
+        outline.openings = [file.opening for file in self._export.files]
         self._read_header()
         outline.remarks += self._findings.lines()
         return outline
+
+    def _read(self, file: ExportFile) -> None:
+        take = {POST: self._post, TERM: self._term, AUTHOR: self._author}
+        header: dict[str, str] = {}
+        is_wxr = False
+        self._extent.add_file()
+        for place, record in self._export.records(file):
+            is_wxr = is_wxr or any(name.startswith("wp:") for name in record.fields)
+            if record.kind in take:
+                take[record.kind](place, record)
+            else:
+                header.setdefault(record.kind, record[record.kind])
+                self._require_same_site(file, header)
+        if not is_wxr:
+            raise Stop(
+                f"{file.path} is a plain RSS feed, without ids, drafts or pages, and not "
+                "an export. In WordPress, choose Tools, then Export."
+            )
+        self._header = header | self._header
+
+    def _require_same_site(self, file: ExportFile, header: dict[str, str]) -> None:
+        for field in header.keys() & self._header.keys() & {"wp:base_blog_url", "link"}:
+            own, other = (name_of_site(each[field].rstrip("/")) for each in (header, self._header))
+            if own != other:
+                raise Stop(f"{file.path} is of {own}, and another file of {other}. {_ONE_EXPORT}")
 
     def _read_header(self) -> None:
         header, outline = self._header, self._outline
@@ -88,10 +105,27 @@ class Survey:
         slug, date = post["wp:post_name"], post["wp:post_date"]
         mark = fingerprint([post["guid"] or [slug or post["title"], date], menu])[:8]
         entry = Entry("post", kind, number, fold(slug), "", mark, date, menu, *place)
+        if self._is_in_earlier_file(entry, post):
+            return
         entry = self._add(entry._replace(status=post["wp:status"]), post)
         self._named_by(place, post)
         for part, comment in enumerate(post.comments):
             self._comment(entry, part, comment)
+
+    def _is_in_earlier_file(self, entry: Entry, post: Record) -> bool:
+        """As a medium is in both an export of posts and one of media."""
+        export, file = self._export, self._export.file_at(entry.place)
+        for known in self._entries.numbered("post", entry.number) if export.files[1:] else ():
+            other = export.file_at(known.place)
+            if other is file or (known.kind, known.mark) != (entry.kind, entry.mark):
+                continue
+            if export.at(known.place) != post:
+                raise Stop(
+                    f"{other.path} and {file.path} have different versions of "
+                    f"{entry.kind}:{entry.number}. {_ONE_EXPORT}"
+                )
+            return True
+        return False
 
     def _named_by(self, place: Place, post: Record) -> None:
         """Terms and authors that no element of their own declares."""
@@ -123,6 +157,8 @@ class Survey:
 
     def _declare(self, entry: Entry, record: Record) -> None:
         known = self._entries.keyed(entry.family, entry.kind, entry.key)
+        if known and known.part is None and self._repeats_header(known, entry, record):
+            return
         if known and known.part is not None:
             self._entries.remove(known)
         elif known and entry.number in ("", known.number):
@@ -131,6 +167,12 @@ class Survey:
             self._note_keys(entry, record)
             return
         self._add(entry, record)
+
+    def _repeats_header(self, known: Entry, entry: Entry, record: Record) -> bool:
+        """Each piece of a split export declares all terms and authors."""
+        export = self._export
+        is_earlier = export.file_at(known.place) is not export.file_at(entry.place)
+        return is_earlier and export.at(known.place) == record
 
     def _add(self, entry: Entry, record: Record | None = None) -> Entry:
         self._note_keys(entry, record)

@@ -29,7 +29,8 @@ def twins(engine, new_wagtail):
         upload(old, "twin.pdf", content=name.encode())
         snippet(old, "Advert", text="Twin")
         page(old, "Twin", slug=name, image_id=image)
-    page(new, "Twin", slug="theirs"), snippet(new, "Advert", text="Twin")
+    # An identical snippet would be adopted. This one looks the same only to `recognise`.
+    page(new, "Twin", slug="theirs"), snippet(new, "Advert", text="Twin!")
     return new
 
 

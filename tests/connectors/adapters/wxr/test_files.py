@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from connectors.adapters.wxr import WxrAdapter, pieces
-from connectors.adapters.wxr.export import Export
+from connectors.adapters.wxr.export import ExportFile
 from connectors.conformance import Status, Subject, run
 from connectors.errors import Retry, Stop
 from tests.connectors.adapters.wxr.exports import (
@@ -148,14 +148,14 @@ def test_anything_else_is_refused_with_its_cause(path, saved, cause):
 
 
 def test_a_missing_file_or_a_folder_is_refused(path):
-    for wrong, cause in [(path, "No such file"), (path.parent, "is not a file")]:
+    for wrong, cause in [(path, "No such file"), (path.parent, "no XML file")]:
         with opened(wrong) as source, pytest.raises(Stop, match=cause):
             source.check()
 
 
 def test_a_file_is_surveyed_once_and_its_index_holds_no_content(scan, path, settings, monkeypatch):
     items = scan(post(1, content="Confidential", post_password="Confidential"))
-    monkeypatch.delattr(Export, "records")
+    monkeypatch.delattr(ExportFile, "records")
     assert Scanned(path) == items
     kept = [file.read_bytes() for file in settings.MOTION_HOME.glob("cache/wxr/*/*.sqlite3")]
     assert kept

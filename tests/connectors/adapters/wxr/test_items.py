@@ -61,16 +61,16 @@ def test_terms_and_authors_are_found_however_they_are_named(scan):
         term(4, "late", term_parent="R&amp;D"),
         term(4, "late", meta("colour", "red", "term")),
     )
-    assert items["category:1"].name == "R&D"
-    assert items.refers("post:2", "category") == ["category:1", "category:~only-here"]
+    assert items["category:~rd"].name == "R&D"
+    assert items.refers("post:2", "category") == ["category:~only-here", "category:~rd"]
     assert items["post:2"].creator == "ana"
     assert items["post:3"].references == [
         ("author", "user:~bo"),
         ("author_term", "author_term:~bo"),
-        ("category", "category:4"),
+        ("category", "category:~late"),
     ]
-    assert items.refers("category:4", "parent") == ["category:1"]
-    assert items["category:4"].attributes["meta.colour"] == "red"
+    assert items.refers("category:~late", "parent") == ["category:~rd"]
+    assert items["category:~late"].attributes["meta.colour"] == "red"
 
 
 def test_a_time_without_gmt_is_read_in_the_sites_zone(scan):
@@ -101,6 +101,28 @@ def test_a_medium_has_the_status_of_its_post_and_a_missing_one_stays_referred_to
     statuses = [item.approval_status for item in items.values() if item.type == "attachment"]
     assert statuses == ["inherit", "private", "trash"]
     assert items.refers("post:1", "featured_media") == ["attachment:99"]
+
+
+def test_a_medium_is_public_if_a_public_post_shows_it(scan):
+    def attached(number, to=1):
+        url = f"{SITE}/wp-content/uploads/{number}.jpg"
+        return post(number, type="attachment", status="inherit", post_parent=to, attachment_url=url)
+
+    shown = '<img src="/wp-content/uploads/11-30x20.jpg">[gallery ids="12"]'
+    others = [
+        *(*map(attached, range(10, 17)), attached(17, to=99)),
+        post(2, meta("_thumbnail_id", 10), content=f'{shown}<!-- wp:block {{"ref":3}} /-->'),
+        post(3, type="wp_block", content='[gallery ids="13"]'),
+        post(4, type="wp_block", content='[gallery ids="14"]'),
+        post(5, post_password="x", content='[gallery ids="15"]'),
+    ]
+    before = scan(post(1, status="pending", content='[gallery ids="16"]'), *others)
+    after = scan(post(1), *others)
+
+    ids = [f"attachment:{number}" for number in range(10, 18)]
+    statuses = [before[id].approval_status for id in ids]
+    assert statuses == [*["publish"] * 4, *["pending"] * 3, "unknown"]
+    assert [id for id in ids if before[id].stamp != after[id].stamp] == ids[4:7]
 
 
 def test_trash_and_spam_are_left_out_and_told_of(scan):

@@ -1,6 +1,7 @@
 """WordPress's own export, against the same site through its REST API."""
 
 from random import Random
+from urllib.parse import unquote
 
 from connectors.adapters.wordpress.source import WordPressSource
 from tests.connectors.adapters.wxr.exports import Scanned, opened
@@ -51,6 +52,14 @@ def fill(site):
     return image, picture["file"][1]
 
 
+def by_name(item):
+    """An export knows a term or a user by its slug or login."""
+    if item.type not in ("user", "category", "post_tag", "nav_menu"):
+        return item.id
+    name = item.attributes.get("login") or item.attributes["slug"]
+    return f"{item.type}:~{unquote(name).casefold()}"
+
+
 def comparable(item):
     hidden = ONLY_LIVE_USER if item.type == "user" else ONLY_LIVE
     attributes = {name: value for name, value in item.attributes.items() if name not in hidden}
@@ -65,13 +74,16 @@ def test_an_export_gives_the_items_of_its_site(new_wordpress, path):
         live = {item.id: item for item in source.scan()}
     exported = Scanned(path, uploads=site.uploads)
 
-    assert exported.keys() == live.keys()
-    for id, item in live.items():
+    ids = {id: by_name(item) for id, item in live.items()}
+    assert exported.keys() == set(ids.values())
+    for item in live.values():
+        id = ids[item.id]
+        item.references = sorted((type, ids[to]) for type, to in item.references)
         assert comparable(exported[id]) == comparable(item)
         if item.type != "nav_menu":
             assert exported[id].path == item.path
             assert (exported[id].addresses or {}).items() >= (item.addresses or {}).items()
-    assert exported.store.scope == ""
+    assert "only a part" not in exported.remarks
     with opened(path, media_url=site.url) as source:
         [medium] = source.read([exported[f"attachment:{image}"]])
         assert b"".join(medium.attachments[0].chunks()) == picture
