@@ -13,11 +13,11 @@ _PARAMETER = re.compile(r"s|feed|paged|m|year|monthnum|day|utm_\w+")
 
 
 def serves(site: Site, address: str) -> bool:
-    """Whether it is an archive by date, a feed, a search or a further page of the front page."""
+    """Whether it is an archive by date, a feed, a search, a further page or the dashboard."""
     path, _, query = address.partition("#")[0].partition("?")
     if not all(_PARAMETER.fullmatch(name) for name, _ in parse_qsl(query, keep_blank_values=True)):
         return False
-    if path in ("", "index.php"):
+    if path in ("", "index.php", "wp-admin/", "wp-login.php"):
         return True
     # With plain permalinks, as the account's own shows, a site has no such paths.
     return "?" not in site.account["link"] and bool(_PATH.fullmatch(f"{path.rstrip('/')}/"))

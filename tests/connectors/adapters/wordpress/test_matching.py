@@ -20,9 +20,9 @@ pytestmark = pytest.mark.usefixtures("known_sites")
 def test_only_addresses_that_every_site_has_move_to_the_new_one(engine, new_wordpress, plain):
     old, new = pair(engine, new_wordpress)
     paths = ["2020/01/", "2020/page/2", "feed/", "comments/feed/atom/", "search/a/"]
-    queries = ["?s=a&paged=2", "?feed=rss2"]
+    always = ["?s=a&paged=2", "?feed=rss2", "wp-admin/"]
     others = ["files/a.pdf", "?pagename=about", "?s=a&cat=9", "2020/01/gone/", "comments/"]
-    links = "".join(f'<a href="{old.url}/{each}">.</a>' for each in [*paths, *queries, *others])
+    links = "".join(f'<a href="{old.url}/{each}">.</a>' for each in [*paths, *always, *others])
     php(old, f"$write('Links', ['post_content' => '{links}']);")
     if plain:
         new.php("update_option('permalink_structure', '');")
@@ -30,7 +30,7 @@ def test_only_addresses_that_every_site_has_move_to_the_new_one(engine, new_word
     run(engine)
 
     [content] = column(new, "SELECT post_content FROM wp_posts WHERE post_type = 'post'")
-    assert re.findall(f'{new.url}/(.*?)"', content) == (queries if plain else paths + queries)
+    assert re.findall(f'{new.url}/(.*?)"', content) == (always if plain else paths + always)
 
 
 def test_a_draft_without_a_slug_is_adopted_if_it_is_the_same(engine, new_wordpress):
