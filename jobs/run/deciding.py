@@ -112,6 +112,19 @@ class Decider:
         if unlinked:
             self.decide(unlinked)
 
+    def reconsider(self, rows: Sequence[Row]) -> None:
+        """Only a full item shows that its file has changed, which a target may not allow."""
+        for row in rows if self.target.capabilities.chooses_ids else ():
+            link = row.link
+            if not (link and row.item.attachments):
+                continue
+            stays = self.target.could_place(row.change, row.target_id)
+            # Where the source's file is as it was, the target has altered it, and would again.
+            if not stays and link.checksums != job_rows.checksums_of(row.item):
+                row.former_link, row.link = link, None
+                self._leaves(row, link)
+                _create_instead(row)
+
     def _undiscarded(self, rows: list[Row]) -> list[Row]:
         """Of rows whose linked item has gone, those that are to be created again."""
         # An intended link may be Motion's own delete.

@@ -130,6 +130,7 @@ class Writer:
         ready = [row for row in rows if row.status == Status.VALIDATED and not row.blocks]
         self._adopt([row for row in ready if not row.action])
         due = self._complete([row for row in ready if row.action])
+        self.decider.reconsider(due)
         if self.target.capabilities.references:
             self.referents.vouch_for(rows)
             due = self.referents.check(due, (row.place for row, _, _ in self.staged))

@@ -10,8 +10,8 @@ from functools import cached_property
 
 from connectors import sql
 from connectors.item import Item
-from connectors.text import unescape
-from jobs.models import Hold, Job, JobItem
+from connectors.text import escape, unescape
+from jobs.models import Hold, Job, JobItem, Orphan
 from jobs.removing.deciding import as_link
 from jobs.run.context import Run
 from jobs.run.deciding import Decider
@@ -40,6 +40,17 @@ class SyncDecider(Decider):
             link = former.get(row.partner or 0)
             if link and not row.link:
                 self._borrow(row, link)
+        if self.target.capabilities.chooses_ids:
+            self._reclaim([row for row in rows if not row.link])
+
+    def _reclaim(self, rows: list[Row]) -> None:
+        """An id that returns while its copy is still an orphan gets that copy, and no second."""
+        for chunk in sql.chunked(rows):
+            by_id = {escape(row.source.id): row for row in chunk}
+            orphans = Orphan.objects.filter(job=self.run.job.pk, source_id__in=by_id)
+            ids = dict(orphans.values_list("place", "source_id"))
+            for place, link in self.links.at(ids).items():
+                self._borrow(by_id[ids[place]], link)
 
     def decide(self, rows: Sequence[Row]) -> None:
         super().decide(rows)
@@ -101,7 +112,7 @@ class SyncDecider(Decider):
         if standing == OUT:
             self._vacated[row.place], row.side_created = ours, occupant.created
             lingers = self.last and (not occupant.id or self._only_ours_refer_to(row.place))
-            if ours and (lingers or self._is_container(row)):
+            if ours and (lingers or self._is_container(row) or self.target.adopts(row.change)):
                 self._borrow(row, occupant)
         elif standing == DUE and ours and not self.last:
             row.action = Action.UPDATE

@@ -103,6 +103,13 @@ def test_a_post_that_a_visitors_comment_holds_keeps_its_other_comments(engine, n
     assert "It is still public" in troubles(sync(engine))[f"post:{n['post']}"]
     assert (posts(new), comments(new)) == before
 
+    php(old, f"wp_untrash_post({n['post']}); wp_publish_post({n['post']});")
+    php(old, f"wp_update_post(['ID' => {n['post']}, 'post_content' => 'Corrected']);")
+    assert troubles(sync(engine)) == {}
+    assert (posts(new), comments(new)) == before
+    assert actions(sync(engine)) == {}
+
+    php(old, f"wp_trash_post({n['post']});")
     php(new, TITLED + "wp_trash_post($titled('Talk'));")
     assert troubles(sync(engine)) == {}
 
@@ -134,3 +141,37 @@ def test_what_hangs_on_something_in_the_sources_trash_arrives_without_it(engine,
     php(old, f"wp_untrash_post({n['page']}); wp_publish_post({n['page']});")
     assert troubles(sync(engine)) == {}
     assert posts(new) == posts(old)
+
+
+def test_a_replaced_file_arrives_as_a_new_medium(engine, new_wordpress):
+    old, new = pair(engine, new_wordpress)
+    n = php(
+        old,
+        """$url = wp_get_attachment_url($n['image'] = $upload('a.jpg'));
+        set_post_thumbnail($write('Post', ['post_content' => "<img src='$url'>"]), $n['image']);""",
+    )
+    sync(engine)
+    [before] = [file.read_bytes() for file in new.uploads.rglob("*.jpg")]
+    php(
+        old,
+        """imagejpeg(imagecreatetruecolor(9, 9), $file = get_attached_file({image}));
+        wp_update_attachment_metadata({image}, wp_generate_attachment_metadata({image}, $file));
+        """.format(**n),
+    )
+
+    second = sync(engine)
+
+    [remark] = troubles(second).values()
+    assert remark.endswith("WordPress made its filename 'a-1.jpg', not 'a.jpg'.")
+    [file], [post] = new.uploads.rglob("*.jpg"), new.api.get("wp/v2/posts").json()
+    assert file.read_bytes() == next(old.uploads.rglob("a.jpg")).read_bytes()
+    assert (
+        new.api.get(f"wp/v2/media/{post['featured_media']}")
+        .json()["source_url"]
+        .endswith(file.name)
+    )
+    assert file.name in post["content"]["rendered"]
+    assert actions(sync(engine)) == {}
+
+    assert troubles(engine.then(undo, second)) == {}
+    assert [file.read_bytes() for file in new.uploads.rglob("*.jpg")] == [before]

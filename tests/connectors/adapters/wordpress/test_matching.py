@@ -10,6 +10,7 @@ from tests.connectors.adapters.wordpress.driving import (
     php,
     posts,
     run,
+    terms,
     troubles,
 )
 
@@ -60,3 +61,18 @@ def test_a_post_keeps_its_terms_while_one_has_not_arrived(engine, new_wordpress)
     refusing.unlink()
     assert troubles(run(engine)) == {}
     assert posts(new) == posts(old)
+
+
+def test_a_term_that_is_deleted_and_made_again_takes_its_namesake_over(engine, new_wordpress):
+    old, new = pair(engine, new_wordpress)
+    n = php(old, "$n['post'] = $write('Post', ['tags_input' => 'news']);")
+    run(engine, type="sync")
+    php(
+        old,
+        f"""wp_delete_term(get_term_by('slug', 'news', 'post_tag')->term_id, 'post_tag');
+        wp_insert_term('news', 'post_tag', ['description' => 'Anew']);
+        wp_set_post_tags({n["post"]}, 'news');""",
+    )
+
+    assert troubles(run(engine, type="sync", allow_deletes=9)) == {}
+    assert (posts(new), terms(new)) == (posts(old), terms(old))

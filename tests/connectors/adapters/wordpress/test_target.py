@@ -233,7 +233,6 @@ def test_a_sync_empties_what_was_dropped_and_deletes_nothing_foreign(engine, new
         $n['talk'] = $write('Talk');
         $n['parent'] = $write('Parent', ['post_type' => 'page']);
         $n['user'] = $person('ann');
-        $n['changed'] = $upload('changed.jpg');
         """,
     )
     first = run(engine, type="sync")
@@ -266,15 +265,12 @@ def test_a_sync_empties_what_was_dropped_and_deletes_nothing_foreign(engine, new
         wp_update_post(['ID' => {sticky}, 'post_password' => 'y']); unstick_post({sticky});
         wp_delete_term({tag}, 'post_tag'); wp_delete_attachment({image}); wp_delete_user({user});
         wp_trash_post({talk}); wp_trash_post({parent});
-        imagejpeg(imagecreatetruecolor(9, 9), $file = get_attached_file({changed}));
-        wp_update_attachment_metadata({changed}, wp_generate_attachment_metadata({changed}, $file));
         """.format(**n),
     )
 
     second = run(engine, type="sync", allow_deletes=9)
 
     found = troubles(second)
-    assert "Its file differs" in found.pop(f"attachment:{n['changed']}")
     assert {id: text.partition(":")[0] for id, text in found.items()} == dict.fromkeys(
         ids.values(), "orphaned"
     )
