@@ -381,6 +381,17 @@ class ClaimsSnapshots(Memory):
     capabilities = Capabilities(snapshots=True)
 
 
+@caught_by("clues_lead_to_what_a_write_made")
+class RecognisesNothing(Memory):
+    capabilities = Capabilities(references=True, chooses_ids=True)
+
+    def clues(self, changes):
+        return [""] * len(changes)
+
+    def recognise(self, clues):
+        return [[] for _ in clues]
+
+
 @caught_by("answers_and_lists_its_tags")
 class Crashes(Memory):
     def check(self):
