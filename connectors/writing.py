@@ -32,6 +32,8 @@ class Transfer:
     unshaped: Description | None = None
     # A script may add attributes that `source` does not tell of.
     scripted: bool = False
+    # Some rule hides values, so nothing that rules drop may come back if it can name a person.
+    anonymises: bool = False
 
 
 @dataclass(slots=True)

@@ -1,10 +1,11 @@
 """What access an item must get on a target, so that it is not more open than at its source."""
 
 import stat
+from contextlib import suppress
 
 from connectors.description import Description
 from connectors.documents import permissions
-from connectors.documents.permissions import ACL, Entry
+from connectors.documents.permissions import ACL, EVERYONE, UNKNOWN, Entry
 from connectors.documents.vocabulary import FOLDER
 from connectors.errors import ItemError
 from connectors.item import Item
@@ -28,9 +29,9 @@ def demanded(change: Change, transfer: Transfer) -> list[Entry] | None:
     original, source = change.unshaped or change.item, transfer.unshaped or transfer.source
     # Rules that drop the list, or give null, have not set it.
     for item in (change.item, original):
-        if (listed := _listed(item)) is not None:
-            return permissions.parse(listed)
-    if why := _restriction(original, source):
+        if (value := listed(item)) is not None:
+            return permissions.parse(value)
+    if why := restriction(original, source):
         raise ItemError(f"{why} {REMEDY}")
     return None
 
@@ -47,8 +48,8 @@ def is_closed(change: Change, transfer: Transfer) -> bool:
 def is_closed_by_list(change: Change, transfer: Transfer) -> bool:
     """As `is_closed`, for a target that has its own way with modes and statuses."""
     original, source = change.unshaped or change.item, transfer.unshaped or transfer.source
-    listed = any(_listed(item) is not None for item in (change.item, original))
-    return (listed or _has_lists(source, original.type)) and is_closed(change, transfer)
+    is_listed = any(listed(item) is not None for item in (change.item, original))
+    return (is_listed or _has_lists(source, original.type)) and is_closed(change, transfer)
 
 
 def is_of_files(source: Description) -> bool:
@@ -56,7 +57,15 @@ def is_of_files(source: Description) -> bool:
     return isinstance(source.metadata.get("root"), dict)
 
 
-def _listed(item: Item) -> Value:
+def without_names(value: Value) -> list[str]:
+    """Of a list, what can be kept where nobody may be named."""
+    with suppress(ItemError):
+        if permissions.lets_everyone_read(permissions.parse(value)):
+            return [str(Entry.allow(EVERYONE, "", permissions.READ))]
+    return [UNKNOWN]
+
+
+def listed(item: Item) -> Value:
     # A rule may spell the name in any case.
     value = next((v for name, v in item.attributes.items() if name.casefold() == ACL), None)
     return None if value == "" else value
@@ -67,7 +76,8 @@ def _has_lists(source: Description, type: str) -> bool:
     return any(each.name == ACL and each.details.get("permissions") for each in attributes)
 
 
-def _restriction(item: Item, source: Description) -> str | None:
+def restriction(item: Item, source: Description) -> str | None:
+    """Why an item without a list is not for everybody, if it is not."""
     if _has_lists(source, item.type):
         return "Its permissions could not be read at the source."
     if is_of_files(source):
@@ -84,6 +94,8 @@ def _restriction(item: Item, source: Description) -> str | None:
 def _file_restriction(item: Item) -> str | None:
     facts = item.attributes
     needed = _READ | _ENTER if item.type == FOLDER else _READ
+    if any(type(facts.get(name)) is not int for name in ("mode", "folder_access")):
+        return "The source does not say who may read it."
     if facts["mode"] & needed != needed:
         return f"Not everybody may read it at the source: its mode is {facts['mode']:o}."
     if facts["folder_access"] & _ENTER != _ENTER or facts.get("folder_gates"):

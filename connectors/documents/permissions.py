@@ -19,6 +19,9 @@ ACL = "acl"
 # restrictions count as unreadable. The details tell it from a column that has the same name.
 ATTRIBUTE = Attribute(ACL, "text", multiple=True, details={"permissions": True})
 
+# In place of a list that an archive may not keep, or that could not be read.
+UNKNOWN = "restricted"
+
 ALLOW, DENY = "allow", "deny"
 USER, GROUP, EVERYONE = "user", "group", "everyone"
 # None implies another.
@@ -47,6 +50,11 @@ class Entry(NamedTuple):
             raise ItemError(
                 "An entry of `acl` is empty. Add what is missing to the rule's mapping list, or "
                 "leave such entries out with MultiValue_ReplaceNulls."
+            )
+        if text == UNKNOWN:
+            raise ItemError(
+                "It was restricted at its source, and the archive does not say to whom. Give "
+                "`acl` a rule, or give the job `permissions: target`."
             )
         if not (match := _ENTRY.fullmatch(str(text).strip())):
             raise ItemError(f"{text!r} is not an entry of `acl`, {_EXAMPLE}.")

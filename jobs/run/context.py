@@ -70,7 +70,16 @@ def transfer_for(execution: Execution) -> Transfer:
         mark=salted_hmac("motion.mark", ends).hexdigest()[:8],
         keep_permissions=job.permissions == Job.Permissions.SOURCE,
         scripted=bool(job.script_id or written.frozen.get("scripted")),
+        anonymises=bool(book.routes) and _anonymises(book),
     )
+
+
+def _anonymises(book: Rulebook) -> bool:
+    # Imported here, since a plain copy has no use for it.
+    from jobs.rules.rule import Rule
+
+    specs = (spec for route in book.routes if route.enabled for _, spec in route.attributes)
+    return any(Rule(spec).conceals for spec in specs)
 
 
 def open_target(connector: Connector, tag: str, job: Job, transfer: Transfer) -> Target:

@@ -55,7 +55,7 @@ def excess(source: Mapping[str, Value], target: Mapping[str, Value]) -> str | No
     mode, allowed = target["mode"], wanted_mode(source, Reach.of(target))
     if mode & ~allowed & (stat.S_IRWXG | stat.S_IRWXO):
         return f"mode ({mode:o} is more open than {allowed:o})"
-    if source["gid"] != target["gid"] and mode & _shared(allowed) != mode & 0o077:
+    if source.get("gid") != target["gid"] and mode & _shared(allowed) != mode & 0o077:
         return f"group ({target['gid']}, not {source['gid']})"
     lists = [facts.get("xattrs", {}).get(ACCESS_ACL) for facts in (source, target)]
     return "access list" if lists[0] != lists[1] and mode & 0o077 else None

@@ -22,12 +22,12 @@ def as_file(item: Item, unshaped: Item, *, from_files: bool) -> Item:
         )
     facts, given = unshaped.attributes, item.attributes
     changed = {
-        name: given[name] for name in _PERMISSIONS if given.get(name) not in (None, facts[name])
+        name: given[name] for name in _PERMISSIONS if given.get(name) not in (None, facts.get(name))
     }
     if changed or item.modified != unshaped.modified:
         facts = facts | {name: _checked(name, value, facts) for name, value in changed.items()}
         if item.modified != unshaped.modified:
-            del facts["mtime_ns"]
+            facts.pop("mtime_ns", None)
         if "mode" in changed:
             # The rule says who gets in, in place of the source's folders.
             facts["folder_access"] |= stat.S_IXGRP | stat.S_IXOTH

@@ -1,8 +1,9 @@
 """The adapter contract, on top of an archive."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from urllib.parse import unquote
 
 from connectors import values
 from connectors.adapter import Target
-from connectors.adapters.offline import disk, entries
+from connectors.adapters.offline import disk, entries, restrictions
 from connectors.adapters.offline.archive import LATEST, Archive, tag_of
 from connectors.adapters.offline.index import Index
 from connectors.adapters.offline.ledger import Damage
@@ -94,7 +95,9 @@ class OfflineAdapter(Target):
         return line
 
     def describe(self) -> Description:
-        return self.transfer.source if self.transfer else self._snapshot.header().description
+        if self.transfer:
+            return restrictions.described(self.transfer)
+        return self._snapshot.header().description
 
     def store(self) -> Store:
         path = str(self._archive.path)
@@ -180,6 +183,10 @@ class OfflineAdapter(Target):
     def place(self, change: Change) -> str:
         return change.item.id
 
+    def keeps_anyway(self) -> Collection[str]:
+        assert self.transfer is not None
+        return restrictions.kept_names(self.transfer)
+
     def find(self, ids: Sequence[str]) -> dict[str, Item]:
         index = self._entries()
         return {id: entry.item() for id in ids if (entry := index.get(id))}
@@ -192,7 +199,12 @@ class OfflineAdapter(Target):
 
     def compare(self, change: Change) -> list[str]:
         held = self._full(self._entries(), (change.existing or change.item).id)
-        return entries.differences(change.item, held, container=held.type in self._containers)
+        return entries.differences(
+            self._kept(change), held, container=held.type in self._containers
+        )
+
+    def _kept(self, change: Change) -> Item:
+        return restrictions.kept(change, self.transfer) if self.transfer else change.item
 
     @cached_property
     def _containers(self) -> set[str]:
@@ -216,19 +228,19 @@ class OfflineAdapter(Target):
     def begin(self) -> None:
         with self._writing() as transfer:
             self._check_target()
-            self._snapshot.begin(transfer)
+            self._snapshot.begin(replace(transfer, source=self.describe()))
 
     def write(self, changes: Sequence[Change]) -> list[Written | ItemError]:
         with self._writing() as transfer:
             part = self._part(transfer)
-            return [self._stage(part, change.item) for change in changes]
+            return [self._stage(part, change) for change in changes]
 
     def write_cycle(self, changes: Sequence[Change]) -> list[Written | ItemError]:
         with self._writing() as transfer:
             part = self._part(transfer)
             savepoint, results = part.savepoint(), []
             for change in changes:
-                results.append(result := self._stage(part, change.item))
+                results.append(result := self._stage(part, change))
                 if isinstance(result, ItemError):
                     part.roll_back(savepoint)
                     text = f"{change.item.id!r}, in the same cycle, failed: {result}"
@@ -242,9 +254,10 @@ class OfflineAdapter(Target):
             self._staged = kind(disk.staging_path(self._snapshot.path, transfer.mark))
         return self._staged
 
-    def _stage(self, part: StagedPart, item: Item) -> Written | ItemError:
+    def _stage(self, part: StagedPart, change: Change) -> Written | ItemError:
         savepoint = part.savepoint()
         try:
+            item = self._kept(change)
             stamp = entries.stage(item, part, container=item.type in self._containers)
         except BaseException as error:
             part.roll_back(savepoint)
