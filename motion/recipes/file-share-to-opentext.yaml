@@ -5,7 +5,8 @@
 #
 # A file that everybody may read gets the permissions of its new folder. Any other file fails
 # until a rule says who may read it, so that none becomes more open. A name with a colon, which
-# Content Server refuses, gets a dash.
+# Content Server refuses, gets a dash. In a rule's path %2F is a slash, so the rule also escapes
+# a name that has those three characters.
 #
 # Next:
 #   export OPENTEXT_PASSWORD=...
@@ -43,7 +44,7 @@ rule_sets:
       # - name: personnel
       #   when: path = '/Personnel' OR path LIKE '/Personnel/%'
       #   attributes:
-      #     path: Replace(path, ':', '-')
+      #     path: ReplaceStringRegex(Replace(path, ':', '-'), '%(?=(25)*2F)', '%25')
       #     ACLs: {value: "ACL#Human Resources#See|SeeContents"}
 
       # To fill a category, run `motion types read content-server`, which lists their names.
@@ -52,12 +53,12 @@ rule_sets:
       #   type: opentext_document
       #   categories: [Contract-44632]
       #   attributes:
-      #     path: Replace(path, ':', '-')
+      #     path: ReplaceStringRegex(Replace(path, ':', '-'), '%(?=(25)*2F)', '%25')
       #     Customer: GetPathLevel(path, '/', 2)
 
       - name: everything else
         attributes:
-          path: Replace(path, ':', '-')
+          path: ReplaceStringRegex(Replace(path, ':', '-'), '%(?=(25)*2F)', '%25')
 
 jobs:
   import-share:

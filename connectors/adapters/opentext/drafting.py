@@ -70,6 +70,8 @@ class Drafter:
         draft = Draft(self._subtype(kind, given), name, folders, user=given.one("ImpersonateUser"))
         if names[-1] != spelt[-1]:
             draft.altered.append("Its name is without the spaces at its ends.")
+        if "/" in name and "%2F" in source.name and not self.from_opentext:
+            draft.notes.append("The %2F in its name is a slash here. A rule's %252F would keep it.")
         draft.origin = origin(self.server, item.created, item.modified, item.creator)
         draft.wish = self._wish(change, given, draft.altered)
         draft.shortcuts = [
