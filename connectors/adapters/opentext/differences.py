@@ -52,4 +52,17 @@ def in_all(
         names.append("content")
     elif version and renditions.differing(writer.server, node, version.renditions):
         names.append("rendition")
+    if draft.children is not None:
+        names += _in_compound(writer, node, draft)
+    return names
+
+
+def _in_compound(writer: Writer, compound: Node, draft: Draft) -> list[str]:
+    held = {each.get("original_id") or each["id"] for each in writer.tree.listing(compound.id)}
+    names = ["Children"] * (not held.issuperset(draft.children or ()))
+    if draft.master:
+        id = writer.tree.child(compound.id, compound["name"])
+        master = writer.nodes.get(id) if id else None
+        if not master or writer.versions.lacks(master, 0, draft.master):
+            names.append("content")
     return names
