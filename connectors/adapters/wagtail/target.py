@@ -53,7 +53,7 @@ class WagtailAdapter(WagtailSource, Target):
             return f"{PAGE}:{number}"
         model = self._placing.model(change)
         if model.kind != PAGE:
-            return self._twins.offer(change, model)
+            return self._twins.offer(change, model, self.transfer)
         home = self.transfer and self.transfer.source.metadata.get("home")
         return page_like(change, self._placing, is_home=change.item.id == home)
 

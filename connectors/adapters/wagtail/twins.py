@@ -10,7 +10,7 @@ from connectors.adapters.wagtail.schema import PAGE, Model
 from connectors.item import Item, Reference, Unseen
 from connectors.spool import open_spool
 from connectors.values import dumps, fingerprint, loads
-from connectors.writing import Change
+from connectors.writing import Change, Transfer
 
 _TEXTS = ("text", "rich")
 _TABLE = "CREATE TABLE twins (mark, position, id, facts, taker, PRIMARY KEY (mark, position))"
@@ -35,7 +35,7 @@ class Twins:
         self._scan, self._spool = scan, open_spool(_TABLE)
         self._listed: set[tuple[str, ...]] = set()
 
-    def offer(self, change: Change, model: Model) -> str | None:
+    def offer(self, change: Change, model: Model, transfer: Transfer | None) -> str | None:
         """Each is offered to one item only, so that equal items find one each."""
         item = change.item
         if model.is_medium:
@@ -48,7 +48,7 @@ class Twins:
         mark = fingerprint([model.kind, names, mark_of(values, names)])
         query = "SELECT rowid, id, facts FROM twins WHERE mark = ? AND coalesce(taker, ?2) = ?2"
         for row, id, facts in self._spool.execute(f"{query} ORDER BY position", [mark, item.id]):
-            if _fits(change, model, Item.from_record(loads(facts))):
+            if _fits(change, model, Item.from_record(loads(facts)), transfer):
                 self._spool.execute("UPDATE twins SET taker = ? WHERE rowid = ?", [item.id, row])
                 return str(id)
         return None
@@ -67,11 +67,11 @@ class Twins:
         self._listed.add((model.kind, *names))
 
 
-def _fits(change: Change, model: Model, held: Item) -> bool:
+def _fits(change: Change, model: Model, held: Item, transfer: Transfer | None) -> bool:
     if not model.is_medium:
         keys = ((name, to) for name, to in change.item.references if name in model.keys)
         return all((name, change.links.get(to)) in held.references for name, to in keys)
-    if held.approval_status == PRIVATE and not access.is_private_medium(change):
+    if held.approval_status == PRIVATE and not access.is_private_medium(change, transfer):
         return False
     # A locked file cannot be compared.
     return not is_locked(held) and media.has_name(held, change)
