@@ -42,6 +42,10 @@ class Unsure(Retry):
     """The write may have happened: its reply was lost. Motion looks before it writes again."""
 
 
+class LeftInPlace(ItemError):
+    """An update failed, but the copy is where it belongs, so what requires it need not wait."""
+
+
 class Conflict(ItemError):
     """The target changed between the decision and the write, so it was left alone."""
 

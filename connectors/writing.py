@@ -1,6 +1,6 @@
 """What passes between the engine and a target."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -59,6 +59,9 @@ class Change:
     retired: Sequence[str] = ()
     # For a full item whose source has bodies. Without `converts_bodies` it is applied already.
     translation: "Translation | None" = None
+    # With `versions`, where the source has lists: gives the target ids of those earlier versions
+    # that the source still has, and shows to all who may read this item.
+    open_versions: Callable[[], Collection[str]] | None = None
 
 
 @dataclass(slots=True)

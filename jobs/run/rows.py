@@ -8,7 +8,7 @@ from operator import add, attrgetter
 from typing import TYPE_CHECKING, Any
 
 from connectors import sql, values
-from connectors.errors import Conflict, ItemError, Unsupported
+from connectors.errors import Conflict, ItemError, LeftInPlace, Unsupported
 from connectors.item import HIDDEN, Item
 from connectors.text import escape, unescape
 from connectors.writing import Change
@@ -158,7 +158,7 @@ class Row:
             self.end(Status.SKIPPED, note=str(error))
         else:
             status = Status.CONFLICT if isinstance(error, Conflict) else Status.FAILED
-            self.end(status, error=str(error), blocks=True)
+            self.end(status, error=str(error), blocks=not isinstance(error, LeftInPlace))
             self.step = step
 
 

@@ -17,7 +17,7 @@ from connectors.models import CatalogItem
 from connectors.text import escape, unescape
 from connectors.writing import Written
 from jobs.models import JobItem
-from jobs.run import clues, outcomes, readdressing, recording, retiring
+from jobs.run import clues, open_versions, outcomes, readdressing, recording, retiring
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers
 from jobs.run.completing import complete
@@ -141,6 +141,7 @@ class Writer:
             retiring.name_retired(due)
         if self.versions:
             due = self.versions.announce(due)
+            open_versions.offer(self.run, self.links, due)
         due = self._keep_originals(due)
         if self.run.reshapes:
             # Rules may have put any item inside any container.

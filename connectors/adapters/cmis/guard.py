@@ -9,7 +9,7 @@ from connectors.adapters.cmis import acls, forms
 from connectors.adapters.cmis.acls import Ace, Acl, Grants
 from connectors.adapters.cmis.drafts import OWN_ACES
 from connectors.adapters.cmis.tree import Node, Tree
-from connectors.documents import access, permissions
+from connectors.documents import access, narrowing, permissions
 from connectors.documents.permissions import ACL, DENY, Entry
 from connectors.errors import ItemError
 from connectors.writing import Change, Transfer
@@ -68,6 +68,32 @@ class Guard:
             return False
         acl = _acl_of(node)
         return bool(self._excess(acl.aces) or acls.beyond(self.grants, acls.grants_of(acl.aces)))
+
+    def is_exceeded(self, node: Node) -> bool:
+        return self.entries is not None and bool(self._excess(_acl_of(node).aces))
+
+    def adds_readers(self, node: Node) -> bool:
+        if self.entries is None:
+            return False
+        principals, held = self.acls.principals, self.acls.entries(_acl_of(node).aces)
+        coming = narrowing.new_readers(held, self.entries)
+        return not all(principals.is_exempt(principals.id_of(entry)) for entry in coming)
+
+    def stay_within(self, node: Node) -> bool:
+        """Give nobody more than they have on the node. Returns whether anybody gets less for it."""
+        if self.entries is None:
+            return False
+        acl = _acl_of(node)
+        withheld = acls.beyond(self.grants, acls.grants_of(acl.aces))
+        self.grants = acls.beyond(self.grants, withheld)
+        # It may not get the rest from a folder either.
+        lacking = {e[:3] for e in permissions.excess(self.entries, self.acls.entries(acl.aces))}
+        held = {entry[:3]: entry.rights for entry in self.acls.entries(acl.aces)}
+        self.entries = permissions.merged(
+            e._replace(rights=e.rights & held.get(e[:3], set())) if e[:3] in lacking else e
+            for e in self.entries
+        )
+        return bool(withheld)
 
     def admit(self, folder: Node, node: Node | None = None) -> None:
         """Raise unless the item may inherit from this folder. `node` is about to move there."""

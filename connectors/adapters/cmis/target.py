@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from connectors.adapter import Target
-from connectors.adapters.cmis import acls, deleting, drafts, placing, recognising
+from connectors.adapters.cmis import acls, closing, deleting, drafts, placing, recognising
 from connectors.adapters.cmis.browser import ALFRESCO
 from connectors.adapters.cmis.items import checksum_of, content_of, digest_of, item_of
 from connectors.adapters.cmis.schema import BASES, TYPE
@@ -13,10 +13,10 @@ from connectors.adapters.cmis.source import CmisSource
 from connectors.adapters.cmis.tree import Node
 from connectors.adapters.cmis.writer import Write
 from connectors.description import Capabilities
-from connectors.documents import permissions
+from connectors.documents import narrowing, permissions
 from connectors.documents.permissions import ACL, EVERYONE, READ, USER, Entry
 from connectors.documents.vocabulary import DOCUMENT, FOLDER
-from connectors.errors import Conflict, ItemError, Retry, Stop
+from connectors.errors import Conflict, ItemError, Retry, Stop, Unsupported
 from connectors.item import Item
 from connectors.writing import Change, Transfer, Written
 
@@ -153,7 +153,25 @@ class CmisAdapter(CmisSource, Target):
 
     def write(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
         self.tree.forget()
-        return [self._outcome(change, self.transfer) for change in changes]
+        return [self._closed(each, self._outcome(each, self.transfer)) for each in changes]
+
+    def _closed(self, change: Change, result: Written | ItemError) -> Written | ItemError:
+        """Where a write has failed, the copy keeps no more access than it should."""
+        assert self.transfer is not None
+        if isinstance(result, Written | Conflict | Retry | Unsupported):
+            return result
+        held, known = change.existing, placing.follows(change)
+        ceiling = narrowing.ceiling(change, self.transfer)
+        if ceiling is None or not (id := held.id if held else known and known[0]):
+            return result
+        try:
+            self.tree.forget()
+            found = self._locate(id)
+            outcome = closing.narrow(found[0], change, self.transfer, ceiling) if found else ""
+        except ItemError as fault:
+            outcome = f"{narrowing.STILL_OPEN} {fault}"
+        self.tree.forget()
+        return narrowing.failure(change, result, outcome)
 
     def restore(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
         """What was deleted comes back under a new id."""

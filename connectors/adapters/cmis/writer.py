@@ -9,7 +9,7 @@ from connectors.adapters.cmis.guard import Guard, TooOpen
 from connectors.adapters.cmis.relating import Ties
 from connectors.adapters.cmis.schema import NAME, TYPE
 from connectors.adapters.cmis.tree import LABEL, LENGTH, Node, Tree, id_of
-from connectors.documents import vocabulary
+from connectors.documents import narrowing, vocabulary
 from connectors.documents.vocabulary import VERSION_COMMENT, VERSION_LABEL, VERSION_MAJOR
 from connectors.errors import ItemError, Retry, Unsure
 from connectors.item import Attachment
@@ -136,6 +136,7 @@ class Write:
     def _update(self, node: Node, *, is_next: bool) -> Node:
         if node.is_folder != self.draft.is_folder:
             raise ItemError("A folder cannot become a document, nor a document a folder.")
+        self._require_open_versions(node)
         self.guard.narrow(node)
         node = versioning.release(node)
         if self.is_original and self.change.existing and not node.is_folder:
@@ -148,12 +149,27 @@ class Write:
             node = self._change("update", node, fields)
         return self._finish(node)
 
+    def _require_open_versions(self, node: Node) -> None:
+        """A document's list goes for all its versions."""
+        if node.is_folder or not (node.is_versionable and self.change.open_versions):
+            return
+        if self.guard.adds_readers(node):
+            fit = self.change.open_versions()
+            narrowing.require_none_closed(
+                [
+                    str(version.get(LABEL) or ordinal)
+                    for ordinal, version in enumerate(node.history, 1)
+                    if items.item_of(node, ordinal).id not in fit and not self._holds(node, ordinal)
+                ]
+            )
+
     def _take_back(self, node: Node) -> Node:
         count = vocabulary.ordinal_of(self.item)
         try:
             return versioning.trim(node, count)
         except Fault as fault:
             self.altered.append(f"The versions after the first {count} are left. {fault}")
+            self.altered += [narrowing.KEPT_CLOSED] * self.guard.stay_within(node)
             return versioning.release(self.tree.require(node.id))
 
     def _move(self, node: Node) -> Node:

@@ -1,6 +1,6 @@
 """A node's permissions: those that it should have, and setting them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -51,6 +51,17 @@ def beyond(held: Rights, wanted: Rights) -> set[int]:
     """The ids of those who may do more than is wanted. Public access has id 0."""
     public = wanted.get(_EVERYONE, _NONE)
     return {who.id for who, given in held.items() if given - public - _of(who.id, wanted)}
+
+
+def within(rights: Rights, allowed: Mapping[int, frozenset[str]]) -> Rights:
+    """As much of `rights` as is allowed to each id, or to the public."""
+    public = allowed.get(0, _NONE)
+    left = {who: given & (allowed.get(who.id, _NONE) | public) for who, given in rights.items()}
+    return {who: given for who, given in left.items() if given}
+
+
+def by_id(rights: Rights) -> dict[int, frozenset[str]]:
+    return {who.id: _of(who.id, rights) for who in rights}
 
 
 def same(held: Rights, wanted: Rights) -> bool:

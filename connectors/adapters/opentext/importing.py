@@ -3,15 +3,17 @@
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from connectors.adapters.opentext import companions, differences, times
+from connectors.adapters.opentext import closing, companions, differences, times
 from connectors.adapters.opentext.draft import Draft
 from connectors.adapters.opentext.drafting import Drafter
+from connectors.adapters.opentext.given import Given
 from connectors.adapters.opentext.items import Items, split_id
 from connectors.adapters.opentext.nodes import MODIFIED, Node
 from connectors.adapters.opentext.placing import Places, previous_in
 from connectors.adapters.opentext.vocabulary import CHILDREN
 from connectors.adapters.opentext.writer import Writer
-from connectors.errors import Conflict, ItemError, Retry, Unsure
+from connectors.documents import narrowing
+from connectors.errors import Conflict, ItemError, Retry, Unsupported, Unsure
 from connectors.item import Item
 from connectors.writing import Change, Written
 
@@ -38,6 +40,24 @@ class Importer:
         return Unsure(fault, after)
 
     def write(self, change: Change, told: Collection[str]) -> Written:
+        """Where it fails, a node that it has already keeps no more access than it should."""
+        try:
+            return self._write(change, told)
+        except (Conflict, Retry, Unsupported):
+            raise
+        except ItemError as error:
+            ceiling = narrowing.ceiling(change, self.drafter.transfer)
+            if ceiling is None or any(Given(change.item.attributes).many("ACLs")):
+                raise
+            held = change.existing
+            if not (
+                node := self.items.node_of(held.id) if held else self.places.document_of(change)
+            ):
+                raise
+            outcome = closing.narrow(self.writer.server, node, ceiling)
+            raise narrowing.failure(change, error, outcome) from None
+
+    def _write(self, change: Change, told: Collection[str]) -> Written:
         item, writer = change.item, self.writer
         draft = self.drafter.of(change, told)
         if item.version_of:
@@ -50,6 +70,7 @@ class Importer:
         if node and number and self._is_settled(change, node, number, draft):
             return self.result(node, number, draft, is_written=False)
         if node := node or self.places.document_of(change):
+            closing.require_open_versions(writer, node, draft, change)
             node = writer.update(node, draft, previous_in(change, node), moves=not item.version_of)
         else:
             node = writer.create(draft)
