@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from connectors import values
-from connectors.adapters.opentext import nodes, part_originals, renditions, tree
+from connectors.adapters.opentext import access, nodes, part_originals, renditions, tree
 from connectors.adapters.opentext.access import Wish
 from connectors.adapters.opentext.draft import Draft, Version
 from connectors.adapters.opentext.drafting import origin
@@ -14,6 +14,7 @@ from connectors.adapters.opentext.nodes import Node, Who
 from connectors.adapters.opentext.placing import previous_in
 from connectors.adapters.opentext.uploads import File
 from connectors.adapters.opentext.vocabulary import ORIGINAL, RECORD_DETAILS
+from connectors.documents import narrowing
 from connectors.documents import vocabulary as shared
 from connectors.errors import Conflict, ItemError
 from connectors.http import Rejected
@@ -75,14 +76,24 @@ def _rewound(importer: Importer, node: Node, change: Change, draft: Draft) -> No
     if previous or not shared.referred(change.item, shared.PREVIOUS_VERSION):
         own += [number for number in node.numbers if number > previous]
     if not (own and draft.version and writer.versions.holds(node, own[0], draft.version)):
+        _keep_closed(node, draft)
         return node
     for number in reversed([each for each in node.numbers if each > own[0]]):
         try:
             session.send("DELETE", f"{node.url}/versions/{number}")
         except Rejected as error:
             draft.altered.append(f"Version {number} is left, and the original follows it. {error}")
+            _keep_closed(node, draft)
             break
     return writer.nodes.require(node.id)
+
+
+def _keep_closed(node: Node, draft: Draft) -> None:
+    """The versions that stay must not get the original's readers."""
+    if node.versions and draft.wish:
+        rights = access.within(draft.wish.rights, access.by_id(node.rights or {}))
+        draft.altered += [narrowing.KEPT_CLOSED] * (rights != draft.wish.rights)
+        draft.wish = Wish(rights, "exact")
 
 
 def _require_original(importer: Importer, node: Node, item: Item, draft: Draft) -> None:
