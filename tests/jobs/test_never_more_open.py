@@ -3,11 +3,14 @@
 from contextlib import ExitStack
 
 import pytest
+from werkzeug import Response
 
+from connectors.adapters.cmis.browser import Browser
 from connectors.models import Connector
+from jobs.undo.operations import undo
 from tests.connectors.adapters.cmis.conftest import cmis
 from tests.connectors.adapters.opentext.driving import settings_of
-from tests.doubles.opentext import ALL, READ, ContentServer
+from tests.doubles.opentext import ALL, READ, ContentServer, Type
 from tests.jobs.conftest import by_id
 from tests.jobs.rulesets import route, rule_set
 
@@ -78,3 +81,112 @@ def test_a_private_file_stays_so_through_an_archive(otcs, share, engine, tmp_pat
     assert engine.run(name="back", source="target", target="folder").status == "completed"
     modes = {path.name: path.stat().st_mode & 0o777 for path in folder.iterdir()}
     assert modes == {"open": 0o644, "closed": 0o600}
+
+
+def test_a_list_that_cannot_be_set_still_shuts_out_whom_it_drops(otcs, engine):
+    source, target = otcs("source"), otcs("target")
+    nodes = [source.add("/f", acl=BOTH), source.add("/f/d", b"1", b"2", acl=BOTH)]
+    engine.run()
+    for node in nodes:
+        source.set_acl(node, ANN | {"newcomer": READ})
+    errors = by_id(engine.run(), "error")
+    assert "has lost the access" in errors[str(nodes[0].id)]
+    for path in ("/f", "/f/d"):
+        assert {"ann", "bob"} & {*target.who_may("see", target.at(path))} == {"ann"}
+    target.add_user("newcomer")
+    assert engine.run().status == "completed"
+    assert "newcomer" in target.who_may("see_contents", target.at("/f/d"))
+
+
+def test_a_file_that_is_closed_later_is_closed_on_the_target(otcs, share, engine):
+    target = otcs("target")
+    engine.run()
+    assert "guest" in target.who_may("see", target.at("/open"))
+    (share / "open").chmod(0o600)
+    assert "has lost the access" in by_id(engine.run(), "error")["open"]
+    assert "guest" not in target.who_may("see", target.at("/open"))
+
+
+@pytest.fixture
+def alfresco(cmis):
+    server = cmis("target", "alfresco")
+    server.repository.users |= {"Admin", "ann", "bob"}
+    return server
+
+
+def bob_reads(server):
+    return "bob" in server.repository.readers(server.repository.at("/Library/d"))
+
+
+def test_cmis_shuts_out_whom_a_failed_list_drops(otcs, alfresco, engine):
+    source = otcs("source")
+    document = source.add("/d", b"1", b"2", acl=BOTH)
+    engine.run()
+    assert bob_reads(alfresco)
+    source.set_acl(document, ANN | {"newcomer": READ})
+    assert "has lost the access" in str(by_id(engine.run(), "error"))
+    assert not bob_reads(alfresco)
+    alfresco.repository.users.add("newcomer")
+    source.set_acl(document, BOTH | {"newcomer": READ})
+    assert engine.run().status == "completed"
+    assert bob_reads(alfresco)
+
+
+def test_a_draft_is_not_opened_with_its_document(otcs, alfresco, engine):
+    source = otcs("source")
+    document = source.add("/d", type=Type.DOCUMENT, advanced=True, acl=BOTH)
+    source.add_version(document, b"draft")
+    source.add_version(document, b"published", major=True)
+    assert "would open version" in by_id(engine.run(), "error")[str(document.id)]
+    assert not bob_reads(alfresco)
+
+
+def test_a_version_that_the_source_has_removed_is_not_opened(otcs, engine):
+    source, target = otcs("source"), otcs("target")
+    redacted, whole = source.add("/r", b"secret", acl=ANN), source.add("/w", b"1", b"2", acl=ANN)
+    engine.run()
+    for document in (redacted, whole):
+        source.add_version(document, b"3")
+        source.add_version(document, b"4")
+        source.set_acl(document, BOTH)
+    del redacted.versions[0]
+    assert "would open version 1" in str(by_id(engine.run(), "error"))
+    assert "bob" not in target.ever_read(b"secret")
+    assert "bob" in target.who_may("see_contents", target.at("/w"))
+
+
+def narrow_and_add_a_secret(source, engine):
+    document = source.add("/d", b"open", acl=BOTH)
+    engine.run()
+    source.set_acl(document, ANN)
+    source.add_version(document, b"secret")
+    return engine.run()
+
+
+def test_an_undo_does_not_open_a_version_that_stays(otcs, engine):
+    source, target = otcs("source"), otcs("target")
+    delta = narrow_and_add_a_secret(source, engine)
+    refusal = Response('{"error": "It is a record"}', 500, content_type="application/json")
+    target.fail("DELETE .*/versions/", refusal, times=9)
+    undone = engine.then(undo, delta)
+    assert "Later versions stay" in str(list(undone.items.values_list("note", "error")))
+    assert "bob" not in target.ever_read(b"secret")
+
+
+def test_nor_does_it_in_cmis(otcs, alfresco, engine, monkeypatch):
+    delta = narrow_and_add_a_secret(otcs("source"), engine)
+    post = Browser.post
+
+    def refuse_deletes(browser, action, id, *more):
+        return post(browser, action, "missing" if action == "delete" else id, *more)
+
+    monkeypatch.setattr(Browser, "post", refuse_deletes)
+    undone = engine.then(undo, delta)
+    assert "Later versions stay" in str(list(undone.items.values_list("note", "error")))
+    assert not bob_reads(alfresco)
+
+
+def test_a_private_file_does_not_go_to_alfrescos_importer(share, engine, tmp_path):
+    engine.connect("target", "alfresco-bulk", path=tmp_path / "bulk")
+    assert by_id(engine.run()) == {"open": "imported", "closed": "failed"}
+    assert not list((tmp_path / "bulk").glob("closed*"))

@@ -61,10 +61,12 @@ class Draft:
     def of(cls, change: Change, file_name: str, transfer: Transfer) -> Self:
         """Raises ItemError for what Alfresco would import wrongly."""
         item, from_files, draft = change.item, access.is_of_files(transfer.source), cls()
-        if not from_files and access.is_closed(change, transfer):
+        if access.is_closed(change, transfer):
+            left = " Its earlier copy is still there, and Alfresco would not restrict it."
             raise ItemError(
                 "It is restricted at the source, and this layout cannot tell Alfresco so. "
                 + access.REMEDY
+                + left * bool(change.existing)
             )
         left_out = NOT_PROPERTIES | OF_FILES if from_files else NOT_PROPERTIES
         given = {key: getattr(item, name) for key, name in FIELDS.items() if key != NAME}

@@ -153,7 +153,8 @@ def test_narrower_modes_reach_the_versions_that_updates_left(engine, ends):
         make_tree(source, {"a": text})
         engine.run()
     (source / "a").chmod(0o600)
-    engine.run()
+    assert "Its earlier copy is still there" in by_id(engine.run(), "error")["a"]
+    engine.run(rules=rule_set(route(attributes={"acl": "'allow:everyone::read'"})))
     assert [mode(path) for path in target.iterdir()] == [0o600] * 4
 
 
