@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from connectors.errors import Refused
-from tests.connectors.adapters.wxr.exports import medium, meta, named, post, term, xml
+from tests.connectors.adapters.wxr.exports import element, medium, meta, named, post, term, xml
 from tests.jobs.conftest import by_id
 from tests.jobs.memory import MemoryAdapter
 from tests.wxr_media import make_uploads
@@ -71,3 +71,27 @@ def test_a_part_of_a_site_deletes_only_what_the_same_part_had(sync):
         execution = sync(*part)
         assert "delete" not in by_id(execution, "action").values()
     assert by_id(sync(*may[:2]), "action") == {"post:5": "delete"}
+
+
+def test_the_pieces_of_a_split_export_delete_nothing_of_each_other(sync):
+    child = post(6, type="page", post_parent=5)
+    errors = by_id(sync(*TERMS, child), "error")
+    assert "page:5" in errors["page:6"]
+    for piece in ([post(5, type="page")], [post(7)], [child]):
+        execution = sync(*TERMS, *piece)
+        assert "delete" not in by_id(execution, "action").values()
+        assert not any(by_id(execution, "error").values())
+
+
+def test_terms_and_authors_keep_their_ids_in_an_export_that_only_names_them(sync):
+    ana = element("wp:author", author_id=7, author_login="ana", author_email="a@example.invalid")
+    local = term(9, "local", term_parent="news", term_description="Near")
+    old, new = (post(n, named("local"), creator="ana") for n in (3, 4))
+    sync(ana, *TERMS, local, old)
+    sync(post(5, type="page"))
+    actions = by_id(sync(old, new), "action")
+    assert {id: action for id, action in actions.items() if action} == {
+        "post:4": "create",
+        "category:~local": "update",
+        "user:~ana": "update",
+    }
