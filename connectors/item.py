@@ -29,7 +29,7 @@ COLUMNS = {
 }
 _OPTIONAL = (
     *(name for name in COLUMNS.values() if name not in ("id", "type", "name")),
-    *("whole", "deferred", "categories", "addresses"),
+    *("whole", "sketch", "deferred", "categories", "addresses"),
 )
 # What Motion stores and shows in place of a sensitive value.
 HIDDEN = "(hidden)"
@@ -114,6 +114,8 @@ class Item:
     # What bodies call it, beside its id: each absolute URL, or `kind:number`, with its role. That
     # is `page`, `file`, `file 300x200` for a scaled copy, or `id`. The first of a role is the best.
     addresses: dict[str, str] | None = None
+    # The source has little more than its name. A catalog that knows the item keeps what it knows.
+    sketch: bool = False
     body: Body | None = None
     attachments: list[Attachment] = field(default_factory=list)
 

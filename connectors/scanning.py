@@ -200,6 +200,8 @@ class _Scanner:
             for row in sql.fetch(CatalogItem, fields, "key", keys, catalog=catalog.pk)
             if row[2] != State.DELETED
         }
+        sketched = [k for k, item in zip(keys, items, strict=True) if item.sketch and k in known]
+        kept = dict(sql.fetch(CatalogItem, ["key", "data"], "id", [known[k][0] for k in sketched]))
         rows, references, changed = [], [], []
         for key, item in zip(keys, items, strict=True):
             if key in known:
@@ -210,6 +212,8 @@ class _Scanner:
                         "Each item needs an id of its own."
                     )
                 seen[pk - base] = True
+                if key in kept:
+                    item = Item.from_record(values.loads(kept[key]))
                 if state == State.PRESENT and (
                     before == values.dumps(item.record())
                     if full

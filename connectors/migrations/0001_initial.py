@@ -1,10 +1,12 @@
-import connectors.models.fields
+import uuid
+
 import django.core.validators
 import django.db.models.deletion
 import simple_history.models
-import uuid
 from django.conf import settings
 from django.db import migrations, models
+
+import connectors.models.fields
 
 
 class Migration(migrations.Migration):

@@ -1,12 +1,14 @@
-import connectors.models.fields
+import uuid
+
 import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.datetime
 import django.utils.timezone
 import simple_history.models
-import uuid
 from django.conf import settings
 from django.db import migrations, models
+
+import connectors.models.fields
 
 
 class Migration(migrations.Migration):

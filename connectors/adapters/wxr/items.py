@@ -41,7 +41,10 @@ class Items:
         if entry.family == "post" and entry.kind == MEDIUM:
             return self._medium(entry)
         makers = {"post": self._post, "term": self._term, "user": self._user}
-        return makers.get(entry.family, self._comment)(entry), None
+        item = makers.get(entry.family, self._comment)(entry)
+        is_only_named = entry.family in ("term", "user") and entry.part is not None
+        item.sketch = is_only_named and self._index.outline.is_partial
+        return item, None
 
     def _post(self, entry: Entry) -> Item:
         post = self._index.export.at(entry.place)

@@ -83,15 +83,11 @@ def test_the_pieces_of_a_split_export_delete_nothing_of_each_other(sync):
         assert not any(by_id(execution, "error").values())
 
 
-def test_terms_and_authors_keep_their_ids_in_an_export_that_only_names_them(sync):
+def test_terms_and_authors_stay_as_they_are_through_an_export_that_only_names_them(sync):
     ana = element("wp:author", author_id=7, author_login="ana", author_email="a@example.invalid")
     local = term(9, "local", term_parent="news", term_description="Near")
     old, new = (post(n, named("local"), creator="ana") for n in (3, 4))
     sync(ana, *TERMS, local, old)
     sync(post(5, type="page"))
     actions = by_id(sync(old, new), "action")
-    assert {id: action for id, action in actions.items() if action} == {
-        "post:4": "create",
-        "category:~local": "update",
-        "user:~ana": "update",
-    }
+    assert {id: action for id, action in actions.items() if action} == {"post:4": "create"}
