@@ -29,7 +29,7 @@ COLUMNS = {
 }
 _OPTIONAL = (
     *(name for name in COLUMNS.values() if name not in ("id", "type", "name")),
-    *("whole", "deferred", "categories", "addresses", "version_of"),
+    *("whole", "sketch", "deferred", "categories", "addresses", "version_of"),
 )
 # What Motion stores and shows in place of a sensitive value.
 HIDDEN = "(hidden)"
@@ -117,6 +117,8 @@ class Item:
     # For an earlier version of a document: the document's id. The document is its own newest
     # version, and each version has a strong reference to the one before.
     version_of: str | None = None
+    # The source has little more than its name. A catalog that knows the item keeps what it knows.
+    sketch: bool = False
     body: Body | None = None
     attachments: list[Attachment] = field(default_factory=list)
 
