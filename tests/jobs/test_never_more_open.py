@@ -190,3 +190,13 @@ def test_a_private_file_does_not_go_to_alfrescos_importer(share, engine, tmp_pat
     engine.connect("target", "alfresco-bulk", path=tmp_path / "bulk")
     assert by_id(engine.run()) == {"open": "imported", "closed": "failed"}
     assert not list((tmp_path / "bulk").glob("closed*"))
+
+
+def test_a_folder_that_is_made_on_the_way_does_not_show_a_closed_name(otcs, engine):
+    source, target = otcs("source"), otcs("target")
+    source.add("/Layoffs", acl=ANN)
+    source.add("/Layoffs/d", b"1", acl=ANN)
+    moved = {"path": "Concatenate('/In', path)"}
+    engine.run(rules=rule_set(route(when="objecttypename = 'document'", attributes=moved)))
+    assert {"ann", "guest"} & {*target.ever_saw(target.at("/In/Layoffs"))} == {"ann"}
+    assert "guest" in target.who_may("see", target.at("/In"))

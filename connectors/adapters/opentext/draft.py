@@ -32,6 +32,8 @@ class Draft:
     name: str
     # The names of its folders, unless it has a `parent`.
     folders: list[str] = field(default_factory=list)
+    # Those named after a folder of the source. One that has to be made gets the item's `wish`.
+    borrowed: set[str] = field(default_factory=set)
     parent: int | None = None
     description: str | None = None
     # Under the server's names: its dates and author at the source, and where it leads.

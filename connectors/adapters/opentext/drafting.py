@@ -74,6 +74,9 @@ class Drafter:
             draft.notes.append("The %2F in its name is a slash here. A rule's %252F would keep it.")
         draft.origin = origin(self.server, item.created, item.modified, item.creator)
         draft.wish = self._wish(change, given, draft.altered)
+        if draft.wish and draft.wish.form == "list":
+            above = set(map(_letters, (source.path or "").split("/")[:-1])) - {""}
+            draft.borrowed = {each for each in folders if _letters(each) in above}
         draft.shortcuts = [
             list(map(tree.checked, tree.split(path))) for path in given.many("Shortcuts") if path
         ]
@@ -255,6 +258,11 @@ def origin(
     if author:
         found |= {"external_identity": author, "external_identity_type": "generic_userid"}
     return found
+
+
+def _letters(name: str) -> str:
+    """What is left of a name whatever a rule does to its case and punctuation."""
+    return "".join(filter(str.isalnum, name)).casefold()
 
 
 def _named(given: Given, label: str, name: str) -> str | None:

@@ -37,7 +37,8 @@ class Writer:
             raise ItemError(f"{folder['name']!r} is in its path, and is no folder.")
         return folder
 
-    def folder_at(self, names: list[str]) -> Node:
+    def folder_at(self, names: list[str], draft: Draft | None = None) -> Node:
+        """`draft` is what will lie in it."""
         id, missing = self.tree.walk(names)
         if missing and not self.options["auto_create_folders"]:
             raise ItemError(
@@ -45,7 +46,8 @@ class Writer:
                 "`auto_create_folders`."
             )
         for name in missing:
-            id = self.create_beside(Draft(nodes.FOLDER, name, parent=id)).id
+            wish = draft.wish if draft and name in draft.borrowed else None
+            id = self.create_beside(Draft(nodes.FOLDER, name, parent=id, wish=wish)).id
         return self.folder(id)
 
     def create_beside(self, draft: Draft) -> Node:
@@ -55,7 +57,7 @@ class Writer:
     def create(self, draft: Draft) -> Node:
         if draft.version:
             self.versions.require_sound(draft.version, None)
-        parent = self.folder(draft.parent) if draft.parent else self.folder_at(draft.folders)
+        parent = self._parent_for(draft)
         account, creator = self.session.account["id"], self.server.id_of(draft.user)
         inherited = access.passed_on(parent, creator)
         rights = draft.wish.on(inherited, inherited) if draft.wish else None
@@ -89,7 +91,7 @@ class Writer:
         is_due = version and self.versions.lacks(node, previous, version)
         parent = self.folder(node["parent_id"])
         if moves and not self.is_bound(node):
-            parent = self.folder(draft.parent) if draft.parent else self.folder_at(draft.folders)
+            parent = self._parent_for(draft)
         rights = self.rights_for(node, draft, parent)
         node = self._restrict(node, rights)
         wanted = {"description": draft.description, "url": draft.origin.get("url")}
@@ -143,6 +145,9 @@ class Writer:
             self.session.send(method, path, body)
             self.made = [id for id in self.made if path != f"v2/nodes/{id}"]
         self.forget()
+
+    def _parent_for(self, draft: Draft) -> Node:
+        return self.folder(draft.parent) if draft.parent else self.folder_at(draft.folders, draft)
 
     def _inherited(self, parent: Node, draft: Draft) -> Categories:
         kind = "document" if draft.version else "folder"

@@ -12,6 +12,7 @@ from connectors.item import Body, Item
 from jobs.undo.operations import undo
 from tests.connectors.adapters.alfresco_bulk.conftest import SIDECAR, Reading, lay_over, sidecar
 from tests.jobs.conftest import Crash, by_id
+from tests.jobs.rulesets import route, rule_set
 from tests.trees import contents, make_tree, mode, snapshot
 
 
