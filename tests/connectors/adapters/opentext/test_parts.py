@@ -10,15 +10,16 @@ def test_others_work_in_a_compound_is_safe_and_an_undo_restores_its_parts(migrat
     def bring(content, child, **fields):
         migration.put("book", content)
         migration.route(ruled("book", "opentext_compound", Children=f"ReferenceTo('{child}')"))
-        return migration.run(**fields)
+        return migration.run(type="sync", **fields)
 
     migration.put("one"), migration.put("two")
     bring(b"1", "one")
+    assert "deleted" not in migration.run(type="sync", mirror=True).counts
     master = server.at("/book/book")
     server.add("/book/theirs", type=Type.SHORTCUT, original_id=server.at("/one").id)
     server.add_version(master, b"theirs")
     before = server.tree()
-    assert by_id(bring(b"2", "two"))["book"] == "conflict"
+    assert by_id(bring(b"2", "two", mirror=False))["book"] == "conflict"
     assert server.tree() == before
 
     overwritten = bring(b"2", "two", conflict="overwrite")
