@@ -59,6 +59,8 @@ class Change:
     retired: Sequence[str] = ()
     # For a full item whose source has bodies. Without `converts_bodies` it is applied already.
     translation: "Translation | None" = None
+    # For `place`: the id that the item has, or last had, on the target.
+    linked: str | None = None
     # With `versions`, where the source has lists: gives the target ids of those earlier versions
     # that the source still has, and shows to all who may read this item.
     open_versions: Callable[[], Collection[str]] | None = None

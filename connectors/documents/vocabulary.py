@@ -1,5 +1,6 @@
 """The names of folders, documents, their versions and their parts."""
 
+from connectors import values
 from connectors.description import Attribute, ReferenceType
 from connectors.errors import ItemError
 from connectors.item import Attachment, Item
@@ -68,13 +69,18 @@ def referred(item: Item, reference: str) -> str | None:
     return next((to for type, to in item.references if type == reference), None)
 
 
-def version_id(document: str, ordinal: int) -> str:
-    """Ordinals count from 1."""
-    return f"{document}@{ordinal}"
+def version_id(document: str, number: int) -> str:
+    """The number stays when other versions are deleted. The order is in `previous_version`."""
+    return f"{document}@{number}"
+
+
+def number_for(key: str) -> int:
+    """For a version that its system knows by something else than a whole number."""
+    return 10**11 + int(values.fingerprint(key)[:16], 16) % (9 * 10**11)
 
 
 def split_version(id: str) -> tuple[str, int | None]:
-    """The document's id, and the ordinal if `id` is spelt like a version's."""
+    """The document's id, and the number if `id` is spelt like a version's."""
     document, _, ordinal = id.rpartition("@")
     if document and ordinal.isascii() and ordinal.isdigit():
         return document, int(ordinal)
@@ -82,7 +88,8 @@ def split_version(id: str) -> tuple[str, int | None]:
 
 
 def ordinal_of(item: Item) -> int:
-    """Which version of its document a source's item is. A document is its own newest."""
+    """Which version it is, if its source counts from 1 without gaps. Only a guess, for as long as
+    the version before it has no link."""
     previous = referred(item, PREVIOUS_VERSION)
     return (split_version(previous)[1] or 0) + 1 if previous else 1
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from connectors.documents.vocabulary import split_version
 from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.text import escape, unescape
@@ -74,12 +75,14 @@ class Decider:
         self.made: set[str] = set()
         # By place, the item of this batch to which the target first offered what is there.
         self.offered: dict[str, str] = {}
-        if self.target.capabilities.references:
+        if self.target.capabilities.references or self.target.capabilities.versions:
             self.links.look_up_references(row.item for row in rows)
 
     def decide(self, rows: Sequence[Row]) -> None:
         self.target.expect([row.item for row in rows if self._needs_place(row)])
         placed = [row for row in rows if self._place(row)]
+        if self.target.capabilities.versions and self.target.capabilities.chooses_ids:
+            placed = self._keep_out_of_other_documents(placed)
         found = self.target.find([row.target_id for row in placed if row.target_id])
         doubtful, unlinked = [], []
         for row in placed:
@@ -147,6 +150,8 @@ class Decider:
         unshaped = row.source if row.result else None
         change = row.change = Change(row.item, links=self.links.arrived, unshaped=unshaped)
         if not _is_as_written(row):
+            last = link or row.former_link
+            change.linked = unescape(last.target_id) if last else None
             try:
                 if row.result and row.result.exposes:
                     anonymity.require_unexposed(self.run, change, row.result.exposes)
@@ -162,6 +167,32 @@ class Decider:
             change.target_id, row.place = unescape(row.link.target_id), row.link.place
         row.target_id = change.target_id or ""
         return True
+
+    def _keep_out_of_other_documents(self, rows: list[Row]) -> list[Row]:
+        """A name offers the document that has it now, which may be about to move or leave."""
+        places = {
+            row.pk: self.run.place_of(split_version(row.target_id)[0])
+            for row in rows
+            if row.target_id and not row.link and row.source.type not in self.run.containers
+        }
+        occupants, names = self.links.at(places.values()), self.links.claimants(places.values())
+        free = []
+        for row in rows:
+            link, name = occupants.get(place := places.get(row.pk, "")), names.get(place)
+            is_own = escape(row.source.version_of or row.source.id) == name
+            if link and link.target_stamp and not is_own and self._gives_way(row, link, name):
+                # Or it would collide with the occupant, and keep that from moving.
+                row.target_id = row.place = ""
+            else:
+                free.append(row)
+        return free
+
+    def _gives_way(self, row: Row, occupant: LinkState, name: str | None) -> bool:
+        """`name` is the occupant's id at the source, unless it was deleted there."""
+        if name:
+            error = f"Its place on the target belongs to {name}. If that is moving, run it again."
+            row.end(Status.CONFLICT, error=error, blocks=True)
+        return bool(name)
 
     def _needs_place(self, row: Row) -> bool:
         return not (row.link if self.target.capabilities.chooses_ids else _is_as_written(row))

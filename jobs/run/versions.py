@@ -9,6 +9,7 @@ from connectors.item import Item
 from connectors.models import CatalogItem
 from connectors.text import index_key, unescape
 from jobs.models import Job, JobItem, Resolution
+from jobs.run import histories
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.links import Links, LinkState
@@ -38,6 +39,8 @@ class Versions:
     def announce(self, due: list[Row]) -> list[Row]:
         """Where the document has arrived before, check that it is as Motion left it, save it, and
         record the intent to change it. Returns the rows that may be written."""
+        histories.keep_in_order(self.run, self.links, due)
+        due = [row for row in due if row.action]
         documents = self._links_of(row.source.version_of for row in due)
         self._spare_strangers([row for row in due if row.source.version_of not in documents])
         versions = {row.pk: id for row in due if (id := row.source.version_of) in documents and id}

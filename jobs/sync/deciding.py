@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from connectors import sql
+from connectors.documents.vocabulary import PREVIOUS_VERSION, referred
 from connectors.item import Item
 from connectors.text import escape, unescape
 from jobs.models import Hold, Job, JobItem, Orphan
@@ -81,6 +82,17 @@ class SyncDecider(Decider):
             ours = former and digests.get(former.id, link.digest) == link.digest
             if ours and row.source.type not in self.run.containers:
                 row.change.former, row.action = former, Action.UPDATE
+
+    def _gives_way(self, row: Row, occupant: LinkState, name: str | None) -> bool:
+        if not self.last and Hold.objects.filter(link=occupant.id, job=self.run.job.pk).exists():
+            standing = self._standings[occupant.id - self.run.pair.base]
+            # A document without a history can take over the copy of one that leaves.
+            has_history = row.source.version_of or referred(row.source, PREVIOUS_VERSION)
+            if standing == DUE or (standing == OUT and has_history and occupant.created):
+                row.action = Action.CREATE
+                row.postpone()
+                return True
+        return super()._gives_way(row, occupant, name)
 
     def _examine(self, rows: list[Row]) -> list[Row]:
         strangers = [row for row in rows if not row.link]

@@ -51,9 +51,9 @@ class Bundle:
         listed = re.fullmatch(f"{_REPLACED}([0-9 ]+)", self.metadata.comment)
         return list(map(int, listed[1].split())) if listed and self.number is None else []
 
-    def numbers(self) -> Iterator[int]:
-        """Those that the source's versions have here, from its first on."""
-        return (number for number in count(1) if number not in self.replaced)
+    def numbers(self, after: int = 0) -> Iterator[int]:
+        """Those that the source's versions can have here."""
+        return (number for number in count(after + 1) if number not in self.replaced)
 
     def first_unused(self) -> int | None:
         """For a document, the number that the source's next version would get."""

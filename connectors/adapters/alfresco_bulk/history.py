@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from connectors.adapters.alfresco_bulk.names import Role, role_of
+from connectors.documents.vocabulary import number_for
 from connectors.errors import ItemError
 from connectors.item import Item
 
@@ -19,6 +20,11 @@ class Version:
     number: str
     content: Item | None = None
     sidecar: Item | None = None
+
+    @property
+    def key(self) -> int:
+        """The number in its id."""
+        return (self.number.isdigit() and int(self.number)) or number_for(self.number)
 
     @property
     def is_major(self) -> bool:

@@ -64,7 +64,7 @@ class Group:
             if items:
                 item.references.append(Reference(PREVIOUS_VERSION, items[-1].id))
             if version is not history[-1]:
-                item.id, item.version_of = vocabulary.version_id(self.id, len(items) + 1), self.id
+                item.id, item.version_of = vocabulary.version_id(self.id, version.key), self.id
             items.append(_stamped(item, content))
         return items
 

@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import TypeVar
 
 from connectors.adapter import Target
@@ -16,7 +15,7 @@ from connectors.adapters.filesystem.folders import split
 from connectors.adapters.filesystem.items import FILE, SPECIAL, SYMLINK
 from connectors.documents import vocabulary
 from connectors.documents.permissions import ACL
-from connectors.documents.vocabulary import DOCUMENT, FOLDER, is_folder
+from connectors.documents.vocabulary import DOCUMENT, FOLDER, PREVIOUS_VERSION, is_folder
 from connectors.errors import ItemError, Unsupported
 from connectors.item import Item
 from connectors.writing import Change, Transfer
@@ -63,10 +62,24 @@ class AlfrescoBulkLookout(AlfrescoBulkSource, Target):
         if not source.version_of:
             return id
         self.files.folders.close()
-        numbers = Bundle(self.files, id).numbers()
-        return vocabulary.version_id(
-            id, next(islice(numbers, vocabulary.ordinal_of(source) - 1, None))
-        )
+        return vocabulary.version_id(id, self._number_for(change, Bundle(self.files, id)))
+
+    def _number_for(self, change: Change, document: Bundle) -> int:
+        """A version keeps its number. A new one comes after all that its document has."""
+        source = change.unshaped or change.item
+        if own := names.path_of(change.linked or "")[1]:
+            return own
+        is_delta, previous = source.version_of in change.links, self._previous(change)
+        if previous is None:
+            # For the plan alone: it is placed again when the version before it has arrived.
+            return vocabulary.number_for(source.id) if is_delta else vocabulary.ordinal_of(source)
+        numbers = document.numbers(max([previous, *document.replaced]))
+        return next(n for n in numbers if not (is_delta and document.version(n).content))
+
+    def _previous(self, change: Change) -> int | None:
+        """The number of the version before it: 0 if it has none, None if that has not arrived."""
+        id = vocabulary.referred(change.unshaped or change.item, PREVIOUS_VERSION)
+        return names.path_of(change.links.get(id, ""))[1] if id else 0
 
     def find(self, ids: Sequence[str]) -> dict[str, Item | ItemError]:
         return self._of_each(ids, lambda held: held.item(self.properties))

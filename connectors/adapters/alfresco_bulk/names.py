@@ -36,6 +36,6 @@ def id_of(path: str) -> str:
 
 
 def path_of(id: str) -> tuple[str, int | None]:
-    """The path of the item or of its document, and the ordinal if it is a version."""
+    """The path of the item or of its document, and the number if it is a version."""
     document, ordinal = split_version(id)
     return document.removesuffix("@"), ordinal

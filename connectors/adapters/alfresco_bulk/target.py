@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from connectors.adapters.alfresco_bulk import names, sidecars
@@ -14,7 +14,6 @@ from connectors.adapters.alfresco_bulk.properties import ASPECTS, FIELDS, OF_ONE
 from connectors.adapters.filesystem.folders import split
 from connectors.adapters.filesystem.items import FILE
 from connectors.description import Capabilities
-from connectors.documents import vocabulary
 from connectors.errors import Conflict, ItemError, Orphaned
 from connectors.item import Item
 from connectors.writing import Change, Written
@@ -73,13 +72,15 @@ class AlfrescoBulkAdapter(AlfrescoBulkLookout):
 
     def _stage(self, change: Change) -> Pending:
         held = self._unchanged(change.target_id or self.place(change), change.existing)
+        if held.number and not change.linked and self._previous(change) is None:
+            raise ItemError("The version before it has not arrived, so it has no number yet.")
         draft = Draft.of(change, split(held.owner)[1], self.transfer)
         item, parts, replaced = self._as_content(change), list[Part](), held.replaced
         if item.type == FILE:
             earlier = self._earlier(change, held)
             draft.altered += self._outlasting(draft, held, earlier)
             if held.number is None and held.content and held.content.type == FILE:
-                parts, replaced = self._keep_history(change, held, item, earlier)
+                parts, replaced = self._keep_history(change, held, item, earlier, draft)
         if draft.texts or replaced or held.sidecar:
             sidecar = holding(item, sidecars.spell(draft.texts, comment_for(replaced)))
             parts.append(Part(held.sidecar_path, sidecar, FILE, held.sidecar))
@@ -99,8 +100,8 @@ class AlfrescoBulkAdapter(AlfrescoBulkLookout):
     def _earlier(self, change: Change, held: Bundle) -> list[int]:
         """The numbers of the source's versions before this one."""
         document = Bundle(self.files, names.id_of(held.owner)) if held.number else held
-        ordinal = vocabulary.ordinal_of(change.unshaped or change.item)
-        return list(islice(document.numbers(), ordinal - 1))
+        numbers = range(1, (self._previous(change) or 0) + 1)
+        return [number for number in numbers if number not in document.replaced]
 
     def _outlasting(self, draft: Draft, held: Bundle, earlier: list[int]) -> list[str]:
         """A sidecar cannot take back what one before it has set."""
@@ -110,7 +111,7 @@ class AlfrescoBulkAdapter(AlfrescoBulkLookout):
         return [f"In Alfresco it will still have {key} of an earlier version." for key in keys]
 
     def _keep_history(
-        self, change: Change, held: Bundle, item: Item, earlier: list[int]
+        self, change: Change, held: Bundle, item: Item, earlier: list[int], draft: Draft
     ) -> tuple[list[Part], list[int]]:
         """The files of the versions that updates have replaced, where they need a write, and
         their numbers."""
@@ -123,6 +124,13 @@ class AlfrescoBulkAdapter(AlfrescoBulkLookout):
             parts = [Part(file.id, _copy(file, item), FILE, file) for file in earlier_files]
         known = (held.version(number) for number in [*replaced[-1:], *reversed(earlier)])
         if "content" not in differences or any(_same_content(held, each) for each in known):
+            return parts, replaced
+        last = held.version(earlier[-1]).content if earlier else None
+        if last and last.attributes["mtime_ns"] > held.content.attributes["mtime_ns"]:
+            draft.altered.append(
+                "Its former content, which the source has dropped, is not kept as a version: "
+                "it would come after newer ones."
+            )
             return parts, replaced
         after = map(held.version, count(max([0, *earlier, *replaced]) + 1))
         spare = next(each for each in after if self._is_spare(each, held))

@@ -1,19 +1,19 @@
-"""Delete a folder, a document or its newest version, and nothing else with it."""
+"""Delete a folder, a document or one of its versions, and nothing else with it."""
 
 from collections.abc import Collection
 from itertools import islice
 
 from connectors.adapters.cmis import versioning
-from connectors.adapters.cmis.tree import Node
-from connectors.documents.vocabulary import version_id
+from connectors.adapters.cmis.tree import OBJECT_ID, Node
 from connectors.errors import Orphaned
 
 
 def delete(node: Node, ordinal: int | None, going: Collection[str]) -> None:
     """`going` are the ids of all that is deleted with it."""
     if ordinal and ordinal < len(node.history):
-        later = version_id(node.id, ordinal + 1)
-        raise Orphaned("It has later versions, which would be numbered anew.", [later])
+        version = node.history[ordinal - 1][OBJECT_ID]
+        versioning.release(node).tree.browser.post("delete", version, {"allVersions": "false"})
+        return
     if ordinal and ordinal > 1:
         versioning.trim(versioning.release(node), ordinal - 1)
         return

@@ -15,6 +15,8 @@ from connectors.writing import Change, Transfer
 
 # The attribute in which an original keeps the entries that were set on it directly.
 OWN_ACES = "cmis:directAces"
+# And the one in which it keeps the ids of the versions that its document had.
+HISTORY = "cmis:versionIds"
 # Alfresco's own names, as its bulk import layout has them.
 _ALFRESCO_TYPE, _ALFRESCO_ASPECTS = "alfresco_type", "aspects"
 _ALFRESCO_BASES = {"cm:content": BASES[DOCUMENT], "cm:folder": BASES[FOLDER]}

@@ -15,7 +15,6 @@ from connectors.documents.vocabulary import (
     FOLDER,
     PARENT,
     PREVIOUS_VERSION,
-    version_id,
 )
 from connectors.errors import Retry
 from connectors.item import Attachment, Item, Reference
@@ -49,7 +48,7 @@ def item_of(node: Node, ordinal: int | None = None) -> Item:
     """The stamp of a version is of its content alone, and never changes."""
     tree, own = node.tree, node.history[ordinal - 1] if ordinal else node.properties
     item = Item(
-        version_id(node.id, ordinal) if ordinal else node.id,
+        node.version_ids[ordinal - 1] if ordinal else node.id,
         FOLDER if node.is_folder else DOCUMENT,
         node.name,
         stamp="",
@@ -78,7 +77,7 @@ def item_of(node: Node, ordinal: int | None = None) -> Item:
     for names, holder in ((_OF_CONTENT, own), (_OF_VERSION, version)):
         item.attributes |= {n: holder[id] for n, id in names.items() if holder.get(id) is not None}
     if number > 1:
-        item.references.append(Reference(PREVIOUS_VERSION, version_id(node.id, number - 1)))
+        item.references.append(Reference(PREVIOUS_VERSION, node.version_ids[number - 2]))
     marks = [version[OBJECT_ID], content_mark(own)]
     if not ordinal:
         marks += [item.record(), own.get("cmis:changeToken"), _renditions(node)]
@@ -134,9 +133,11 @@ def digest_of(node: Node, ordinal: int | None, checksum: str | None) -> str:
     """Only what a write to the item itself changes: not its path, nor the access it inherits."""
     if ordinal:
         return values.fingerprint([checksum])
+    # The label tells of a new version, and stays when an earlier one is deleted.
+    label = node.history[-1].get(LABEL) if node.history else None
     return values.fingerprint(
         [
-            *(checksum, len(node.history), node.name, sorted(node.parent_ids)),
+            *(checksum, label, node.name, sorted(node.parent_ids)),
             node.tree.schema.values_of(node.properties, settable=True),
             acls.recorded(node.acl.direct) if node.acl else None,
             sorted({*node.outgoing.values()}),

@@ -12,7 +12,6 @@ from connectors.documents.vocabulary import (
     referred,
     split_path,
     split_version,
-    version_id,
 )
 from connectors.errors import ItemError
 from connectors.writing import Change
@@ -36,25 +35,39 @@ def holder_of(tree: Tree, names: Sequence[str]) -> Node | None:
     return tree.child(folder, names[-1]) if folder and folder.is_folder else None
 
 
-def follows(change: Change) -> tuple[str, int] | None:
-    """The document that the item's other versions have gone into, and which version it is there."""
-    item, links = change.item, change.links
-    if (previous := referred(item, PREVIOUS_VERSION)) and previous in links:
-        document, ordinal = split_version(links[previous])
-        return document, (ordinal or 0) + 1
-    if item.version_of and item.version_of in links:
-        return links[item.version_of], ordinal_of(item)
-    return None
+def previous_of(change: Change) -> str | None:
+    """The target's id of the version before the item."""
+    return change.links.get(referred(change.item, PREVIOUS_VERSION) or "")
+
+
+def document_id(change: Change) -> str | None:
+    """Of the document that the item's other versions have gone into."""
+    id = previous_of(change) or change.links.get(change.item.version_of or "")
+    return split_version(id)[0] if id else None
+
+
+def document_of(tree: Tree, change: Change) -> Node | None:
+    return tree.fetch(id) if (id := document_id(change)) else None
 
 
 def place(tree: Tree, change: Change) -> str:
     item, names = change.item, names_of(change)
-    if (known := follows(change)) and (node := tree.fetch(known[0])):
-        # Until the document has this version, it is not yet the item.
-        is_there = len(node.history) >= known[1] and not item.version_of
-        return node.id if is_there else version_id(*known)
-    id = holder.id if (holder := holder_of(tree, names)) else f"{FREE}/{'/'.join(names)}"
-    return version_id(id, ordinal_of(item)) if item.version_of else id
+    free = f"{FREE}/{'/'.join(names)}" + f"@{item.id.rpartition('@')[2]}" * bool(item.version_of)
+    if node := document_of(tree, change):
+        later = node.version_ids[node.ordinal_of(previous_of(change)) :]
+        if not later or (referred(item, PREVIOUS_VERSION) and not previous_of(change)):
+            return free
+        # What Motion wrote as the document itself is now a version before it.
+        offer = later[-1] if item.version_of in change.links else later[0]
+        return offer if item.version_of else node.id
+    if not (holder := holder_of(tree, names)):
+        return free
+    if holder.is_folder or not (item.version_of or ordinal_of(item) > 1):
+        return holder.id
+    # The first version has its turn first, and finds out whose document this is.
+    if ordinal_of(item) > len(holder.history):
+        return free
+    return holder.version_ids[ordinal_of(item) - 1] if item.version_of else holder.id
 
 
 def nearest_folder(tree: Tree, names: Sequence[str]) -> tuple[Node, Sequence[str]]:

@@ -12,7 +12,7 @@ def clue_for(tree: Tree, change: Change) -> str:
     """The document and the version that it is about to get, or else the path that is free."""
     clue: dict[str, object] = {"is_version": bool(change.item.version_of)}
     try:
-        if (known := placing.follows(change)) and (node := tree.fetch(known[0])):
+        if node := placing.document_of(tree, change):
             clue |= {"document": node.id, "ordinal": len(node.history) + 1}
         elif not placing.holder_of(tree, names := placing.names_of(change)):
             clue |= {"names": names, "ordinal": 1}

@@ -112,11 +112,13 @@ class CmisSource(Adapter):
 
     def _locate(self, id: str) -> tuple[Node, int | None] | None:
         """The node, and which of its versions the id names."""
-        document, ordinal = split_version(id)
+        document, number = split_version(id)
         node = self.tree.fetch(document)
         if not (node and node.is_content and node.path):
             return None
-        return (node, ordinal) if ordinal is None or 0 < ordinal <= len(node.history) else None
+        if number is None:
+            return node, None
+        return (node, ordinal) if (ordinal := node.ordinal_of(id)) else None
 
     def close(self) -> None:
         self.browser.http.close()

@@ -108,6 +108,8 @@ class CmisAdapter(CmisSource, Target):
     def _in_full(self, node: Node, ordinal: int | None) -> Item:
         item = item_of(node, ordinal)
         item.attachments = list(filter(None, [content_of(node, ordinal)]))
+        if node.history and not ordinal:
+            item.attributes[drafts.HISTORY] = list(node.version_ids)
         if node.acl and ACL in item.attributes:
             item.attributes[drafts.OWN_ACES] = acls.recorded(node.acl.direct)
         return item
@@ -160,9 +162,9 @@ class CmisAdapter(CmisSource, Target):
         assert self.transfer is not None
         if isinstance(result, Written | Conflict | Retry | Unsupported):
             return result
-        held, known = change.existing, placing.follows(change)
+        held, known = change.existing, placing.document_id(change)
         ceiling = narrowing.ceiling(change, self.transfer)
-        if ceiling is None or not (id := held.id if held else known and known[0]):
+        if ceiling is None or not (id := held.id if held else known):
             return result
         try:
             self.tree.forget()

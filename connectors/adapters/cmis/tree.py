@@ -7,7 +7,7 @@ from typing import Any
 from connectors.adapters.cmis.acls import Acl, Acls
 from connectors.adapters.cmis.browser import DENIED, NOT_FOUND, NUXEO, Browser, Fault, Json
 from connectors.adapters.cmis.schema import BASES, NAME, Schema
-from connectors.documents.vocabulary import FOLDER
+from connectors.documents.vocabulary import FOLDER, number_for, version_id
 from connectors.errors import ItemError, Retry
 from connectors.item import Reference
 
@@ -60,6 +60,15 @@ class Node:
         if not is_working_copy(own) and own.get(LABEL) != found[-1].get(LABEL):
             raise Superseded("It got a new version while it was read.")
         return found
+
+    @cached_property
+    def version_ids(self) -> list[str]:
+        """As `history`. They go by each version's own object, since positions shift."""
+        return [version_id(self.id, number_for(each[OBJECT_ID])) for each in self.history]
+
+    def ordinal_of(self, id: str | None) -> int:
+        """Where that version is in `history`, from 1. It is 0 for one that is not there."""
+        return self.version_ids.index(id) + 1 if id in self.version_ids else 0
 
     @property
     def is_versionable(self) -> bool:

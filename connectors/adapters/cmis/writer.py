@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from connectors.adapters.cmis import forms, items, placing, values, versioning
 from connectors.adapters.cmis.browser import ALFRESCO, Fault
-from connectors.adapters.cmis.drafts import Draft
+from connectors.adapters.cmis.drafts import HISTORY, Draft
 from connectors.adapters.cmis.guard import Guard, TooOpen
 from connectors.adapters.cmis.relating import Ties
 from connectors.adapters.cmis.schema import NAME, TYPE
@@ -62,13 +62,14 @@ class Write:
         try:
             if node and ordinal:
                 if not self._holds(node, ordinal):
-                    raise ItemError(f"Version {ordinal} has other content, and cannot be changed.")
+                    raise ItemError("Its content has changed, and CMIS cannot replace a version's.")
                 return self._written(node, ordinal)
-            known = placing.follows(self.change)
             if node:
                 # Its previous version is the newest there, so it is another even if it is the same.
-                node = self._update(node, is_next=known == (node.id, len(node.history) + 1))
-            elif known and (node := self.tree.fetch(known[0])):
+                node = self._update(node, is_next=self._follows_newest(node))
+            elif self._is_from_the_middle():
+                raise ItemError("CMIS cannot put a version back among its document's others.")
+            elif node := placing.document_of(self.tree, self.change):
                 node = self._update(node, is_next=True)
             else:
                 node = self._create()
@@ -84,6 +85,14 @@ class Write:
         finally:
             if self.draft.is_folder:
                 self.tree.forget()
+
+    def _follows_newest(self, node: Node) -> bool:
+        return [placing.previous_of(self.change)] == node.version_ids[-1:]
+
+    def _is_from_the_middle(self) -> bool:
+        """Whether it is the original of a version that was deleted alone."""
+        node = self.is_original and self.item.version_of and self.tree.fetch(self.item.version_of)
+        return bool(node and not self._follows_newest(node))
 
     def _folder(self, node: Node | None = None) -> Node:
         """The one that its path names, made if need be. Raises unless the item may go there."""
@@ -164,7 +173,9 @@ class Write:
             )
 
     def _take_back(self, node: Node) -> Node:
-        count = vocabulary.ordinal_of(self.item)
+        # A document that was written anew has other ids.
+        saved = self.item.attributes[HISTORY]
+        count = node.ordinal_of(saved[-1]) or len(saved)
         try:
             return versioning.trim(node, count)
         except Fault as fault:

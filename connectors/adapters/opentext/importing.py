@@ -118,6 +118,6 @@ class Importer:
         if not draft.version or self.writer.versions.holds(node, number, draft.version):
             # The newest may be what an interrupted write has left incomplete.
             return number != node.newest
-        if is_linked := change.item.id in change.links:
-            draft.altered.append("Its content has changed, and REST cannot replace a version's.")
-        return is_linked
+        if change.item.id in change.links:
+            raise ItemError("Its content has changed, and REST cannot replace a version's.")
+        return False

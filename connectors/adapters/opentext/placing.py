@@ -40,7 +40,7 @@ class Places:
     def place(self, change: Change) -> str:
         item, source = change.item, change.unshaped or change.item
         names, ordinal = self._names(change), ordinal_of(source)
-        free = f"new:{tree.spell(names)}" + f"@{ordinal}" * bool(item.version_of)
+        free = f"new:{tree.spell(names)}" + f"@{item.id.rpartition('@')[2]}" * bool(item.version_of)
         if node := self.document_of(change):
             previous = previous_in(change, node)
             later = [number for number in node.numbers if number > previous]

@@ -57,7 +57,9 @@ def test_a_file_that_only_looks_like_a_version_is_a_document(tmp_path):
 def test_minor_ten_follows_minor_nine_and_one_number_is_used_once(tmp_path):
     files = ["a", "a.v1.10", "a.v1.9", "b", "b.v1", "b.v1.0"]
     found = Reading(make_tree(tmp_path, {name: name for name in files}))
-    assert found.texts == {"a@1": "a.v1.9", "a@2": "a.v1.10", "a": "a"}
+    last = referred(found.items["a"], PREVIOUS_VERSION)
+    first = referred(found.items[last], PREVIOUS_VERSION)
+    assert found.texts == {first: "a.v1.9", last: "a.v1.10", "a": "a"}
     assert found.errors == {"b": "/b.v1 and /b.v1.0 are the same version. Renumber one."}
 
 

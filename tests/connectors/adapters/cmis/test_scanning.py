@@ -47,7 +47,7 @@ def test_a_delta_reads_just_what_the_log_names(cmis):
     repository.add("/Library/f", b"1")
     assert not scan(server)
     assert not any(d.id in line for line in server.log[-len(server.calls) :] if "versions" in line)
-    assert [item.id for item in held("deleted")] == [b.id, f"{b.id}@1"]
+    assert [item.version_of or item.id for item in held("deleted")] == [b.id, b.id]
     expect_nothing_missed(server)
 
 
