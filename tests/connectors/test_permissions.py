@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from connectors.adapters.offline import restrictions
 from connectors.adapters.wagtail import access as wagtail
 from connectors.description import Description, ItemType, Store
 from connectors.documents import access, permissions
@@ -77,3 +78,12 @@ def test_a_restricted_item_is_not_public_in_wagtail_unless_a_rule_says_so():
     assert wagtail.is_private_medium(change, transfer())
     assert wagtail.publishes(change, transfer(keep_permissions=False))[0]
     assert wagtail.publishes(replace(change, unshaped=item(acl=[ANN])), transfer())[0]
+
+
+def test_an_archive_keeps_a_status_and_the_fact_of_a_password_that_rules_drop():
+    post = item("publish", password="secret")
+    post.attributes["status"] = "publish"
+    site = transfer(Description(metadata={"system": "wordpress"}))
+    kept = restrictions.kept(Change(item("publish"), unshaped=post), site)
+    assert kept.attributes == {"status": "publish", "acl": ["restricted"]}
+    assert access.is_closed_by_list(Change(kept), site)

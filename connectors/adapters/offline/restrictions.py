@@ -54,6 +54,11 @@ def kept(change: Change, transfer: Transfer) -> Item:
         return replace(item, attributes=_of_file(item, original, source, is_whole=names == OWN))
     if not transfer.keep_permissions or access.listed(item) is not None:
         return item
+    if source.metadata.get("system") == "wordpress" and "status" in original.attributes:
+        # Without it, WordPress would list a private medium. It names nobody.
+        is_ruled = "status" in map(str.casefold, item.attributes)
+        status = {} if is_ruled else {"status": original.attributes["status"]}
+        item = replace(item, attributes=item.attributes | status)
     if (listed := access.listed(original)) is not None:
         value = listed if ACL in names else access.without_names(listed)
     elif access.restriction(original, source) and not access.restriction(item, transfer.source):
