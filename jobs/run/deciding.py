@@ -9,7 +9,7 @@ from connectors.text import escape, unescape
 from connectors.writing import Change
 from jobs.models import Job, JobItem
 from jobs.rules.reshaped import mark_of
-from jobs.run import anonymity, recording, rivals
+from jobs.run import anonymity, histories, recording, rivals
 from jobs.run import rows as job_rows
 from jobs.run.completing import complete
 from jobs.run.context import Run
@@ -70,6 +70,8 @@ class Decider:
         known = self.links.of(row.catalog_item for row in rows)
         for row in rows:
             row.link = known.get(row.catalog_item)
+        if self.target.capabilities.versions:
+            histories.take_back_links(links, rows)
         self.contested = rivals.contested(run, rows)
         # The places of the folders and the like that this batch has made on the side.
         self.made: set[str] = set()

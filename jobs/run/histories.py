@@ -1,7 +1,9 @@
 """A version can only be added last, so a write that belongs further back is a conflict."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from connectors import sql
 from connectors.documents.vocabulary import PREVIOUS_VERSION, content_of, referred
 from connectors.errors import Conflict, ItemError
 from connectors.item import Item
@@ -25,6 +27,20 @@ _WITHDRAWN = (
     "The source has gone back to an earlier version, and the target still has later ones. Delete "
     "those there, or add a version at the source."
 )
+
+
+def take_back_links(links: Links, rows: Sequence[Row]) -> None:
+    """A version whose id returns is the one that the target still has under its tombstone."""
+    new = {index_key(row.source.id): row for row in rows if row.source.version_of and not row.link}
+    found = sql.fetch(
+        CatalogItem, ("id", "key", "state"), "key", new, catalog=links.pair.catalog_id
+    )
+    gone = {pk: new[key] for pk, key, state in found if state == CatalogItem.State.DELETED}
+    for pk, link in links.of(gone).items():
+        if link.target_stamp:
+            row, own = gone[pk], gone[pk].catalog_item + links.offset
+            row.link = replace(link, id=own, revision=0, source_stamp="", stale=True, action="")
+            row.borrowed = True
 
 
 def keep_in_order(run: Run, links: Links, due: Sequence[Row]) -> None:

@@ -60,7 +60,7 @@ def errors(execution):
     return list(execution.items.exclude(error="").values_list("error", flat=True))
 
 
-@pytest.mark.parametrize("new", ["cmis", "bulk"], indirect=True)
+@pytest.mark.parametrize("new", ["opentext", "cmis", "bulk"], indirect=True)
 def test_a_sync_deletes_the_version_that_the_source_has_deleted(engine, old, new):
     document = old.add("/Library/d", b"1", b"2", b"3", b"4")
     engine.run(**SYNC)
@@ -68,11 +68,15 @@ def test_a_sync_deletes_the_version_that_the_source_has_deleted(engine, old, new
     old.delete(document, document.states[1])
     deleting = engine.run(**SYNC)
     assert (errors(deleting), new.history()) == ([], "24")
-    if new.kind == "cmis":
-        assert "cannot put a version back" in " ".join(errors(engine.then(undo, deleting)))
+    if new.kind != "bulk":
+        assert "cannot put a version back" in " ".join(
+            errors(undone := engine.then(undo, deleting))
+        )
+        assert undone.counts["failed"] + undone.counts.get("failed_by_reference", 0) >= 2
         assert new.history() == "24"
-    old.revise(document, b"5", b"6")
-    assert (errors(engine.run(**SYNC)), new.history()) == ([], "2456")
+    else:
+        old.revise(document, b"5", b"6")
+        assert (errors(engine.run(**SYNC)), new.history()) == ([], "2456")
 
 
 @pytest.mark.parametrize("new", ["opentext", "bulk"], indirect=True)
@@ -127,6 +131,16 @@ def test_a_withdrawn_newest_version_is_a_conflict_until_the_target_has_lost_it_t
     assert new.history() == "123"
     del new.server.at("/d").versions[-1]
     assert (errors(engine.run(**SYNC)), new.history()) == ([], "12")
+
+
+@pytest.mark.parametrize("new", ["cmis"], indirect=True)
+def test_a_version_that_was_the_newest_again_keeps_its_place(engine, old, new):
+    document = old.add("/Library/d", b"1", b"2", b"3")
+    engine.run(**SYNC)
+    old.delete(document, document.states[-1])
+    engine.run(**SYNC)
+    old.revise(document, b"4")
+    assert (errors(engine.run(**SYNC)), new.history()) == ([], "1234")
 
 
 @pytest.mark.parametrize("new", ["opentext"], indirect=True)

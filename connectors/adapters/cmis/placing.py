@@ -47,7 +47,8 @@ def document_id(change: Change) -> str | None:
 
 
 def document_of(tree: Tree, change: Change) -> Node | None:
-    return tree.fetch(id) if (id := document_id(change)) else None
+    id = document_id(change)
+    return tree.fetch(id) if id else None
 
 
 def place(tree: Tree, change: Change) -> str:

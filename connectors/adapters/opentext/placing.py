@@ -61,6 +61,10 @@ class Places:
     def clue(self, change: Change) -> str:
         """A node, the hashes of the names below it, and the version that the write follows."""
         try:
+            item = change.item
+            if SAVED in item.attributes and self.items.node_of(str(split_id(item.id)[0])):
+                # An original's own node is there, so nothing is made that could be recognised.
+                return ""
             creator = self.server.id_of(Given(change.item.attributes).one("ImpersonateUser"))
             if node := self.document_of(change):
                 start, names, after = node.id, [], node.newest
