@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-from connectors.documents.vocabulary import split_version
 from connectors.errors import ItemError
 from connectors.item import Item
-from connectors.text import escape, unescape
-from connectors.writing import Change
+from connectors.text import escape
 from jobs.models import Job, JobItem
-from jobs.rules.reshaped import mark_of
-from jobs.run import anonymity, histories, recording, rivals
+from jobs.run import recording
 from jobs.run import rows as job_rows
 from jobs.run.completing import complete
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.links import Links, LinkState
+from jobs.run.placing import Placer, create_instead
 from jobs.run.resolutions import KEPT, keeps_source, keeps_target
 from jobs.run.rows import Row, Work
 from jobs.run.transforming import transform
@@ -22,8 +20,6 @@ from jobs.run.transforming import transform
 Status, Action, Policy = JobItem.Status, JobItem.Action, Job.Conflict
 # The step of a conflict in which the target holds something else.
 DIFFERS = "compare"
-# How the note starts of an item whose place has changed.
-EARLIER_COPY = "Its earlier copy, "
 _NOT_OURS = "-"
 
 
@@ -58,33 +54,18 @@ def report_link(run: Run, row: Row, link: LinkState) -> None:
         row.end(Status.UNCHANGED, note=link.shortfall)
 
 
-class Decider:
+class Decider(Placer):
     """Leaves each row with a final status, or `validated`: with an action, or to be adopted."""
 
     def __init__(self, run: Run, rows: Sequence[Row], links: Links, *, late: bool = False) -> None:
-        """`late` rows may be other jobs' items, which this job's policy does not cover."""
-        self.run, self.late = run, late
-        self.policy = Policy.PROTECT if late else run.job.conflict
-        self.target = run.target
-        self.links = links
-        known = self.links.of(row.catalog_item for row in rows)
-        for row in rows:
-            row.link = known.get(row.catalog_item)
-        if self.target.capabilities.versions:
-            histories.take_back_links(links, rows)
-        self.contested = rivals.contested(run, rows)
+        super().__init__(run, rows, links, late=late)
         # The places of the folders and the like that this batch has made on the side.
         self.made: set[str] = set()
         # By place, the item of this batch to which the target first offered what is there.
         self.offered: dict[str, str] = {}
-        if self.target.capabilities.references or self.target.capabilities.versions:
-            self.links.look_up_references(row.item for row in rows)
 
     def decide(self, rows: Sequence[Row]) -> None:
-        self.target.expect([row.item for row in rows if self._needs_place(row)])
-        placed = [row for row in rows if self._place(row)]
-        if self.target.capabilities.versions and self.target.capabilities.chooses_ids:
-            placed = self._keep_out_of_other_documents(placed)
+        placed = self.place(rows)
         found = self.target.find([row.target_id for row in placed if row.target_id])
         doubtful, unlinked = [], []
         for row in placed:
@@ -118,19 +99,6 @@ class Decider:
         if unlinked:
             self.decide(unlinked)
 
-    def reconsider(self, rows: Sequence[Row]) -> None:
-        """Only a full item shows that its file has changed, which a target may not allow."""
-        for row in rows if self.target.capabilities.chooses_ids else ():
-            link = row.link
-            if not (link and row.item.attachments):
-                continue
-            stays = self.target.could_place(row.change, row.target_id)
-            # Where the source's file is as it was, the target has altered it, and would again.
-            if not stays and link.checksums != job_rows.checksums_of(row.item):
-                row.former_link, row.link = link, None
-                self._leaves(row, link)
-                _create_instead(row)
-
     def _undiscarded(self, rows: list[Row]) -> list[Row]:
         """Of rows whose linked item has gone, those that are to be created again."""
         # An intended link may be Motion's own delete.
@@ -143,87 +111,6 @@ class Decider:
             if row.action or not item:
                 again.append(row)
         return again
-
-    def _place(self, row: Row) -> bool:
-        link, target = row.link, self.target
-        if link and link.source_stamp != row.item.stamp and self._yields(row, link):
-            row.target_id = unescape(link.target_id)
-            return False
-        unshaped = row.source if row.result else None
-        change = row.change = Change(row.item, links=self.links.arrived, unshaped=unshaped)
-        if not _is_as_written(row):
-            last = link or row.former_link
-            change.linked = unescape(last.target_id) if last else None
-            try:
-                if row.result and row.result.exposes:
-                    anonymity.require_unexposed(self.run, change, row.result.exposes)
-                change.target_id = target.place(change) if self._needs_place(row) else None
-            except ItemError as error:
-                row.fail("decide", error)
-                return False
-            row.place = self.run.place_of(change.target_id) if change.target_id else ""
-            if link and not self._stays(row, link):
-                row.former_link, row.link = link, None
-                self._leaves(row, link)
-        if row.link:
-            change.target_id, row.place = unescape(row.link.target_id), row.link.place
-        row.target_id = change.target_id or ""
-        return True
-
-    def _keep_out_of_other_documents(self, rows: list[Row]) -> list[Row]:
-        """A name offers the document that has it now, which may be about to move or leave."""
-        places = {
-            row.pk: self.run.place_of(split_version(row.target_id)[0])
-            for row in rows
-            if row.target_id and not row.link and row.source.type not in self.run.containers
-        }
-        occupants, names = self.links.at(places.values()), self.links.claimants(places.values())
-        free = []
-        for row in rows:
-            link, name = occupants.get(place := places.get(row.pk, "")), names.get(place)
-            is_own = escape(row.source.version_of or row.source.id) == name
-            if link and link.target_stamp and not is_own and self._gives_way(row, link, name):
-                # Or it would collide with the occupant, and keep that from moving.
-                row.target_id = row.place = ""
-            else:
-                free.append(row)
-        return free
-
-    def _gives_way(self, row: Row, occupant: LinkState, name: str | None) -> bool:
-        """`name` is the occupant's id at the source, unless it was deleted there."""
-        if name:
-            error = f"Its place on the target belongs to {name}. If that is moving, run it again."
-            row.end(Status.CONFLICT, error=error, blocks=True)
-        return bool(name)
-
-    def _needs_place(self, row: Row) -> bool:
-        return not (row.link if self.target.capabilities.chooses_ids else _is_as_written(row))
-
-    def _stays(self, row: Row, link: LinkState) -> bool:
-        if row.place:
-            return row.place == link.place
-        return self.target.could_place(row.change, unescape(link.target_id))
-
-    def _leaves(self, row: Row, link: LinkState) -> None:
-        """It belongs at another place than its link's."""
-        row.note = f"{EARLIER_COPY}{unescape(link.target_id)}, is still on the target."
-
-    def _yields(self, row: Row, link: LinkState) -> bool:
-        """End a row whose target item is as somebody else, or some later run, wanted it."""
-        rival = None if keeps_source(row) else self.contested.get(row.pk)
-        if (link.revision, link.execution_id) > (row.revision, self.run.execution.pk):
-            row.end(Status.SKIPPED, note="A later execution has moved a newer version of it.")
-        elif self.late and mark_of(link.source_stamp) != mark_of(row.item.stamp):
-            row.end(Status.SKIPPED, note="Its own job's next run fills in its reference.")
-        elif rival and self.policy == Policy.IGNORE:
-            row.end(Status.SKIPPED, note=f"Job {rival!r} wrote it with other values.")
-        elif rival and self.policy == Policy.PROTECT:
-            error = (
-                f"Job {rival!r} wrote it with other values. Give both jobs the same rules, leave "
-                "it out of one, or run this one with another conflict policy."
-            )
-            row.end(Status.CONFLICT, error=error)
-        return row.status not in JobItem.WAITING and row.status not in JobItem.ARRIVED
 
     def _examine(self, rows: list[Row]) -> list[Row]:
         """Go by content where the stamp is not Motion's. Returns rows whose link proved void."""
@@ -253,7 +140,7 @@ class Decider:
                 self._update(row)
             elif not link and claimants.get(row.place, row.item.id) != row.item.id:
                 if offers and not self._adopts(row):
-                    _create_instead(row)
+                    create_instead(row)
                     continue
                 error = f"Its place on the target belongs to {claimants[row.place]}."
                 row.end(Status.CONFLICT, error=error, blocks=True)
@@ -298,7 +185,7 @@ class Decider:
             row.note = f"{recording.ADOPTION}the target already had {row.target_id}{kept}."
             differences = []
         elif differences and not link and self._can_go_beside(row):
-            return _create_instead(row)
+            return create_instead(row)
         elif link and link.stale and not (differences or self.target.capabilities.transactions):
             # It may be Motion's own update, whose outcome was never recorded.
             return self._update(row)
@@ -387,18 +274,6 @@ class Decider:
     def _is_container(self, row: Row) -> bool:
         kinds = (row.source.type, row.item.type)
         return row.source.type in self.run.containers and _existing(row).type in kinds
-
-
-def _create_instead(row: Row) -> None:
-    """What the target offered is another item."""
-    row.change.existing = row.change.target_id = None
-    row.target_id = row.place = row.target_stamp = ""
-    row.status, row.action = Status.VALIDATED, Action.CREATE
-
-
-def _is_as_written(row: Row) -> bool:
-    link = row.link
-    return link is not None and not link.stale and link.source_stamp == row.item.stamp
 
 
 def _existing(row: Row) -> Item:

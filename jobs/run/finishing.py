@@ -17,8 +17,8 @@ from jobs.run import anonymity, readdressing, retiring, rivals, routing
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
 from jobs.run.context import Run
-from jobs.run.deciding import EARLIER_COPY
 from jobs.run.leases import Lease
+from jobs.run.placing import EARLIER_COPY
 from jobs.run.rows import COPIED_FROM_CATALOG, Work
 from jobs.run.writer import MakeWriter, Writer
 from jobs.run.writing import require_same_target, write_rows

@@ -46,6 +46,9 @@ class FilesystemLookout(FilesystemSource, Target):
         item = change.item
         if self.from_files and (change.unshaped or item).type == SPECIAL:
             raise Unsupported("Sockets, pipes and devices have no content to move.")
+        own = change.unshaped or item
+        if self.from_files and own.type == SYMLINK and "link_target" not in own.attributes:
+            raise ItemError("Rules on its way into the archive dropped where this link leads.")
         if item.version_of and item.path == (change.unshaped or item).path:
             raise Unsupported(vocabulary.NO_PLACE_FOR_VERSION)
         if not item.path:
