@@ -8,7 +8,7 @@ __all__ = ["repositories"]
 pytestmark = pytest.mark.server
 
 
-def test_a_restricted_document_is_not_public(engine, repositories, new_wordpress, known_types):
+def test_a_restricted_document_is_not_public(engine, repositories, new_wordpress):
     old, site = repositories[0], new_wordpress()
     site.sql(EMPTY)
     connect(engine, "target", site)
