@@ -95,6 +95,7 @@ def _include(writer: Writer, compound: Node, child: Node) -> int:
     # If this write is taken back, the compound must not take the child along.
     writer.steps.append(("PUT", child.url, {"parent_id": child["parent_id"]}))
     writer.move(child, compound)
+    writer.has_bound = True
     return child.id
 
 

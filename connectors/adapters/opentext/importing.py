@@ -85,7 +85,9 @@ class Importer:
     def as_found(self, existing: Item) -> Node:
         node = self.items.node_of(existing.id)
         if not node or self.items.of(node, split_id(existing.id)[1]).stamp != existing.stamp:
-            raise Conflict("It has just been changed on the target.")
+            # A compound document of this very call may have moved it. The engine then looks again.
+            kind = Unsure if self.writer.has_bound else Conflict
+            raise kind("It has just been changed on the target.")
         return node
 
     def result(

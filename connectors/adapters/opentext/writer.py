@@ -24,6 +24,8 @@ class Writer:
         self.made: list[int] = []
         # The requests that take the current item's work back, last first.
         self.steps: list[tuple[str, str, Json | None]] = []
+        # Whether it has moved anything into a compound document.
+        self.has_bound = False
         self._folders: dict[int, Node] = {}
 
     def forget(self) -> None:

@@ -172,13 +172,21 @@ def test_a_compound_document_holds_its_content_and_then_its_children(migration, 
     first = migration.run(options)
     assert first.counts == {"imported": 4}
     book = "/second book/book" if moves else "/book"
-    assert parts(book) == [("book", False), ("two", not moves), ("one", not moves)]
-    assert parts("/second book") == [("second book", False), ("one", True), ("book", not moves)]
+    # The compound that is written first takes the child that both have.
+    one = next(path for path in server.tree() if server.at(path).contents == [b"one"])
+    shortcuts = one != f"{book}/one", one != "/second book/one"
+    assert sum(shortcuts) == (1 if moves else 2)
+    assert parts(book) == [("book", False), ("two", not moves), ("one", shortcuts[0])]
+    assert parts("/second book") == [
+        ("second book", False),
+        ("one", shortcuts[1]),
+        ("book", not moves),
+    ]
 
     migration.put("one", b"revised")
     second = migration.run(options)
     assert second.counts == {"imported": 1, "unchanged": 3}
-    assert server.at(f"{book}/one" if moves else "/one").contents == [b"one", b"revised"]
+    assert server.at(one).contents == [b"one", b"revised"]
     assert migration.undo(second).status == migration.undo(first).status == "completed"
     assert server.tree() == {}
 
