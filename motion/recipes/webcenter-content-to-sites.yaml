@@ -71,7 +71,7 @@ jobs:
     rules: assets
     # Without this, a restricted item fails, and one that becomes restricted keeps its old asset.
     roots: acl = 'allow:everyone::read'
-    # When an item changes, its mapped attributes replace what contributors have put there, and an
-    # asset that already has its name is taken over. With `protect`, both are reported instead.
-    conflict: overwrite
+    # An asset that contributors have edited, or that has an item's name already, is a conflict.
+    # Oracle's connector overwrites its mapped attributes instead, as this line does:
+    # conflict: overwrite
     # schedule: {cron: "*/15 * * * *"}

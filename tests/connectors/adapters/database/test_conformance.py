@@ -8,6 +8,9 @@ from connectors.conformance import CHECKS, Samples, Status, Subject
 from tests.connectors.adapters.database.driving import Db, scan
 
 UNDECLARED = ("parallel_writes", "versions")
+# The others are for archives, and for servers that give out ids or keep access lists.
+OTHERS = {"snapshots", "chooses_ids", "unique_names", "lists"}
+APPLICABLE = [check for check in CHECKS if OTHERS.isdisjoint((check.needs, check.given))]
 SOURCE = """
 CREATE TABLE shelf (id INTEGER PRIMARY KEY, label TEXT NOT NULL, seen DATETIME);
 CREATE TABLE book (code TEXT PRIMARY KEY, shelf INTEGER REFERENCES shelf, price NUMERIC, scan BLOB);
@@ -37,7 +40,7 @@ def samples(tmp_path_factory):
     )
 
 
-@pytest.mark.parametrize("check", [c for c in CHECKS if c.needs != "snapshots"], ids=str)
+@pytest.mark.parametrize("check", APPLICABLE, ids=str)
 def test_the_adapter_conforms(check, database, samples):
     settings = {"url": database().url, "create_tables": "true"}
 
