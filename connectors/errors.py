@@ -15,6 +15,7 @@ __all__ = [
     "Unsupported",
     "Unsure",
     "refusing",
+    "stopping",
 ]
 
 
@@ -71,3 +72,14 @@ def refusing(kind: type[ItemError], advice: str = "") -> Iterator[None]:
         yield
     except kind as fault:
         raise Refused(f"{fault} {advice}" if advice else str(fault)) from None
+
+
+@contextmanager
+def stopping(advice: str = "") -> Iterator[None]:
+    """For a call that concerns no single item, so that its failure stops the execution."""
+    try:
+        yield
+    except Retry:
+        raise
+    except ItemError as fault:
+        raise Stop(f"{fault} {advice}" if advice else str(fault)) from None

@@ -15,7 +15,7 @@ from connectors import addressing, sql, values
 from connectors.adapter import Adapter
 from connectors.description import Description
 from connectors.item import Item
-from connectors.mentions.addresses import FILE, Site, key_of, page_of
+from connectors.mentions.addresses import FILE, ID, Site, key_of, page_of
 from connectors.mentions.bodies import Bodies
 from connectors.mentions.mention import Mention
 from connectors.mentions.website import EMBEDS, LINKS
@@ -53,7 +53,7 @@ class Mentions:
         found = None if self.bodies.are_unread(scanned) else self._found(scanned)
         print(values.dumps([stored.record(), found]), file=self.waiting)
         id, ranks = escape(stored.id), defaultdict[str, int](int)
-        rows = [(index_key(stored.id), id, id, "id", 0)]
+        rows = [(index_key(stored.id), id, id, ID, 0)]
         for address, role in self.website.addresses_of(stored).items():
             # An item's own URL counts before another's guid or former URL.
             rows.append((index_key(key_of(address)), escape(address), id, role, ranks[role]))

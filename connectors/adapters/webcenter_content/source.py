@@ -1,7 +1,7 @@
 """The search says which items there are, and the database what they are like."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from connectors.adapters.webcenter_content.items import Items, Unreleased
 from connectors.adapters.webcenter_content.services import Services
 from connectors.adapters.webcenter_content.settings import ContentSettings
 from connectors.description import Description, Store
-from connectors.errors import ItemError, Retry, Stop
+from connectors.errors import ItemError, Retry, stopping
 from connectors.item import Item, Unseen
 from connectors.spool import open_spool
 from connectors.values import fingerprint
@@ -27,7 +27,7 @@ class ContentAdapter(Adapter):
 
     @cached_property
     def items(self) -> Items:
-        with _stopping():
+        with stopping():
             return Items(self.services, self.settings)
 
     @cached_property
@@ -37,7 +37,7 @@ class ContentAdapter(Adapter):
 
     def check(self) -> str:
         fields = self.items.fields
-        with _stopping():
+        with stopping():
             # A faulty `query` or `date_format` shows on the first item.
             if first := next(self.services.search(self.settings["query"]), None):
                 fields.typed({name: first.get(name, "") for name in ("dCreateDate", "dInDate")})
@@ -52,7 +52,7 @@ class ContentAdapter(Adapter):
 
     def scan(self) -> Iterator[Item | Unseen]:
         self._disputed.clear()
-        with closing(open_spool("CREATE TABLE seen (name PRIMARY KEY)")) as spool, _stopping():
+        with closing(open_spool("CREATE TABLE seen (name PRIMARY KEY)")) as spool, stopping():
             for row in self.services.search(self.settings["query"]):
                 if self.items.is_unflagged(row):
                     continue
@@ -92,14 +92,3 @@ class ContentAdapter(Adapter):
 
     def close(self) -> None:
         self.services.http.close()
-
-
-@contextmanager
-def _stopping() -> Iterator[None]:
-    """For calls that concern no single item."""
-    try:
-        yield
-    except Retry:
-        raise
-    except ItemError as fault:
-        raise Stop(str(fault)) from None

@@ -1,7 +1,7 @@
 """A live WordPress site as a target."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -27,9 +27,11 @@ from connectors.adapters.wordpress.source import WordPressSource
 from connectors.adapters.wordpress.vocabulary import MEDIUM, USER
 from connectors.adapters.wordpress.writer import Writer
 from connectors.description import Capabilities
-from connectors.errors import Conflict, ItemError, Retry, Stop
+from connectors.errors import Conflict, ItemError, Retry, stopping
 from connectors.item import Item
 from connectors.writing import Change, Transfer, Written
+
+_NEEDS_RIGHTS = "Motion needs this to write. Use an administrator's account."
 
 
 class WordPressAdapter(WordPressSource, Target):
@@ -39,7 +41,7 @@ class WordPressAdapter(WordPressSource, Target):
     # Looking.
 
     def review(self) -> list[str]:
-        with _stopping():
+        with stopping(_NEEDS_RIGHTS):
             self._names.check()
         return reviewing.review(self.site, self._transfer)
 
@@ -121,11 +123,11 @@ class WordPressAdapter(WordPressSource, Target):
             else self._draft(change, None)
             for change in changes
         )
-        with _stopping():
+        with stopping(_NEEDS_RIGHTS):
             return self._tracker.clues(list(drafts))
 
     def recognise(self, clues: Sequence[str]) -> Sequence[Sequence[Item]]:
-        with _stopping():
+        with stopping(_NEEDS_RIGHTS):
             return self._tracker.recognise(clues)
 
     def mend(self, clues: Sequence[str]) -> None:
@@ -185,7 +187,7 @@ class WordPressAdapter(WordPressSource, Target):
 
     def _write(self, drafts: Sequence[Draft | ItemError]) -> list[Written | ItemError]:
         sound = [draft for draft in drafts if isinstance(draft, Draft)]
-        with _stopping():
+        with stopping(_NEEDS_RIGHTS):
             results = self._writer.write(sound)
         for draft, result in zip(sound, results, strict=True):
             if draft.held is None and isinstance(result, Written):
@@ -235,17 +237,6 @@ class WordPressAdapter(WordPressSource, Target):
     @cached_property
     def _writer(self) -> Writer:
         return Writer(self.site, self.records, self.find, self._sender, self._gates, self._prints)
-
-
-@contextmanager
-def _stopping() -> Iterator[None]:
-    """For a listing that all items need, so that its failure is no single item's."""
-    try:
-        yield
-    except Retry:
-        raise
-    except ItemError as fault:
-        raise Stop(f"{fault} Motion needs this to write. Use an administrator's account.") from None
 
 
 def _fault(seen: Item | None, held: Item | ItemError | None) -> ItemError | None:
