@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from audit.errors import Refused
 
 __all__ = [
+    "Away",
     "Conflict",
     "ItemError",
     "Orphaned",
@@ -21,6 +22,15 @@ __all__ = [
 
 class Stop(Refused):
     """The system cannot be used at all. The execution stops, and can be resumed later."""
+
+
+class Away(Stop):
+    """The system does not answer, or the connection broke, and no item is to blame.
+
+    Raise it from any call or stream; never give it for one item. Whatever was under way may have
+    happened, as after a crash. The task starts again with a new adapter until the job's
+    `patience` is used up, and then the execution stops with this message.
+    """
 
 
 class ItemError(Exception):
