@@ -36,8 +36,9 @@ def _metadata_form() -> type[SettingsForm]:
     return MetadataSettings
 
 
-class FilesystemSettings(SettingsForm):
-    path = PathField(help_text="The root folder.")
+class FolderSettings(SettingsForm):
+    """For a tree of files, wherever it is."""
+
     include = PatternsField(help_text="Scan only files that match one of these patterns.")
     exclude = PatternsField(help_text="Leave out files and folders that match one of these.")
     metadata = MetadataField(
@@ -57,3 +58,9 @@ class FilesystemSettings(SettingsForm):
         if metadata := self.cleaned_data.get("metadata"):
             for name in ("date_order", "decimal_mark", "timezone"):
                 self.cleaned_data[name] = metadata[name]
+
+
+class FilesystemSettings(FolderSettings):
+    field_order = ["path"]
+
+    path = PathField(help_text="The root folder.")

@@ -1,0 +1,165 @@
+"""What a kind of network storage has to do. `StorageAdapter` makes a source and a target of it.
+
+An id is a path below the root, without a slash at either end; the root's is empty. Making a back
+end contacts nothing. Up to `transfers` threads, and the adapter's own, call it at once.
+
+For a fault of one file, raise OSError with an `errno` and a `strerror` that a person can read:
+FileNotFoundError and FileExistsError where they apply. Any of `connectors.errors` passes as it is.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from connectors.adapters.storage.limits import Limits
+from connectors.description import Attribute
+from connectors.documents import permissions
+from connectors.values import Value
+
+
+@dataclass(slots=True)
+class Entry:
+    """A file, folder or link, as the server tells of it."""
+
+    id: str
+    # One of the item types in `filesystem.items`.
+    type: str
+    size: int = 0
+    mtime_ns: int | None = None
+    # What else an edit changes, such as an ETag. See `Limits.reliable_versions`.
+    version: str = ""
+    # Further attributes of the item, such as `acl` or `link_target`. A change of one is a change.
+    attributes: dict[str, Value] = field(default_factory=dict)
+    created: datetime | None = None
+    # `complete` has more to tell.
+    partial: bool = False
+
+
+@dataclass(slots=True)
+class Wanted:
+    """What a file or folder is to have beside its content. A back end keeps what it can."""
+
+    mtime_ns: int | None = None
+    # Not everybody may read it at the source. It must be private before its first byte is written.
+    closed: bool = False
+    # The source's list, where it has one and the job keeps permissions.
+    acl: list[permissions.Entry] | None = None
+    # With `Limits.modes`. None leaves it to the server.
+    mode: int | None = None
+    # The item's attributes, without those that every file has, such as `size` and `mode`.
+    attributes: Mapping[str, Value] = field(default_factory=dict)
+    mime_type: str = ""
+    # For an undo: `attributes` are all those that `in_full` gave, to be put back as they were.
+    restoring: bool = False
+
+
+@dataclass(slots=True)
+class Content:
+    # A list for a small file. Otherwise an iterator, which only the thread that calls `put` may
+    # advance. Whatever it raises must pass through `put` as it is.
+    chunks: Iterable[bytes]
+    # Known for a small file. For a large one, only where the source is certain of it.
+    size: int | None = None
+    # Known for a small file.
+    sha256: str | None = None
+
+
+class Backend(ABC):
+    limits: Limits = Limits()
+    # What it puts into `Entry.attributes`, beyond modes. Mark those of `in_full` as deferred.
+    file_attributes: Sequence[Attribute] = ()
+    folder_attributes: Sequence[Attribute] = ()
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.settings = settings
+
+    # Looking.
+
+    @abstractmethod
+    def location(self) -> str:
+        """The root as a URL, in one spelling, without a secret or a slash at its end. That of a
+        folder inside the root starts with it."""
+
+    def instance(self, root: Entry) -> str:
+        """What differs once the root was replaced, such as its file id or its time of creation."""
+        return "present"
+
+    def account(self) -> str:
+        """Who is signed in, since another account may see other files."""
+        return str(self.settings.get("user") or "")
+
+    @abstractmethod
+    def stat(self, id: str) -> Entry:
+        """Follows a symbolic link only for the root. Where case is ignored, the result's id has
+        the name as the server spells it."""
+
+    @abstractmethod
+    def list(self, id: str) -> Iterator[Entry]:
+        """What a folder holds, in flat memory where the protocol allows. Other calls may come
+        before the end is reached, and it may be closed early. Never ends early without an error."""
+
+    def complete(self, entry: Entry) -> Entry:
+        """For a `partial` entry: add what a scan must see and costs a request, such as an ACL."""
+        return entry
+
+    def in_full(self, entry: Entry) -> Entry:
+        """Add what only a read needs, such as an object's metadata and the time kept there.
+        The stamp is taken before, so `version` has to speak for these."""
+        return entry
+
+    @abstractmethod
+    def stream(self, entry: Entry) -> Iterator[bytes]:
+        """The file's bytes, about a megabyte at a time. See `Limits.pinned_reads`."""
+
+    def excess(self, entry: Entry, wanted: Wanted) -> str | None:
+        """How an entry in full is more open than wanted, or lacks attributes, if so."""
+        return None
+
+    # Writing.
+
+    @abstractmethod
+    def make_root(self, wanted: Wanted) -> None:
+        """Make the root, which does not exist, and the folders above it."""
+
+    @abstractmethod
+    def put(self, id: str, content: Content, wanted: Wanted, old: Entry | None) -> Entry | None:
+        """Store a file durably. `old` is the one that it is to replace.
+
+        `id` is an unused temporary name, which the caller renames or removes. With
+        `Limits.atomic_put` it is the final name: raise FileExistsError unless that is free, or
+        still holds `old`, and leave nothing behind on any failure.
+
+        Returns what `stat` and `in_full` will give under the final name, but for the id, or None
+        to have them asked. Raises FileNotFoundError if the folder is missing.
+        """
+
+    def rename(self, old: str, new: str, *, replace: bool) -> None:
+        """In one step. Without `replace`, raises FileExistsError if the name is taken.
+        Not needed with `Limits.atomic_put`."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def mkdir(self, id: str, wanted: Wanted) -> None:
+        """Raises FileExistsError, or FileNotFoundError if the folder above is missing."""
+
+    def dress(self, entry: Entry, wanted: Wanted) -> None:  # noqa: B027
+        """Give a folder that exists its permissions, attributes and time."""
+
+    def set_time(self, id: str, mtime_ns: int) -> None:  # noqa: B027
+        """Of a folder, once all is written into it. Needs `Limits.folder_times`."""
+
+    def symlink(self, id: str, target: str) -> None:
+        """Under a temporary name, as `put`. Needs `Limits.symlinks`."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def remove(self, entry: Entry) -> None:
+        """A file or link, or a folder that was just seen to be empty. Take nothing along."""
+
+    def sweep(self, mark: str) -> None:  # noqa: B027
+        """Drop what killed runners left other than temporary names, such as unfinished uploads."""
+
+    def close(self) -> None:  # noqa: B027
+        """Neither raises nor hangs. Calls that are under way in other threads should fail."""
