@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 import httpx
 
-from connectors.errors import ItemError, Retry, Stop, Unsure
+from connectors.errors import Away, ItemError, Retry, Stop, Unsure
 from connectors.item import CHUNK_SIZE, Attachment
 
 TIMEOUT = 120
@@ -54,8 +54,9 @@ class Elsewhere(Stop):
 class Http:
     """A connection to the origin of `url`. Making one contacts nothing.
 
-    A request raises Stop for a bad certificate, 401 and a redirect to another origin; Retry once
-    the attempts are used up; Unsure where a write may have happened; Rejected for other errors.
+    A request raises Stop for a bad certificate, 401 and a redirect to another origin; Away if
+    nothing answers; Retry once the attempts are used up; Unsure where a write may have happened;
+    Rejected for other errors.
     """
 
     def __init__(
@@ -113,6 +114,8 @@ class Http:
             plain = {"headers": {"Accept-Encoding": "identity"}}
             try:
                 reply = self._exchange("GET", path, True, plain, stream=True)
+            except Away:
+                raise
             except Stop as refusal:
                 raise ItemError(str(refusal)) from None
             with closing(reply), self._transport(repeatable=True):
@@ -215,7 +218,7 @@ class Http:
                     "of your own signed it, name that one's certificate in `ca_file`."
                 ) from None
             if isinstance(error, _UNSENT):
-                raise Retry(f"Cannot reach {self.url}: {cause}.") from None
+                raise Away(f"Cannot reach {self.url}: {cause}.") from None
             lost = Retry if repeatable else Unsure
             raise lost(f"No complete answer came from {self.url}: {cause}.") from None
 

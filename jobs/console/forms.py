@@ -44,7 +44,8 @@ class JobForm(ConfigurationForm):
     """What it offers follows the chosen type and connectors. What is untouched stays as stored."""
 
     serializer_class = JobSerializer
-    plain_fields = ["name", "type", "audit", "log_level", "retries", "read_back", "runners"]
+    plain_fields = ["name", "type", "audit", "log_level", "read_back", "runners"]
+    plain_fields += ["retries", "patience"]
     plain_fields += ["mirror", "transactional", "batch_size", *_POLICIES, "rules", *_SCRIPTS]
     # By tab, the fields whose errors open it. Any other is on the first.
     TABS = {

@@ -116,6 +116,9 @@ class _Display(Observer):
         # From a signal handler, so past any buffer that the interrupted code may hold.
         os.write(2, b"\nStopping after this batch. Press Ctrl-C again to quit at once.\n")
 
+    def away(self, message: str) -> None:
+        self.progress.show(f"Waiting. {printable(message)}")
+
     def waiting(self, execution: Execution, behind: Execution | None) -> None:
         if behind:
             self.progress.show(f"Waiting for execution {behind.pk}, which has the same target")

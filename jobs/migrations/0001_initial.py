@@ -429,6 +429,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "patience",
+                    models.PositiveIntegerField(
+                        default=60,
+                        help_text="Seconds to wait for a system that has gone away.",
+                        validators=[django.core.validators.MaxValueValidator(86400)],
+                    ),
+                ),
+                (
                     "runners",
                     models.PositiveSmallIntegerField(
                         blank=True,
@@ -1830,6 +1838,14 @@ class Migration(migrations.Migration):
                         default=3,
                         help_text="After a passing fault.",
                         validators=[django.core.validators.MaxValueValidator(20)],
+                    ),
+                ),
+                (
+                    "patience",
+                    models.PositiveIntegerField(
+                        default=60,
+                        help_text="Seconds to wait for a system that has gone away.",
+                        validators=[django.core.validators.MaxValueValidator(86400)],
                     ),
                 ),
                 (

@@ -130,6 +130,11 @@ class Job(models.Model):
     retries = models.PositiveSmallIntegerField(
         default=3, validators=[MaxValueValidator(20)], help_text="After a passing fault."
     )
+    patience = models.PositiveIntegerField(
+        default=60,
+        validators=[MaxValueValidator(86400)],
+        help_text="Seconds to wait for a system that has gone away.",
+    )
     runners = models.PositiveSmallIntegerField(
         null=True,
         blank=True,

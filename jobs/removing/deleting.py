@@ -16,8 +16,8 @@ from jobs.run import rows as job_rows
 from jobs.run.context import Run
 from jobs.run.extras import pairs_on_target
 from jobs.run.leases import Lease
-from jobs.run.reading import back_off
 from jobs.run.rows import Row, Work
+from jobs.run.waiting import back_off
 from jobs.run.writing import keep_to_rate, require_same_target
 from jobs.undo import journal
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from audit.errors import did_you_mean
 from connectors.adapter import Target
 from connectors.description import Capabilities, Description, Store
-from connectors.errors import Refused, Retry, Stop
+from connectors.errors import Away, Refused, Retry, Stop
 from connectors.last_success import FIRST_RUN
 from connectors.models import Catalog
 from connectors.models.connector import is_deleted_tag
@@ -42,7 +42,8 @@ def about(subject: str) -> Iterator[None]:
         message = str(fault)
         if not message.startswith(subject):
             message = f"{subject}: {message}"
-        raise (Retry if isinstance(fault, Retry) else Stop)(message) from None
+        kind = next((each for each in (Retry, Away) if isinstance(fault, each)), Stop)
+        raise kind(message) from None
 
 
 def survey(execution: Execution, *, check_links: bool = True) -> Survey:

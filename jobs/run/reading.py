@@ -1,19 +1,11 @@
 """Fetch from the source what its scan left out, with bounded retries."""
 
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from connectors.errors import ItemError, Retry
 from jobs.run.context import Run
 from jobs.run.rows import Row
-
-LONGEST_WAIT_SECONDS = 60.0
-
-
-def back_off(attempt: int, faults: Iterable[Retry]) -> None:
-    """Wait as long as the system asked, or else twice as long as last time, within a cap."""
-    asked = max((fault.after for fault in faults if fault.after is not None), default=None)
-    time.sleep(min(0.25 * 2**attempt if asked is None else asked, LONGEST_WAIT_SECONDS))
+from jobs.run.waiting import back_off
 
 
 def fetch(run: Run, rows: Sequence[Row]) -> list[Row]:

@@ -14,7 +14,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from connectors import sql
-from connectors.errors import Refused, Retry
+from connectors.errors import Away, Refused, Retry
 from connectors.text import escape
 from jobs.models import Execution, Phase, Task
 from jobs.run import (
@@ -31,8 +31,8 @@ from jobs.run import (
 from jobs.run.context import Held, Run
 from jobs.run.leases import Lease, LeaseLost
 from jobs.run.log import Log
-from jobs.run.reading import back_off
 from jobs.run.rows import Work
+from jobs.run.waiting import Patience
 
 Status, Type = Execution.Status, Execution.Type
 # Sent with `execution`, in the transaction in which it ends, pauses, fails or is aborted.
@@ -77,6 +77,8 @@ class Observer:
     def starting(self, execution: Execution, phase: str) -> None: ...
 
     def stopping(self) -> None: ...
+
+    def away(self, message: str) -> None: ...
 
     def waiting(self, execution: Execution, behind: Execution | None) -> None: ...
 
@@ -159,6 +161,9 @@ class Runner:
         except Held as hold:
             self.run.log.flush()
             set_status(self.execution_id, Status.HELD, error=str(hold))
+        except (Away, Retry) as fault:
+            resume = f"`motion resume {self.execution_id}`"
+            self._fail(f"{fault} Once the system is back, run {resume}.")
         except Refused as refusal:
             self._fail(str(refusal), refused=phase in (Phase.SCAN, Phase.COMPUTE))
         except Exception as error:
@@ -177,21 +182,19 @@ class Runner:
             set_status(self.execution_id, Status.RUNNING)
 
     def _with_retries(self, lease: Lease) -> Work:
-        attempt = 0
+        patience = Patience(self.run.job.retries, self.run.job.patience)
         while True:
             try:
                 return self._phase(lease)
-            except Retry as fault:
+            except (Away, Retry) as fault:
                 self.run.log.write(logging.WARNING, f"{lease.task.phase}: {fault}")
-                if attempt >= self.run.job.retries:
-                    raise Refused(
-                        f"{fault} Motion tried {attempt + 1} times. Once the system is back, "
-                        f"run `motion resume {self.execution_id}`."
-                    ) from None
                 # Closing rolls back, and the next attempt connects afresh.
                 self._reload()
-                back_off(attempt, [fault])
-                attempt += 1
+                if not self._is_active():
+                    raise
+                if isinstance(fault, Away):
+                    self.observer.away(str(fault))
+                patience.wait(fault)
 
     def _phase(self, lease: Lease) -> Work:
         kind = _KINDS.get(self.run.execution.type)

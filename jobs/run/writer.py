@@ -25,11 +25,11 @@ from jobs.run.context import Run
 from jobs.run.deciding import Decider, report_link
 from jobs.run.leases import Lease
 from jobs.run.links import Links, LinkState
-from jobs.run.reading import back_off
 from jobs.run.referents import Referents
 from jobs.run.rows import Row, Work
 from jobs.run.transforming import transform
 from jobs.run.versions import Versions
+from jobs.run.waiting import back_off
 from jobs.undo import journal
 
 Status = JobItem.Status

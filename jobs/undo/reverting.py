@@ -17,8 +17,8 @@ from jobs.run.blocking import Blockers
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.links import Links
-from jobs.run.reading import back_off
 from jobs.run.rows import Row, Work
+from jobs.run.waiting import back_off
 from jobs.run.writing import keep_to_rate, require_same_target
 from jobs.undo import recreating, renaming
 from jobs.undo.deciding import Decider, Place

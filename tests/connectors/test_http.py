@@ -11,7 +11,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from connectors.errors import ItemError, Refused, Retry, Stop, Unsure
+from connectors.errors import Away, ItemError, Refused, Retry, Stop, Unsure
 from connectors.http import ATTEMPTS, LONGEST_WAIT, Http, Rejected
 from connectors.http_settings import HttpSettings
 from connectors.item import Attachment
@@ -95,9 +95,8 @@ def test_a_write_whose_reply_is_lost_is_not_sent_again_unless_it_is_repeatable()
 def test_a_write_that_never_left_is_not_unsure():
     with answering(Reply(200)) as server:
         pass
-    with closing(Http(server.url)) as http, pytest.raises(Retry, match="Cannot reach") as fault:
+    with closing(Http(server.url)) as http, pytest.raises(Away, match="Cannot reach"):
         http.request("POST", "things")
-    assert type(fault.value) is Retry
 
 
 def test_thirty_busy_replies_leave_each_item_written_once_or_reported(waits):

@@ -8,7 +8,7 @@ from connectors.adapters.wagtail.api import Api, Document
 from connectors.adapters.wagtail.schema import DOCUMENT, DRAFT, PAGE, Model, Schema, path_of, split
 from connectors.adapters.wagtail.shapes import LIST
 from connectors.adapters.wagtail.site import Site, origin_of
-from connectors.errors import ItemError, Retry, Stop
+from connectors.errors import Away, ItemError, Retry, Stop
 from connectors.http import Rejected
 from connectors.item import Attachment, Item, Reference
 from connectors.values import Value, dumps, fingerprint
@@ -111,6 +111,8 @@ class Items:
             reply = self.api.visitor.request("HEAD", urlsplit(url).path)
         except Rejected as refusal:
             return refusal.status != 404
+        except Away:
+            raise
         except Stop:
             return True
         # Wagtail also redirects from the addresses that pages used to have.

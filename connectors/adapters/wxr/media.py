@@ -16,7 +16,7 @@ from django.conf import settings as site_settings
 from connectors.adapters.wordpress.vocabulary import CONTENT
 from connectors.adapters.wxr.upload import Upload
 from connectors.attaching import attach
-from connectors.errors import ItemError, Retry, Stop
+from connectors.errors import Away, ItemError, Retry, Stop
 from connectors.http import Http, Rejected
 from connectors.item import Attachment
 from connectors.values import Value
@@ -114,9 +114,10 @@ class Server:
                 raise ItemError(cause)
         try:
             found = next(filter(None, map(self._ask, upload.names)), None)
-        except Retry as fault:
+        except (Away, Retry) as fault:
             self._silences = [*self._silences[-_MOST_SILENCES:], (str(fault), time.monotonic())]
-            raise
+            # The old site may be gone for good, and the posts can arrive without it.
+            raise fault if isinstance(fault, Retry) else Retry(str(fault)) from None
         except Stop as refusal:
             raise ItemError(str(refusal)) from None
         self._silences = []

@@ -22,14 +22,17 @@ class Command(PlanningCommand):
         add("--conflict", choices=Job.Conflict.values, default=Job.Conflict.PROTECT.value)
         add("--permissions", choices=Job.Permissions.values, default=Job.Permissions.SOURCE.value)
         add("--read-back", action="store_true", help="check each item after its write")
+        patience = Job().patience
+        add("--patience", type=int, default=patience, metavar="SECONDS", help="wait in an outage")
         super().add_arguments(parser)
 
     def handle(self, *, source: str, target: str, **options: Any) -> None:
+        keys = ("roots", "conflict", "permissions", "read_back", "patience")
         job = copy_job(
             source,
             target,
             {name: options[name] for name in ("include", "exclude")},
-            **{name: options[name] for name in ("roots", "conflict", "permissions", "read_back")},
+            **{name: options[name] for name in keys},
         )
         until = operations.PLAN_ONLY if options["plan"] else ""
         execution = operations.launch(job, until=until, background=options["queue"])

@@ -79,6 +79,11 @@ class PostgreSQL(Database):
             return Retry
         return Stop if self.writing and state.startswith(_FATAL) else Rejected
 
+    def is_away(self, error: BaseException) -> bool:
+        # libpq gives no code here. The server's own words start with FATAL.
+        answered = "FATAL" in str(error) and "the database system is" not in str(error)
+        return isinstance(error, sa.exc.OperationalError) and not answered
+
     def explain(self, error: BaseException) -> str:
         report = getattr(error, "diag", None)
         if not report or not report.message_primary:

@@ -10,7 +10,7 @@ from weakref import WeakSet
 import sqlalchemy as sa
 
 from connectors.adapters.database.dialects import Rejected
-from connectors.errors import Retry, Stop
+from connectors.errors import Away, Retry, Stop
 
 Row = Sequence[Any]
 
@@ -42,6 +42,10 @@ class Session:
         """What a driver's error means: Retry, Stop or Rejected."""
         passing = re.search("deadlock|lock (wait|request) time", str(error), re.I)
         return Retry if passing else Rejected
+
+    def is_away(self, error: BaseException) -> bool:
+        """Whether a failure to connect means that the server is down, and not that it refuses."""
+        return False
 
     def explain(self, error: BaseException) -> str:
         return str(error)
@@ -78,8 +82,7 @@ class Session:
             try:
                 self._connection = engine.connect()
             except (sa.exc.SQLAlchemyError, TypeError, ValueError) as error:
-                # A server that answered before may be restarting.
-                kind = Retry if self._reached else Stop
+                kind = Away if self._reached or self.is_away(error) else Stop
                 raise kind(f"Cannot connect to the database: {self._message(error)}") from None
             try:
                 with self.translating():
