@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from inspect import getattr_static
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -17,11 +18,13 @@ from connectors.errors import ItemError, Refused
 from connectors.item import Item, Unseen
 from connectors.sensitive import Sensitive, names_any
 from connectors.settings import SettingsForm
+from connectors.traits import Notation, Option, Traits
 from connectors.values import Value
 from connectors.writing import Change, Transfer, Written
 
 if TYPE_CHECKING:
     from connectors.conformance import Samples
+    from connectors.scripting import ScriptCall, ScriptResult
 
 
 class Adapter(ABC):
@@ -31,6 +34,8 @@ class Adapter(ABC):
     Settings: ClassVar[type[SettingsForm]] = SettingsForm
     Options: ClassVar[type[SettingsForm]] = SettingsForm
     default_tag: ClassVar[str] = "default"
+    # It stands for an adapter elsewhere, so only `traits` can tell what it is.
+    relays: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -49,6 +54,18 @@ class Adapter(ABC):
     def settings_for(cls, url: str, base: Path) -> dict[str, Any] | None:
         """The settings that an argument of `motion copy` stands for; None if it is another's."""
         return None
+
+    @classmethod
+    def declared_traits(cls) -> Traits:
+        return Traits(
+            default_tag=cls.default_tag,
+            options=[Option.of(*each) for each in cls.Options.base_fields.items()],
+            queries=cls.look_up is not Adapter.look_up,
+        )
+
+    def traits(self) -> Traits:
+        """The declared ones, with what the settings add. Only an adapter that `relays` asks."""
+        return replace(self.declared_traits(), notation=Notation.of(self.settings))
 
     @abstractmethod
     def check(self) -> str:
@@ -138,6 +155,10 @@ class Adapter(ABC):
         """
         raise Refused("It is not a database.")
 
+    def run_script(self, call: "ScriptCall") -> "ScriptResult":
+        """Run a job script on one item, where the system is. Needs `relays`."""
+        raise NotImplementedError
+
     def exposed_by(self, sql: str, marks: Sequence[str]) -> str | None:
         """A sensitive attribute that a query for `select` or `look_up` could read, if there is one.
 
@@ -164,6 +185,15 @@ class Target(Adapter):
     """
 
     capabilities: Capabilities = Capabilities()
+
+    @classmethod
+    def declared_traits(cls) -> Traits:
+        validates = getattr_static(cls, "faults") is not getattr_static(Target, "faults")
+        traits = super().declared_traits()
+        return replace(traits, capabilities=cls.capabilities, validates=validates, finds_ids=True)
+
+    def traits(self) -> Traits:
+        return replace(super().traits(), capabilities=self.capabilities)
 
     # Looking. These change nothing, and work before `begin`, when the store may not exist.
 

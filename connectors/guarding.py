@@ -10,6 +10,7 @@ from connectors.errors import ItemError, Refused
 from connectors.item import HIDDEN, Item, Unseen
 from connectors.mentions.website import Website
 from connectors.sensitive import Sensitive, is_keyed, keyed
+from connectors.traits import Traits
 from connectors.values import Value
 
 
@@ -60,6 +61,9 @@ class Guarded(Adapter):
 
     def has_decimal_commas(self) -> bool:
         return self.adapter.has_decimal_commas()
+
+    def traits(self) -> Traits:
+        return self.adapter.traits()
 
     def check(self) -> str:
         return self.adapter.check()

@@ -16,6 +16,7 @@ from connectors.adapters.database.settings import DatabaseSettings
 from connectors.description import Capabilities, Description, Store, Tag
 from connectors.errors import ItemError, Refused, Stop
 from connectors.item import Item, Unseen
+from connectors.traits import Traits
 from connectors.values import Value, fingerprint
 from connectors.writing import Change, Written
 
@@ -185,6 +186,10 @@ class DatabaseAdapter(Target):
         rest = {n: v for n, v in item.attributes.items() if n not in table.key and v is not None}
         is_singled_out = any(rest.keys() >= set(columns) for columns in table.unique)
         return fingerprint([table.name, rest]) if is_singled_out else None
+
+    def traits(self) -> Traits:
+        # Queries give their items ids that are no table's.
+        return replace(super().traits(), finds_ids=not self.settings["items"])
 
     def select(self, sql: str) -> Iterator[Value]:
         from connectors.adapters.database.subselect import SubSelect
