@@ -17,7 +17,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-SERVERS = {"new_postgres", "wagtail_host", "wordpress_host"}
+SERVERS = {"dovecot", "new_postgres", "wagtail_host", "wordpress_host"}
 
 collect_ignore = ["servers/wagtail_site"]
 
@@ -101,6 +101,15 @@ def new_wagtail(wagtail_host):
 @pytest.fixture(scope="module")
 def new_module_wagtail(wagtail_host):
     yield from _sites(wagtail_host)
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    """A mail server. `dovecot.account()` makes an empty account on it."""
+    from tests.servers.dovecot import Dovecot
+
+    with Dovecot() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
