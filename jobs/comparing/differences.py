@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
+from connectors.enclosed import outer
 from connectors.errors import ItemError
 from connectors.item import COLUMNS, HIDDEN, Attachment, Body, Item
 from connectors.values import Value
@@ -149,7 +150,7 @@ def _holds_body_as_file(item: Item, held: Item) -> bool:
 
 
 def _in_content(name: str, item: Item, held: Item) -> list[Difference]:
-    ours, theirs = ({a.name: _summary(a) for a in side.attachments} for side in (item, held))
+    ours, theirs = ({a.name: _summary(a) for a in outer(side)} for side in (item, held))
     if name == "content" and len(ours) == len(theirs):
         # Such a target keeps the bytes in order, under names of its own.
         theirs = dict(zip(ours, theirs.values(), strict=True))

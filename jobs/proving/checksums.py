@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from django.utils.crypto import salted_hmac
 
+from connectors.enclosed import outer
 from connectors.item import Attachment, Item
 from connectors.tables.cells import as_text
 from connectors.values import Value
@@ -14,7 +15,8 @@ from connectors.values import Value
 
 def of_attachments(item: Item) -> str:
     """Reads every byte, even where the system has a checksum on record. Empty without any."""
-    return _of_several([_read(each) for each in item.attachments])
+    read = {id(each): _read(each) for each in item.attachments}
+    return _of_several([read[id(each)] for each in outer(item)])
 
 
 def of_source(item: Item) -> str:

@@ -12,12 +12,12 @@ from connectors.adapters.mail.message import Message, Source
 from connectors.adapters.mail.vocabulary import (
     ATTACHED_TO,
     ATTACHMENT,
-    INSIDE,
     MESSAGE,
     OF_THE_BODY,
 )
 from connectors.documents.permissions import ACL
 from connectors.documents.vocabulary import CONTENT, FILE_NAME, FOLDER, MIME_TYPE, PARENT
+from connectors.enclosed import INSIDE
 from connectors.errors import ItemError
 from connectors.item import Attachment, Item, Reference
 from connectors.values import Value

@@ -15,10 +15,11 @@ _LONGEST_SUBJECT, _LONGEST_NAME = 80, 120
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.I)
 
 
-def of_message(id: str, moment: datetime | None, subject: str) -> str:
-    """Such as `2024-03-01 1405 Re Budget 5d41402abc4b.eml`. The digits stand for the id."""
+def of_message(key: str, moment: datetime | None, subject: str) -> str:
+    """Such as `2024-03-01 1405 Re Budget 5d41402abc4b.eml`. The digits stand for `key`, which
+    tells it from the others in its folder."""
     day = f"{moment:%Y-%m-%d %H%M}" if moment else ""
-    words = [day, _cut(_safe(subject), _LONGEST_SUBJECT), values.fingerprint(id)[:12]]
+    words = [day, _cut(_safe(subject), _LONGEST_SUBJECT), values.fingerprint(key)[:12]]
     return " ".join(filter(None, words)) + ".eml"
 
 

@@ -5,13 +5,11 @@ from dataclasses import replace
 
 from connectors.description import Attribute, Description, ItemType, ReferenceType
 from connectors.documents import permissions
-from connectors.documents.vocabulary import CHILD, CONTENT, FILE_NAME, FOLDER, MIME_TYPE, PARENT
+from connectors.documents.vocabulary import CHILD, FILE_NAME, FOLDER, MIME_TYPE, PARENT
 
 MESSAGE, ATTACHMENT = "message", "attachment"
 REPLIES_TO, REPLY = "replies_to", "reply"
 ATTACHED_TO, ATTACHED = "attached_to", "attached"
-# Starts the name of an attachment whose bytes are inside `content`, the original message.
-INSIDE = f"{CONTENT}/"
 # The headers that name several people, and how their attributes start.
 RECIPIENTS = {"to": "to", "cc": "cc", "bcc": "bcc", "reply-to": "reply_to"}
 # The attributes that the headers do not tell.
