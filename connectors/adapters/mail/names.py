@@ -23,6 +23,12 @@ def of_message(key: str, moment: datetime | None, subject: str) -> str:
     return " ".join(filter(None, words)) + ".eml"
 
 
+def of_folder(name: str) -> str:
+    """One step of a path. Different names stay different."""
+    unfit = r"^\.(?=\.?$)|[/\x00-\x1f]|%(?=[0-9A-F]{2})"
+    return re.sub(unfit, lambda match: f"%{ord(match[0]):02X}", name)
+
+
 def of_parts(parts: Iterable[Part]) -> list[str]:
     """No two are the same, even where case does not count."""
     names, taken = [], set()
