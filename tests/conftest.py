@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from tests.command import Motion
 from tests.forking import Forker
+from tests.servers.samba import Samba
 from tests.servers.wagtail import WagtailHost
 from tests.servers.wordpress import WordPressHost
 
@@ -17,7 +18,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-SERVERS = {"dovecot", "new_postgres", "wagtail_host", "wordpress_host"}
+SERVERS = {"samba", "dovecot", "new_postgres", "wagtail_host", "wordpress_host"}
 
 collect_ignore = ["servers/wagtail_site"]
 
@@ -109,6 +110,12 @@ def dovecot():
     from tests.servers.dovecot import Dovecot
 
     with Dovecot() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def samba():
+    with Samba() as server:
         yield server
 
 
