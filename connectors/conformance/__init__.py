@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from connectors.conformance import documents, sources, syncing, targets, versions
+from connectors.conformance import documents, failures, sources, syncing, targets, versions
 from connectors.conformance.checks import Check, Result, Status
 from connectors.conformance.samples import Samples, document_samples, file_samples
 from connectors.conformance.trial import Subject
@@ -22,6 +22,7 @@ __all__ = [
 CHECKS: list[Check] = [
     *sources.checks,
     *targets.checks,
+    *failures.checks,
     *syncing.checks,
     *versions.checks,
     *documents.checks,

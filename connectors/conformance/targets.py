@@ -1,14 +1,12 @@
 """What a target must do besides."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from connectors.adapter import Target
 from connectors.conformance.checks import Checklist
-from connectors.conformance.trial import Trial, expect, scanned
-from connectors.errors import Conflict, ItemError, Retry, Stop
-from connectors.item import Attachment, Item, Unseen
-from connectors.writing import Change, Written
+from connectors.conformance.trial import Trial, expect, outcome, scanned
+from connectors.errors import Conflict, ItemError, Stop
+from connectors.item import Item, Unseen
 
 checks = Checklist(writes=True)
 
@@ -149,20 +147,11 @@ def writers_see_each_others_commits(trial: Trial) -> None:
 # Others' work
 
 
-def _outcome(target: Target, change: Change) -> Written | ItemError:
-    """A write may be refused as late as its commit."""
-    [result] = target.write([change])
-    errors = target.commit()
-    return errors.get(result.id, result) if isinstance(result, Written) else result
-
-
 @checks.add(unless="snapshots")
 def creating_over_an_item_is_a_conflict(trial: Trial) -> None:
     written = trial.migrate(trial.samples.items)
     with trial.begin() as target:
-        result = _outcome(
-            target, replace(trial.change(target, trial.samples.edited), existing=None)
-        )
+        result = outcome(target, replace(trial.change(target, trial.samples.edited), existing=None))
     expect(isinstance(result, Conflict), f"Expected a Conflict, not {result!r}.")
     trial.expect_holds(trial.samples.items, written)
 
@@ -175,7 +164,7 @@ def updating_a_changed_item_is_a_conflict(trial: Trial) -> None:
         stale = trial.change(target, samples.original)
     written |= trial.migrate([samples.edited])
     with trial.begin() as target:
-        result = _outcome(target, stale)
+        result = outcome(target, stale)
     expect(isinstance(result, Conflict), f"Expected a Conflict, not {result!r}.")
     trial.expect_holds([*samples.others, samples.edited], written)
 
@@ -197,95 +186,6 @@ def clues_lead_to_what_a_write_made(trial: Trial) -> None:
         expect(found and found[0].id == made.id, f"The clue of {item.id!r} does not lead to it.")
         target.mend(clues)
         trial.expect_committed(target, {item.id: made})
-
-
-# Failures
-
-
-def _breaking(item: Item, error: ItemError) -> Item:
-    """A copy whose last attachment, given one if need be, breaks off after its first chunk."""
-
-    def source() -> Iterator[bytes]:
-        yield b"x"
-        raise error
-
-    name = item.attachments[-1].name if item.attachments else "content"
-    return replace(item, attachments=[*item.attachments[:-1], Attachment(name, source)])
-
-
-def _expect_failed(result: Written | ItemError, sample: Item, kind: type[ItemError]) -> bool:
-    """Whether the item failed. A target that holds no attachments may say so instead."""
-    if isinstance(result, Written) and not sample.attachments:
-        expect(result.altered or result.note, "An attachment was dropped without a word.")
-        return False
-    expected = kind if sample.attachments else ItemError
-    expect(isinstance(result, expected), f"Expected {expected.__name__}, not {result!r}.")
-    return True
-
-
-@checks.add()
-def a_failing_attachment_fails_one_item(trial: Trial) -> None:
-    samples, target = trial.samples, trial.begin()
-    *earlier, neighbour = samples.others
-    if any(to == neighbour.id for _, to in samples.original.references):
-        earlier, beside = samples.others, []
-    else:
-        beside = [neighbour]
-    written = trial.write(target, earlier)
-    broken = _breaking(samples.original, ItemError("The source lost these bytes."))
-    changes = [trial.change(target, item) for item in [broken, *beside]]
-    result, *rest = target.write(changes)
-    written |= trial.link(changes[1:], rest)
-    trial.finish(target)
-    if _expect_failed(result, samples.original, ItemError):
-        trial.expect_holds(samples.others, written)
-
-
-@checks.add()
-def a_failed_item_can_be_written_again(trial: Trial) -> None:
-    samples, target = trial.samples, trial.begin()
-    written = trial.write(target, samples.others)
-    broken = _breaking(samples.original, Retry("It changed while it was read."))
-    [result] = target.write([trial.change(target, broken)])
-    if _expect_failed(result, samples.original, Retry):
-        written |= trial.write(target, [samples.original])
-        trial.finish(target)
-        trial.expect_holds(samples.items, written)
-
-
-@checks.add(unless="snapshots")
-def a_failed_update_keeps_the_old_item(trial: Trial) -> None:
-    samples = trial.samples
-    written = trial.migrate(samples.items)
-    with trial.begin() as target:
-        broken = _breaking(samples.edited, ItemError("The source lost these bytes."))
-        result = _outcome(target, trial.change(target, broken))
-    if _expect_failed(result, samples.edited, ItemError):
-        trial.expect_holds(samples.items, written)
-
-
-@checks.add(needs="transactions")
-def rollback_leaves_no_trace(trial: Trial) -> None:
-    target = trial.begin()
-    written = trial.write(target, trial.samples.others)
-    trial.commit(target)
-    trial.write(target, [trial.samples.original])
-    target.rollback()
-    del trial.links[trial.samples.original.id]
-    trial.finish(target)
-    trial.expect_holds(trial.samples.others, written)
-
-
-@checks.add(needs="transactions")
-def closing_without_commit_leaves_no_trace(trial: Trial) -> None:
-    with trial.begin() as target:
-        trial.write(target, trial.samples.items)
-    resumed = trial.begin(target.transfer)
-    found = resumed.find(list(trial.links.values()))
-    expect(not found, f"These were never committed, but are there: {list(found)}.")
-    trial.links.clear()
-    trial.finish(resumed)
-    trial.expect_holds([], {})
 
 
 # Deleting
@@ -351,20 +251,6 @@ def a_cycle_is_written_as_one(trial: Trial) -> None:
             _expect_references(trial, target, item)
     trial.finish(target)
     trial.expect_holds([*samples.items, *samples.cycle], written | cycle)
-
-
-@checks.add(needs="cycles")
-def a_cycle_fails_as_one(trial: Trial) -> None:
-    samples, target = trial.samples, trial.begin()
-    expect(samples.cycle, "The adapter declares `cycles`, so its samples need a `cycle`.")
-    written = trial.write(target, samples.items)
-    *sound, last = samples.cycle
-    cycle = [*sound, _breaking(last, ItemError("The source lost these bytes."))]
-    results = target.write_cycle([trial.change(target, item) for item in cycle])
-    trial.finish(target)
-    if _expect_failed(results[-1], last, ItemError):
-        expect(all(isinstance(r, ItemError) for r in results), "Part of a cycle was written.")
-        trial.expect_holds(samples.items, written)
 
 
 @checks.add(needs="references")

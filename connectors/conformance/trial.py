@@ -210,6 +210,13 @@ class Trial(ExitStack):
             expect(given == got, f"{item.id!r}: {name} {given!r:.300} came back as {got!r:.300}.")
 
 
+def outcome(target: Target, change: Change) -> Written | ItemError:
+    """A write may be refused as late as its commit."""
+    [result] = target.write([change])
+    errors = target.commit()
+    return errors.get(result.id, result) if isinstance(result, Written) else result
+
+
 def scanned(source: Adapter) -> list[Item]:
     """A scan's items, as the catalog would hand them back."""
     items = []

@@ -14,7 +14,7 @@ from connectors import values
 from connectors.adapter import Adapter, Target
 from connectors.conformance import CHECKS, Status, Subject, file_samples, run
 from connectors.description import Capabilities, Description, Store
-from connectors.errors import Conflict, ItemError, Orphaned
+from connectors.errors import Away, Conflict, ItemError, Orphaned
 from connectors.item import Attachment, Item, Reference
 from connectors.settings import SecretField, SettingsForm
 from connectors.writing import Written
@@ -293,6 +293,15 @@ class LeavesPartialItem(Memory):
     def write_one(self, change):
         self.staged[change.target_id] = replace(change.item, id=change.target_id, attachments=[])
         return super().write_one(change)
+
+
+@caught_by("an_outage_of_the_source_passes_through")
+class BlamesTheItemForAnOutage(Memory):
+    def content(self, attachment):
+        try:
+            return super().content(attachment)
+        except Away as outage:
+            raise ItemError(str(outage)) from None
 
 
 @caught_by("a_failing_attachment_fails_one_item", "a_failed_item_can_be_written_again")
