@@ -34,6 +34,8 @@ class Adapter(ABC):
     Settings: ClassVar[type[SettingsForm]] = SettingsForm
     Options: ClassVar[type[SettingsForm]] = SettingsForm
     default_tag: ClassVar[str] = "default"
+    # `changed` names each item that a container's change affects, so that is no reason to list all.
+    logs_contents = False
     # It stands for an adapter elsewhere, so only `traits` can tell what it is.
     relays: ClassVar[bool] = False
 

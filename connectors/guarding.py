@@ -9,6 +9,7 @@ from connectors.description import Description, Store, Tag
 from connectors.errors import ItemError, Refused
 from connectors.item import HIDDEN, Item, Unseen
 from connectors.mentions.website import Website
+from connectors.scripting import ScriptCall, ScriptResult
 from connectors.sensitive import Sensitive, is_keyed, keyed
 from connectors.traits import Traits
 from connectors.values import Value
@@ -24,6 +25,7 @@ class Guarded(Adapter):
         super().__init__(adapter.settings, adapter.tag, adapter.options)
         self.adapter, self.marks, self.site = adapter, marks, site or Website()
         self.default_tag = adapter.default_tag  # type: ignore[misc]
+        self.logs_contents = adapter.logs_contents
         self._sensitive = Sensitive(marks)
         self._allow = cache(self._check_query)
 
@@ -64,6 +66,9 @@ class Guarded(Adapter):
 
     def traits(self) -> Traits:
         return self.adapter.traits()
+
+    def run_script(self, call: ScriptCall) -> ScriptResult:
+        return self.adapter.run_script(call)
 
     def check(self) -> str:
         return self.adapter.check()

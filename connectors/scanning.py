@@ -149,6 +149,8 @@ class _Scanner:
             return False
         # A container passes its place and its access on, and no log names all that this changes.
         containers = {kind.name for kind in description.item_types if kind.container}
+        if source.logs_contents:
+            containers.clear()
         for _, items in self._chunks(source.rescan(sorted(ids)), sensitive, progress, 2000):
             stamps = {item.id: item.stamp for item in items if item.type in containers}
             known = self.rows.known(stamps, "stamp")
