@@ -8,7 +8,8 @@ from pathlib import Path
 
 import openpyxl
 
-PAGE = (Path(__file__).resolve().parents[1] / "docs" / "tutorial.md").read_text()
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+PAGE = (DOCS / "tutorial.md").read_text()
 
 
 def section(heading):
@@ -33,8 +34,8 @@ def correct_cells(path, corrections):
 class Reader:
     """One shell's folder and variables carry over to the next block, as they would for a reader."""
 
-    def __init__(self, motion):
-        self.motion, self.printed = motion, ""
+    def __init__(self, motion, prelude=""):
+        self.motion, self.prelude, self.printed = motion, prelude, ""
 
     def follow(self, text):
         steps = (
@@ -46,11 +47,11 @@ class Reader:
                 (self.motion.cwd / name).write_text(content)
             elif replace:
                 self._replace_line(content)
-            elif table:
+            elif table and "errors.xlsx" in text:
                 correct_cells(self.motion.cwd / "errors.xlsx", corrections_in(table))
             elif kind == "sh":
                 self.type(block)
-            else:
+            elif block:
                 assert block in self.printed
 
     def _replace_line(self, line):
@@ -65,6 +66,7 @@ class Reader:
         script = f"""
             set -e
             motion() {{ "$PYTHON" -m motion "$@" || [ $? = 1 ]; }}
+            {self.prelude}
             {commands}
             printf '\\0%s\\0%s' "$PWD" "$MOTION_HOME"
         """
