@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from django.db.models import Q, QuerySet
 from django.http import StreamingHttpResponse
@@ -49,7 +48,7 @@ def matching(
     # Imported here, since loading the SQL parser would slow every job without a clause.
     from connectors.clauses import Clause
 
-    zone = source.settings.get("timezone") or ZoneInfo("UTC")
+    zone = source.traits().notation.zone
     with Clause(text, last_success).matching(catalog, source, timezone=zone) as items:
         yield items
 

@@ -12,9 +12,9 @@ from django.utils import timezone
 from audit.copying import save_copy
 from audit.errors import did_you_mean
 from connectors import scanning, values
-from connectors.adapter import Adapter, Target
+from connectors.adapter import Adapter
 from connectors.description import Description, Store, Tag
-from connectors.errors import Refused, Retry, refusing
+from connectors.errors import Away, Refused, Retry, refusing
 from connectors.models import Connector, Scan
 from connectors.models.connector import DELETED
 from connectors.settings import SettingsForm
@@ -25,7 +25,7 @@ _MOST_REMARKS = 100
 
 
 def require_tag(adapter: Adapter, *, writing: bool = False) -> None:
-    if adapter.tag == adapter.default_tag:
+    if adapter.tag == adapter.traits().default_tag:
         return
     tags = {tag.name: tag for tag in adapter.tags()}
     if adapter.tag not in tags:
@@ -39,18 +39,14 @@ def inspect(connector: Connector, tag: str = "", *, store: bool = True) -> dict[
 
     `healthy` is None for a target that has yet to be created.
     """
-    kind = connector.adapter_class
-    metadata: dict[str, Any] = {
-        "default_tag": kind.default_tag,
-        "capabilities": asdict(kind.capabilities) if issubclass(kind, Target) else None,
-        "options": definitions(kind.Options),
-    }
+    metadata: dict[str, Any] = {}
     healthy: bool | None
     try:
+        connector.learn_traits(store=store)
         with connector.open(tag) as adapter:
             healthy, health = True, adapter.check()
             require_tag(adapter)
-            locked = connector.read_only or not issubclass(kind, Target)
+            locked = not can_be_written(connector)
             metadata["tags"] = [
                 {"name": name, "read_only": locked or read_only or name in connector.read_only_tags}
                 for name, read_only in ((each.name, each.read_only) for each in _tags(adapter))
@@ -58,27 +54,42 @@ def inspect(connector: Connector, tag: str = "", *, store: bool = True) -> dict[
             metadata |= values.encode(adapter.describe().record())
     except (Refused, Retry) as fault:
         healthy, health = False, str(fault)
-        if _awaits_first_write(connector, tag):
+        if not isinstance(fault, Away) and _awaits_first_write(connector, tag):
             healthy, health = None, f"Nothing to read yet. A job can write here. {fault}"
-    if tag in ("", kind.default_tag) and store:
+    metadata = _traits(connector) | metadata
+    if tag in ("", connector.traits.default_tag) and store:
         Connector.objects.filter(pk=connector.pk).update(
             healthy=healthy, health=escape(health), metadata=metadata, checked_at=timezone.now()
         )
     return {"healthy": healthy, "health": health} | metadata
 
 
+def can_be_written(connector: Connector) -> bool:
+    traits = connector.traits
+    return traits.capabilities is not None and not (connector.read_only or traits.read_only)
+
+
+def _traits(connector: Connector) -> dict[str, Any]:
+    traits = connector.traits
+    served = {"read_only": traits.read_only, "scripts": traits.scripts}
+    return {
+        "default_tag": traits.default_tag,
+        "capabilities": traits.capabilities and asdict(traits.capabilities),
+        "options": definitions(connector.options_form),
+    } | ({"served": served} if connector.adapter_class.relays and connector.knows_traits else {})
+
+
 def _tags(adapter: Adapter) -> list[Tag]:
     """Its own, and those of their tombstones. Nothing is ever deleted from one snapshot."""
-    own = adapter.tags()
-    fixed = isinstance(adapter, Target) and adapter.capabilities.snapshots
-    changing = [adapter.default_tag] if fixed else [tag.name for tag in own]
+    own, traits = adapter.tags(), adapter.traits()
+    changing = [traits.default_tag] if traits.snapshots else [tag.name for tag in own]
     return [*own, *(Tag(name + DELETED, read_only=True) for name in changing)]
 
 
 def _awaits_first_write(connector: Connector, tag: str) -> bool:
     """Whether it is a target that `begin` would create, and that has never been anything else."""
     used = connector.pk and connector.catalogs.filter(scanned_at__isnull=False).exists()
-    if used or connector.read_only or not issubclass(connector.adapter_class, Target):
+    if used or not can_be_written(connector):
         return False
     trial = Transfer("0", timezone.now(), Description(), Store(""))
     with suppress(Refused, Retry), connector.open(tag, transfer=trial) as target:
@@ -146,6 +157,7 @@ def scan(
     progress: Callable[[int], None] = lambda seen: None,
 ) -> Scan:
     with refusing(Retry, "Try again later."):
+        connector.learn_traits()
         with connector.open(tag) as source:
             source.check()
             require_tag(source)
@@ -163,7 +175,10 @@ def queue_scan(connector: Connector, tag: str = "", *, full: bool = False) -> Sc
     # Imported here, since most commands never queue anything.
     from django_q.tasks import async_task
 
-    if tag not in ("", connector.adapter_class.default_tag):
+    if not connector.knows_traits:
+        # A catalog goes by the name of its tag.
+        connector.learn_traits()
+    if tag not in ("", connector.traits.default_tag):
         with refusing(Retry, "Try again later."), connector.open(tag) as source:
             require_tag(source)
     catalog = scanning.catalog_of(connector, tag)

@@ -12,7 +12,7 @@ class ScriptCall:
     code: str
     seconds: float
     megabytes: int
-    # In full. None in a try-out without an item.
+    # With its body, and its attachments by name only. None in a try-out without an item.
     item: Item | None = None
     # What the engine calls the connector, and whether it holds it to be read-only.
     connector: str = ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -12,11 +12,12 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from audit.errors import did_you_mean
-from connectors import values, variables
+from connectors import values
 from connectors.adapter import Adapter
 from connectors.description import Description
 from connectors.errors import Refused, Retry, Stop
 from connectors.models import Connector
+from connectors.traits import Notation
 from connectors.values import Value
 from jobs.models import Execution, MappingList, ObjectType, RuleSet
 from jobs.rules.context import Environment
@@ -80,19 +81,15 @@ def _list_names(rule_set: RuleSet) -> set[str]:
 def environment(
     book: Rulebook, source: Connector | None, now: datetime | None = None
 ) -> Iterator[Environment]:
-    given: Mapping[str, Any] = {}
-    if source:
-        given = source.adapter_class.Settings.read(
-            variables.expand(source.settings | source.secrets)
-        )
+    given = source.notation if source else Notation()
     with ExitStack() as stack:
         yield Environment(
             lists=book.lists,
             key=_hash_key(),
             now=now or timezone.now(),
-            zone=given.get("timezone") or UTC,
-            date_order=book.date_order or given.get("date_order") or "",
-            decimal_mark=book.decimal_mark or given.get("decimal_mark") or "",
+            zone=given.zone,
+            date_order=book.date_order or given.date_order,
+            decimal_mark=book.decimal_mark or given.decimal_mark,
             among_commas=cache(partial(_has_decimal_commas, source)),
             query=_Queries(stack).ask,
         )

@@ -6,7 +6,6 @@ from rest_framework import serializers
 
 from audit.errors import did_you_mean
 from audit.serializers import ConfigurationSerializer, NameField, Remark, TextListField, fault_of
-from connectors.adapter import Target
 from connectors.errors import Refused
 from connectors.models import Connector
 from connectors.models.connector import DELETED, is_deleted_tag
@@ -135,7 +134,7 @@ class JobSerializer(ConfigurationSerializer):
 
     def _validate_ends(self, job: Job) -> None:
         with fault_of("source_options"):
-            job.source.adapter_class.Options.read(job.source_options)
+            _check_options(job.source, job.source_options)
         with fault_of("source_tag"):
             preflight.check_deleted_tag(job)
         if job.target is None:
@@ -158,19 +157,20 @@ class JobSerializer(ConfigurationSerializer):
             )
             raise _fault("target", f"The target is the source. {remedy}.")
         with fault_of("target_options"):
-            job.target.adapter_class.Options.read(job.target_options)
+            _check_options(job.target, job.target_options)
 
     def _validate_target(self, job: Job, connector: Connector, tag: str, key: str) -> None:
-        kind = connector.adapter_class
+        known, capabilities = connector.knows_traits, connector.traits.capabilities
         if is_deleted_tag(tag):
             raise _fault(f"{key}_tag", "It lists what was deleted, so it cannot be a target.")
         with fault_of(key):
-            if not issubclass(kind, Target):
+            if known and capabilities is None:
                 raise Refused(f"Connector {connector.name!r} can only be a source.")
             if job.type in _CHANGING:
                 require_writable(connector, tag)
-            with preflight.about(f"Connector {connector.name!r}"):
-                preflight.check_capabilities(job, kind.capabilities)
+            if known and capabilities:
+                with preflight.about(f"Connector {connector.name!r}"):
+                    preflight.check_capabilities(job, capabilities)
 
     def _validate_selection(self, job: Job) -> None:
         if job.roots and job.root_ids:
@@ -227,6 +227,11 @@ class JobSerializer(ConfigurationSerializer):
             for giver in givers
             if job.has_roots
         ]
+
+
+def _check_options(connector: Connector, options: dict[str, Any]) -> None:
+    if connector.knows_traits:
+        connector.options_form.read(options)
 
 
 def _fault(key: str, message: str) -> serializers.ValidationError:

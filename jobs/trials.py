@@ -22,6 +22,7 @@ from connectors.text import index_key, unescape
 from connectors.values import Value
 from connectors.writing import Transfer
 from jobs.models import JobItem, Script
+from jobs.scripts import relaying
 from jobs.scripts.host import End, Host, ScriptError
 from jobs.scripts.inside.items import FIELDS
 from jobs.scripts.program import Program
@@ -111,8 +112,7 @@ def try_out(
 
 def needs_catalog(target: Connector) -> bool:
     """Others are asked for an item as a job would ask. A new snapshot would hold nothing."""
-    kind = target.adapter_class
-    return not issubclass(kind, Target) or kind.capabilities.snapshots
+    return target.traits.capabilities is None or target.traits.snapshots
 
 
 def _run(trial: Trial, host: Host, stage: "_Stage", row: CatalogItem | None, error: str) -> None:
@@ -121,7 +121,13 @@ def _run(trial: Trial, host: Host, stage: "_Stage", row: CatalogItem | None, err
     if before:
         _show(trial, before, before)
     if host.program.kind == Script.Kind.JOB:
-        host.run_job(before, stage.source_end())
+        connector = stage.catalog.connector
+        relaying.require_allowed(host.program, connector)
+        if relaying.runs_there(host.program, connector):
+            with connector.open(stage.catalog.pin) as adapter:
+                relaying.run_there(host, adapter, before, stage.source_end())
+        else:
+            host.run_job(before, stage.source_end())
         trial.outcome = "processed"
         return
     assert row is not None
@@ -163,6 +169,8 @@ class _Stage:
         self, stack: ExitStack, catalog: Catalog, target: Connector | None, target_tag: str
     ) -> None:
         self.stack, self.catalog, self.target = stack, catalog, target
+        for connector in filter(None, (catalog.connector, target)):
+            connector.learn_traits()
         self.target_tag = target.tag_or_default(target_tag) if target else ""
         self.marks = [catalog.connector.sensitive_in(catalog.description)]
         if target:

@@ -67,6 +67,11 @@ class TagSerializer(serializers.Serializer):
     read_only = serializers.BooleanField()  # type: ignore[assignment]
 
 
+class ServedSerializer(serializers.Serializer):
+    read_only = serializers.BooleanField()  # type: ignore[assignment]
+    scripts = serializers.BooleanField(help_text="Whether job scripts may run there.")
+
+
 class InspectionSerializer(serializers.Serializer):
     """Tags, types and metadata are there only if the system answered."""
 
@@ -77,6 +82,7 @@ class InspectionSerializer(serializers.Serializer):
     default_tag = serializers.CharField()
     capabilities = serializers.DictField(child=serializers.BooleanField(), allow_null=True)
     options = DefinitionSerializer(many=True)
+    served = ServedSerializer(required=False, help_text="What a remote connector's operator set.")
     tags = TagSerializer(many=True, required=False)
     item_types = serializers.ListField(child=serializers.DictField(), required=False)
     reference_types = serializers.ListField(child=serializers.DictField(), required=False)

@@ -126,6 +126,14 @@ class Migration(migrations.Migration):
                     connectors.models.fields.AnyTextJSONField(default=dict, editable=False),
                 ),
                 ("checked_at", models.DateTimeField(editable=False, null=True)),
+                (
+                    "learnt",
+                    connectors.models.fields.AnyTextJSONField(
+                        default=dict,
+                        editable=False,
+                        help_text="The traits last heard of an adapter that relays.",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["name"],

@@ -5,15 +5,17 @@ from django.core.validators import MinValueValidator
 from django.db import models
 from simple_history.models import HistoricalRecords
 
-from connectors import secrets, variables
+from connectors import secrets, values, variables
 from connectors.adapter import Adapter
-from connectors.description import Description
+from connectors.description import Capabilities, Description
 from connectors.errors import Refused
 from connectors.guarding import Guarded
 from connectors.mentions.website import Website
 from connectors.models.fields import AnyTextJSONField
 from connectors.registry import adapter_class
 from connectors.sensitive import Sensitive
+from connectors.settings import SettingsForm
+from connectors.traits import Notation, Traits
 from connectors.writing import Transfer
 
 # After any tag, or alone for the default one, it names the view of that tag's tombstones.
@@ -58,9 +60,14 @@ class Connector(models.Model):
     health = models.TextField(blank=True, editable=False)
     metadata = AnyTextJSONField(default=dict, editable=False)
     checked_at = models.DateTimeField(null=True, editable=False)
+    learnt = AnyTextJSONField(
+        default=dict, editable=False, help_text="The traits last heard of an adapter that relays."
+    )
 
     history = HistoricalRecords(
-        excluded_fields=["encrypted_secrets", "healthy", "health", "metadata", "checked_at"]
+        excluded_fields=[
+            *("encrypted_secrets", "healthy", "health", "metadata", "checked_at", "learnt")
+        ]
     )
 
     class Meta:
@@ -72,6 +79,38 @@ class Connector(models.Model):
     @property
     def adapter_class(self) -> type[Adapter]:
         return adapter_class(self.adapter)
+
+    @property
+    def traits(self) -> Traits:
+        """Contacts nothing. Until it has learnt better, one that relays passes for a target."""
+        if not self.adapter_class.relays:
+            return self.adapter_class.declared_traits()
+        return Traits.from_record(self.learnt) if self.learnt else Traits(Capabilities())
+
+    @property
+    def knows_traits(self) -> bool:
+        """If not, refuse nothing by them. An execution learns them before it starts."""
+        return not self.adapter_class.relays or self.learnt.get("with") == self._address
+
+    def learn_traits(self, *, store: bool = True) -> None:
+        if self.adapter_class.relays:
+            with self._adapter("") as adapter:
+                self.learnt = adapter.traits().record() | {"with": self._address}
+            if store:
+                Connector.objects.filter(pk=self.pk).update(learnt=self.learnt)
+
+    @property
+    def _address(self) -> str:
+        return values.fingerprint(self.settings)
+
+    @property
+    def options_form(self) -> type[SettingsForm]:
+        kind = self.adapter_class
+        return self.traits.options_form() if kind.relays else kind.Options
+
+    @property
+    def notation(self) -> Notation:
+        return self.traits.notation if self.adapter_class.relays else Notation.of(self._cleaned())
 
     @property
     def secrets(self) -> dict[str, str]:
@@ -97,7 +136,7 @@ class Connector(models.Model):
 
     def live_tag(self, tag: str) -> str:
         """The adapter's own tag behind it."""
-        return tag.removesuffix(DELETED) or self.adapter_class.default_tag
+        return tag.removesuffix(DELETED) or self.traits.default_tag
 
     def sensitive_in(self, description: Description) -> Sensitive:
         return Sensitive(self.sensitive, description)
@@ -108,15 +147,25 @@ class Connector(models.Model):
         options: Mapping[str, Any] | None = None,
         transfer: Transfer | None = None,
     ) -> Adapter:
+        if is_deleted_tag(self.live_tag(tag)):
+            raise self._refusal(f"Unknown tag {tag!r}. Tombstones have no tombstones.")
+        if transfer and is_deleted_tag(tag):
+            raise self._refusal(f"Tag {tag!r} lists what was deleted, so it cannot be a target.")
+        tag = self.live_tag(tag) if self.learnt else tag.removesuffix(DELETED)
+        adapter = self._adapter(tag, options, transfer)
+        return adapter if transfer else Guarded(adapter, self.sensitive, self.site)
+
+    def _adapter(
+        self, tag: str, options: Mapping[str, Any] | None = None, transfer: Transfer | None = None
+    ) -> Adapter:
         kind = self.adapter_class
         try:
-            if is_deleted_tag(self.live_tag(tag)):
-                raise Refused(f"Unknown tag {tag!r}. Tombstones have no tombstones.")
-            if transfer and is_deleted_tag(tag):
-                raise Refused(f"Tag {tag!r} lists what was deleted, so it cannot be a target.")
-            tag = tag.removesuffix(DELETED)
-            settings = kind.Settings.read(variables.expand(self.settings | self.secrets))
-            adapter = kind(settings, tag, kind.Options.read(options or {}), transfer)
+            return kind(self._cleaned(), tag, kind.Options.read(options or {}), transfer)
         except Refused as refusal:
-            raise Refused(f"Connector {self.name!r}: {refusal}") from None
-        return adapter if transfer else Guarded(adapter, self.sensitive, self.site)
+            raise self._refusal(str(refusal)) from None
+
+    def _cleaned(self) -> dict[str, Any]:
+        return self.adapter_class.Settings.read(variables.expand(self.settings | self.secrets))
+
+    def _refusal(self, reason: str) -> Refused:
+        return Refused(f"Connector {self.name!r}: {reason}")

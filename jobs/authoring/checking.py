@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from audit.errors import Refused, did_you_mean
-from connectors.adapter import Adapter, Target
 from connectors.description import Description
 from connectors.item import COLUMNS
 from connectors.models import Connector
@@ -93,8 +92,8 @@ def findings(rule_set: RuleSet, sources: Sequence[Source] | None = None) -> list
 def _goes_to_a_server(rule_set: RuleSet) -> bool:
     """Such a target has types of its own, and checks each item against them."""
     jobs = rule_set.jobs.select_related("target") if rule_set.pk else ()
-    kinds = (job.target.adapter_class for job in jobs if job.target)
-    return any(issubclass(kind, Target) and kind.capabilities.chooses_ids for kind in kinds)
+    targets = (job.target.traits.capabilities for job in jobs if job.target)
+    return any(each and each.chooses_ids for each in targets)
 
 
 class _Route:
@@ -154,7 +153,7 @@ class _Route:
                 if asked not in known:
                     hint = did_you_mean(asked, known)
                     yield self._about(name, f"Unknown connector {asked!r}. {hint}")
-                elif known[asked].adapter_class.look_up is Adapter.look_up:
+                elif known[asked].knows_traits and not known[asked].traits.queries:
                     yield self._about(name, f"Connector {asked!r} runs no SQL. Name a database.")
 
     def check_types(

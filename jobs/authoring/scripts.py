@@ -25,7 +25,10 @@ class ScriptSerializer(ConfigurationSerializer):
 
     class Meta:
         model = Script
-        fields = ["id", "name", "description", "kind", "code", "seconds", "megabytes", "warnings"]
+        fields = [
+            *("id", "name", "description", "kind", "code"),
+            *("seconds", "megabytes", "on_engine", "warnings"),
+        ]
 
     def get_warnings(self, script: Script) -> list[str]:
         try:

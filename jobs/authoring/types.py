@@ -235,6 +235,7 @@ def csv_lines(object_type: ObjectType) -> Iterator[str]:
 
 def described_by(connector: Connector, tag: str = "") -> dict[str, list[dict[str, Any]]]:
     """The attributes of each of its item types, as they are stored."""
+    connector.learn_traits()
     with refusing(Retry, "Try again later."), connector.open(tag) as adapter:
         adapter.check()
         require_tag(adapter)

@@ -6,7 +6,6 @@ from django.http import HttpRequest
 
 from audit.console.forms import CodeField, ConfigurationForm
 from connectors import operations
-from connectors.adapter import Target
 from connectors.console.fields import IdsField, setting_fields, typed_settings
 from connectors.console.forms import reference_choices, reference_labels
 from connectors.models import Connector
@@ -125,8 +124,8 @@ class JobForm(ConfigurationForm):
         return self.job_type == Type.COMPARISON
 
     def _can_be_target(self, connector: Connector) -> bool:
-        usable = issubclass(connector.adapter_class, Target)
-        usable = usable and (self._only_reads or not connector.read_only)
+        readable = self._only_reads and connector.traits.capabilities is not None
+        usable = readable or operations.can_be_written(connector)
         return usable or connector.pk == self.stored.target_id
 
     def _offer_rules_and_scripts(self) -> None:
@@ -146,7 +145,7 @@ class JobForm(ConfigurationForm):
             if connector.checked_at is None:
                 operations.inspect(connector)
                 connector.refresh_from_db()
-            default = connector.adapter_class.default_tag
+            default = connector.traits.default_tag
             offered = connector.metadata.get("tags", [])
             reads = end == "source" or self._only_reads
             tags = [tag["name"] for tag in offered if reads or not tag["read_only"]]
@@ -155,7 +154,7 @@ class JobForm(ConfigurationForm):
             if self.initial.get(end) == connector.pk:
                 tags.append(self.initial[f"{end}_tag"])
             stored = self.initial.get(f"{end}_options", {})
-            options = setting_fields(connector.adapter_class.Options, f"{end}_options", stored)
+            options = setting_fields(connector.options_form, f"{end}_options", stored)
             for field in options.values():
                 field.label = f"{end.capitalize()}: {field.label}"
                 if end == "target":
@@ -238,8 +237,11 @@ class JobForm(ConfigurationForm):
         name, connector = f"{end}_options", self.ends[end]
         if connector is None:
             return {}
-        typed = typed_settings(connector.adapter_class.Options, name, self.cleaned_data)
+        typed = typed_settings(connector.options_form, name, self.cleaned_data)
         is_same = connector.pk == getattr(self.stored, f"{end}_id")
+        if is_same and not connector.options_form.base_fields and not connector.knows_traits:
+            # The form could not show them, which is no reason to drop them.
+            return getattr(self.stored, name)
         return self._revised(name, getattr(self.stored, name), typed) if is_same else typed
 
     def _automation(self) -> dict[str, Any]:

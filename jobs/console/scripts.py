@@ -30,7 +30,7 @@ def _cleaned(form: forms.BaseForm) -> dict[str, Any]:
 
 class ScriptForm(ConfigurationForm):
     serializer_class = scripts.ScriptSerializer
-    plain_fields = ["name", "kind", "seconds", "megabytes"]
+    plain_fields = ["name", "kind", "seconds", "megabytes", "on_engine"]
 
     code = CodeField(rows=20, required=True, strip=False)
 
@@ -42,7 +42,7 @@ class DraftForm(forms.ModelForm):
 
     class Meta:
         model = Script
-        fields = ["kind", "code", "seconds", "megabytes"]
+        fields = ["kind", "code", "seconds", "megabytes", "on_engine"]
 
 
 class TrialForm(forms.Form):

@@ -662,6 +662,13 @@ class Migration(migrations.Migration):
                         ],
                     ),
                 ),
+                (
+                    "on_engine",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Run a job script here, even if its connector is a remote one.",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["name"],
@@ -913,6 +920,13 @@ class Migration(migrations.Migration):
                             django.core.validators.MinValueValidator(64),
                             django.core.validators.MaxValueValidator(65536),
                         ],
+                    ),
+                ),
+                (
+                    "on_engine",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Run a job script here, even if its connector is a remote one.",
                     ),
                 ),
                 ("history_id", models.AutoField(primary_key=True, serialize=False)),

@@ -11,7 +11,6 @@ from simple_history.models import HistoricalRecords
 
 from audit.actors import Channel
 from connectors import values
-from connectors.adapter import Target
 from connectors.models import Catalog, CatalogItem, CatalogRevision, Connector
 from connectors.models.catalog import BLOCK
 from connectors.models.fields import AnyTextJSONField
@@ -147,8 +146,7 @@ class Execution(models.Model):
 
     @property
     def writes_snapshot(self) -> bool:
-        kind = self.target.adapter_class if self.target else Target
-        return issubclass(kind, Target) and kind.capabilities.snapshots
+        return bool(self.target and self.target.traits.snapshots)
 
     @property
     def predates_reset(self) -> bool:
@@ -165,6 +163,19 @@ class Execution(models.Model):
             or self.unseen
             or any(self.counts.get(status) for status in JobItem.ATTENTION)
         )
+
+    def learn_traits(self, end: str) -> None:
+        """Freeze what its `source` or `target` now says of itself, without saving."""
+        connector = getattr(self, end)
+        connector.learn_traits()
+        if connector.learnt:
+            traits = self.frozen.get("traits", {}) | {end: connector.learnt}
+            self.frozen = self.frozen | {"traits": traits}
+
+    def recall_traits(self) -> None:
+        """Let its connectors go by the frozen traits, whatever they have learnt since."""
+        for end, learnt in self.frozen.get("traits", {}).items():
+            getattr(self, end).learnt = learnt
 
     def has_revision_of(self, job: Job) -> bool:
         """Whether it runs with the job as that now stands."""

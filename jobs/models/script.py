@@ -29,6 +29,9 @@ class Script(models.Model):
         validators=[MinValueValidator(64), MaxValueValidator(65536)],
         help_text="How much memory it may use.",
     )
+    on_engine = models.BooleanField(
+        default=False, help_text="Run a job script here, even if its connector is a remote one."
+    )
 
     history = HistoricalRecords()
 
@@ -40,5 +43,5 @@ class Script(models.Model):
 
     def freeze(self) -> dict[str, Any]:
         """The arguments of a `jobs.scripts.program.Program`."""
-        names = ("name", "kind", "code", "seconds", "megabytes")
+        names = ("name", "kind", "code", "seconds", "megabytes", "on_engine")
         return {name: getattr(self, name) for name in names}

@@ -26,6 +26,9 @@ _COMPUTED = ("id", "execution", "via", "via_item", "via_reference", "level", "cy
 def scan(run: Run, lease: Lease) -> Work:
     execution = run.execution
     found = survey(execution)
+    if execution.catalog.tag != execution.source.live_tag(run.job.source_tag):
+        # It was launched before its source had told the name of its default tag.
+        run.update(catalog=scanning.catalog_of(execution.source, run.job.source_tag))
     if execution.scans:
         record = scanning.scan(execution.catalog, run.source, progress=run.scanned)
     else:
@@ -40,6 +43,7 @@ def scan(run: Run, lease: Lease) -> Work:
     with lease.holding():
         run.update(
             notes=list(map(escape, [*found.notes, *remarks])),
+            frozen=execution.frozen,
             source_pin=execution.source_pin,
             target_pin=execution.target_pin,
             encoded_source=execution.encoded_source,

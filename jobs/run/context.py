@@ -84,7 +84,7 @@ def _anonymises(book: Rulebook) -> bool:
 
 def open_target(connector: Connector, tag: str, job: Job, transfer: Transfer) -> Target:
     target = connector.open(tag, job.target_options, transfer)
-    if not isinstance(target, Target):
+    if not isinstance(target, Target) or connector.traits.capabilities is None:
         raise Refused(f"Connector {connector.name!r} can only be a source.")
     return target
 
@@ -108,6 +108,7 @@ class Run:
         self.referrers: dict[str, Sequence[str]] = {}
         executions = Execution.objects.select_related("source", "target", "catalog", "pair")
         self.execution = executions.get(pk=execution_id)
+        self.execution.recall_traits()
         self.job = self.execution.spec
         self.log = Log(self.execution)
         self._opened = ExitStack()
@@ -170,8 +171,8 @@ class Run:
 
         execution = self.execution
         opening = environment(self.book, execution.source, execution.created_at)
-        target = execution.target.adapter_class if execution.target else Target
-        faults = target.faults if issubclass(target, Target) else Target.faults
+        validates = execution.target and execution.target.traits.validates
+        faults = (lambda attributes: self.target.faults(attributes)) if validates else Target.faults
         return Reshaper(self.book, self._opened.enter_context(opening), self.sensitive, faults)
 
     @property

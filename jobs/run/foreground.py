@@ -10,7 +10,6 @@ from multiprocessing.process import BaseProcess
 
 from django.db import connections
 
-from connectors.adapter import Target
 from jobs.models import Execution, Task
 from jobs.run.runner import Observer, Runner
 from jobs.undo.retention import purge_expired
@@ -28,7 +27,7 @@ def run(execution: Execution, observer: Observer | None = None) -> Execution:
         try:
             # Only the first batch tells how many there are.
             if runner.work(until=_is_batch):
-                others = _start_others(execution)
+                others = _start_others(runner.run.execution)
                 runner.work()
         except BaseException:
             for process in others:
@@ -47,8 +46,8 @@ def _is_batch(task: Task) -> bool:
 
 def _start_others(execution: Execution) -> list[BaseProcess]:
     ends = [end for end in (execution.source, execution.target) if end]
-    kind = ends[-1].adapter_class
-    if not (issubclass(kind, Target) and kind.capabilities.parallel_writes):
+    can = ends[-1].traits.capabilities
+    if not (can and can.parallel_writes):
         return []
     batches = execution.tasks.filter(done=False, end__gt=0).values("first").distinct().count()
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -47,8 +47,18 @@ def about(subject: str) -> Iterator[None]:
 
 
 def survey(execution: Execution, *, check_links: bool = True) -> Survey:
-    """Also sets the execution's pins and its source's description, without saving them."""
+    """Also sets the execution's pins, traits and source's description, without saving them."""
     job = execution.spec
+    for end, connector in (("source", execution.source), ("target", execution.target)):
+        if connector:
+            with about(f"Connector {connector.name!r}"):
+                execution.learn_traits(end)
+    if execution.type == Execution.Type.SCRIPT:
+        # Imported here, since a plain copy runs no script.
+        from jobs.scripts.program import Program
+        from jobs.scripts.relaying import require_allowed
+
+        require_allowed(Program(**execution.frozen["script"]), execution.source)
     source_tag = execution.source.live_tag(job.source_tag)
     check_deleted_tag(job)
     if "handed_on" not in execution.frozen:
@@ -86,6 +96,11 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
             require_sound(rulebook_of(execution), description, sensitive)
         if execution.type in Execution.CHANGING:
             require_writable(execution.target, job.target_tag)
+            if execution.target.traits.read_only:
+                raise Refused(
+                    f"Connector {execution.target.name!r} is served read-only, so it cannot be a "
+                    "target. Only its operator can change that."
+                )
         with about(f"Connector {execution.target.name!r}"), pinned_target(execution) as target:
             found.target_store = target.store()
             # A comparison only reads its target, and what that has lost is among its findings.

@@ -24,6 +24,7 @@ from jobs.run.reading import fetch
 from jobs.run.repairing import repair
 from jobs.run.rows import Row, Work
 from jobs.run.writing import keep_to_rate
+from jobs.scripts import relaying
 from jobs.scripts.host import End
 
 Status = JobItem.Status
@@ -47,14 +48,21 @@ def _process_batch(run: Run, lease: Lease) -> Work:
     run.execution.source.refresh_from_db(fields=["read_only", "read_only_tags"])
     batch = run.execution.items_between(lease.task.first, lease.task.end)
     pks = list(batch.filter(status__in=JobItem.WAITING).values_list("pk", flat=True))
+    # An earlier attempt at this batch may have been cut short in the handler.
+    if run.error_handler and (last := batch.filter(status__in=_OWN_FAULT).order_by("pk").last()):
+        _repair(run, lease, last.pk)
     for pk in pks:
-        item = JobItem.objects.filter(pk=pk)
-        work = _process(run, lease, job_rows.load(item))
+        work = _process(run, lease, job_rows.load(JobItem.objects.filter(pk=pk)))
         if run.error_handler and work.errors:
             # At once, since the next item may require this one.
-            repair(run, lease, item.filter(status__in=_OWN_FAULT), partial(_process, run, lease))
+            _repair(run, lease, pk)
     keep_to_rate(run, len(pks), started)
     return Work(len(pks), batch.filter(pk__in=pks, status__in=JobItem.ATTENTION).count())
+
+
+def _repair(run: Run, lease: Lease, pk: int) -> None:
+    failed = JobItem.objects.filter(pk=pk, status__in=_OWN_FAULT)
+    repair(run, lease, failed, partial(_process, run, lease))
 
 
 def _process(run: Run, lease: Lease, rows: Sequence[Row]) -> Work:
@@ -64,8 +72,13 @@ def _process(run: Run, lease: Lease, rows: Sequence[Row]) -> Work:
     for row in fetch(run, [row for row in rows if not _held_back(run, row)]):
         try:
             with run.scripting(row.source):
-                run.own_script.run_job(_repaired(row), connector)
+                if relaying.runs_there(run.own_script.program, execution.source):
+                    relaying.run_there(run.own_script, run.source, _repaired(row), connector)
+                else:
+                    run.own_script.run_job(_repaired(row), connector)
         except ItemError as error:
+            # Raises if the script only ran into an outage, as by waiting past its limit.
+            run.source.check()
             row.fail("script", error)
         else:
             row.end(Status.PROCESSED)

@@ -77,6 +77,10 @@ def _ask(run: Run, lease: Lease, row: Row, step: str, error: str, attempt: int) 
                 target=target,
             )
     except ItemError as fault:
+        # These raise if the handler only ran into an outage, as by waiting past its limit.
+        run.source.check()
+        if execution.target:
+            run.target.check()
         both = run.sensitive.scrub(f"{error} The error handler failed too. {fault}", row.source)
         with lease.holding():
             JobItem.objects.filter(pk=row.pk).update(error=escape(both))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO, Any
 
-from connectors.errors import ItemError, Stop
+from connectors.errors import Away, ItemError, Stop
 from connectors.item import COLUMNS, Attachment, Item
 
 _FIELDS = (*COLUMNS.values(), "stamp", "size", "whole", "deferred")
@@ -59,8 +59,8 @@ class Content:
         self.spool = spool
         self.items: list[Item] = []
         self.attachments: list[Attachment] = []
-        # The source's own fault, which counts even if the script catches it.
-        self.fault: ItemError | None = None
+        # A system's own fault, which counts even if the script catches it.
+        self.fault: ItemError | Away | None = None
         self._streams: dict[int, Iterator[bytes]] = {}
         self._written: dict[int, list[Extent]] = defaultdict(list)
 
@@ -92,6 +92,9 @@ class Content:
         except ItemError as fault:
             self.fault = fault
             return None
+
+    def away(self, message: str) -> None:
+        self.fault = Away(message)
 
     def write(self, stream: int, data: bytes) -> None:
         self._written[stream].append(self.spool.append(data))

@@ -30,11 +30,12 @@ class Repair(NamedTuple):
 
 
 class Host:
-    """Its methods raise ScriptError, or the source's own error if an attachment cannot be read."""
+    """Its methods raise ScriptError, or a system's own error: for an attachment that cannot be
+    read, and for a connector that is away."""
 
     def __init__(self, program: Program, log: Callable[[int, str], None]) -> None:
         self.program = program
-        self._write_log = log
+        self.write_log = log
         self._logged = 0
         self._process: Process | None = None
         self._spool = Spool()
@@ -178,10 +179,10 @@ class Host:
         self._logged += 1
         if self._logged <= MOST_LOG_LINES:
             cut = len(text) > LONGEST_LOG_LINE
-            self._write_log(level, f"{text[:LONGEST_LOG_LINE]}…" if cut else text)
+            self.write_log(level, f"{text[:LONGEST_LOG_LINE]}…" if cut else text)
         elif self._logged == MOST_LOG_LINES + 1:
             note = f"Only a script's first {MOST_LOG_LINES:,} lines for an item are logged."
-            self._write_log(logging.WARNING, note)
+            self.write_log(logging.WARNING, note)
 
     def _end_process(self) -> None:
         process, self._process = self._process, None

@@ -16,6 +16,8 @@ class Program:
     code: str
     seconds: float = 30
     megabytes: int = 512
+    # A job script otherwise runs where its connector is served.
+    on_engine: bool = False
 
     def compile(self) -> CodeType:
         return compile(self.code, FILENAME, "exec", dont_inherit=True)

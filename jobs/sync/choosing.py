@@ -27,6 +27,7 @@ def fingerprint(run: Run) -> str:
     return values.fingerprint(
         [
             [frozen["rules"], run.script_mark, frozen["source"]["settings"].get("timezone")],
+            run.execution.source.learnt.get("notation"),
             [getattr(run.job, name) for name in _DECISIVE],
             [list(pair) for pair in excluded.values_list("attribute", "value")],
             list(map(list, exclusions.folders(run.execution).items())),

@@ -16,6 +16,7 @@ from jobs.sync.state_files import StateFile
 def download_state(job: Job) -> str:
     """Scan the source, and give the file to upload once the target is a copy of it."""
     require_sync(job)
+    job.source.learn_traits()
     catalog = scanning.catalog_of(job.source, job.source_tag)
     with job.source.open(job.source_tag, job.source_options) as source:
         source.check()
@@ -31,6 +32,7 @@ def adopt(job: Job, state: bytes | None = None, *, background: bool = False) -> 
     require_sync(job)
     execution = operations.draft(job, type=Execution.Type.ADOPTION, background=background)
     if state is not None:
+        job.source.learn_traits()
         catalog = scanning.catalog_of(job.source, job.source_tag)
         execution.frozen["state"] = asdict(StateFile.loads(state, catalog))
     operations.check(execution)

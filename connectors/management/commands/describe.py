@@ -30,6 +30,11 @@ class Command(MotionCommand):
     def _print(self, facts: dict[str, Any]) -> None:
         self.say(f"{facts['name']} ({facts['adapter']})")
         self.say(f"Health: {_HEALTH[facts['healthy']]}. {facts['health']}")
+        if served := facts.get("served"):
+            access = "read-only" if served["read_only"] else "for reading and writing"
+            self.say(
+                f"Served {access}. Job scripts may{'' if served['scripts'] else ' not'} run there."
+            )
         if not facts["healthy"]:
             return
         if facts["sites"]:

@@ -4,17 +4,18 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from connectors.errors import ItemError, Refused
-from connectors.item import Item
+from connectors.errors import Away, ItemError, Refused
+from connectors.item import Attachment, Item
 from connectors.writing import Transfer
 from jobs.scripts.ends import End
 from jobs.scripts.inside import items
 from jobs.scripts.inside.attachments import as_file
 from jobs.scripts.inside.bodies import Document
 from jobs.scripts.inside.output import logger
+from jobs.scripts.inside.parent import parent
 from jobs.scripts.inside.records import Record
 from jobs.scripts.inside.scope import Misuse
 
@@ -23,9 +24,27 @@ if TYPE_CHECKING:
 
 
 @contextmanager
+def _reporting_outages() -> Iterator[None]:
+    """Motion hears of one even if the script catches it, so that no item takes the blame."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, Away):
+            parent.ask("away", str(error))
+        elif getattr(error, "connection_invalidated", False):
+            parent.ask("away", "A script lost its connection to the database.")
+        raise
+
+
+def _chunks(attachment: Attachment) -> Iterator[bytes]:
+    with _reporting_outages():
+        yield from attachment.chunks()
+
+
+@contextmanager
 def connected(**ends: End) -> Iterator[dict[str, "Connector"]]:
     """SQL is committed if the block ends well, and else rolled back."""
-    with ExitStack() as stack:
+    with _reporting_outages(), ExitStack() as stack:
         connectors = {label: Connector(label, end, stack) for label, end in ends.items()}
         yield connectors
         for connector in connectors.values():
@@ -42,11 +61,13 @@ class Connector(Record):
         facts = {"name": end.name, "tag_name": end.tag, "read_only": end.read_only}
         super().__init__(label, **facts, _end=end, _stack=stack)
 
+    @_reporting_outages()
     def find(self, id: str) -> Found | None:
         """The item without body and attachments, or None if it is not there."""
         item = self._find(id)
         return self._shown(item) if item else None
 
+    @_reporting_outages()
     def read(self, what: str | Record) -> Found | None:
         """The same with `data` and `attachments`."""
         own = isinstance(what, items.Offered) and self._label != "target_connector"
@@ -55,9 +76,10 @@ class Connector(Record):
         [full] = self._adapter.read([item])
         if isinstance(full, ItemError):
             raise full
-        attachments = {each.name: as_file(each.chunks) for each in full.attachments}
+        attachments = {each.name: as_file(partial(_chunks, each)) for each in full.attachments}
         return self._shown(full, data=Document(full.body).data, attachments=attachments)
 
+    @_reporting_outages()
     def delete(self, what: str | Record) -> bool:
         """Delete an item for good. False if it was not there."""
         if self._end.read_only and not self._end.trial:
@@ -81,12 +103,20 @@ class Connector(Record):
         return True
 
     @cached_property
+    @_reporting_outages()
     def datasource(self) -> Any:
         if self._end.sensitive:
             raise Misuse("SQL could show sensitive attributes, so this try-out has no datasource.")
         adapter = self._adapter
+        if adapter.relays:
+            raise Misuse(
+                f"Connector {self.name!r} is remote, so only a job script that runs there has its "
+                "datasource. Here, use find, read and delete."
+            )
         try:
             return self._stack.enter_context(adapter.datasource(self._end.read_only))
+        except Away:
+            raise
         except Refused as refusal:
             raise Misuse(f"Connector {self.name!r} has no datasource. {refusal}") from None
 
@@ -120,8 +150,7 @@ class Connector(Record):
         adapter = self._adapter
         from connectors.adapter import Target
 
-        queried = adapter.settings.get("items") and not adapter.transfer
-        if queried or not isinstance(adapter, Target):
+        if not (isinstance(adapter, Target) and (adapter.transfer or adapter.traits().finds_ids)):
             raise Misuse(f"Connector {self.name!r} cannot look up ids. Use read(item).")
         if adapter.transfer or adapter.capabilities.snapshots:
             return adapter
