@@ -116,6 +116,9 @@ class Adapter(ABC):
         """
         return None
 
+    def foresee(self, method: str, calls: Iterable[tuple[Any, ...]]) -> None:  # noqa: B027
+        """Hears the arguments of calls that are about to follow, where each costs a round trip."""
+
     def remarks(self) -> list[str]:
         """What the last `scan` noticed that a person should know, a line for each finding."""
         return []

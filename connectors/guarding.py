@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from connectors.adapter import Adapter
 from connectors.description import Description, Store, Tag
@@ -69,6 +70,9 @@ class Guarded(Adapter):
 
     def run_script(self, call: ScriptCall) -> ScriptResult:
         return self.adapter.run_script(call)
+
+    def foresee(self, method: str, calls: Iterable[tuple[Any, ...]]) -> None:
+        self.adapter.foresee(method, calls)
 
     def check(self) -> str:
         return self.adapter.check()

@@ -40,7 +40,10 @@ class Judge:
                 row.status = Status.VALIDATED
             else:
                 self._conclude(row, self.differ.at_a_glance(row))
-        for row in complete(self.run, [row for row in rows if row.status == Status.VALIDATED]):
+        rows = complete(self.run, [row for row in rows if row.status == Status.VALIDATED])
+        if not self.script:
+            self.target.foresee("compare", ((row.change,) for row in rows))
+        for row in rows:
             try:
                 if self.script:
                     self._ask_script(row)
@@ -64,6 +67,7 @@ class Judge:
             row.target_id = unescape(link.target_id) if link and link.target_stamp else ""
         self._look([row for row in rows if row.target_id])
         unfound = [r for r in rows if not r.change.existing and r.status in JobItem.WAITING]
+        self.target.foresee("place", ((replace(r.change, target_id=None),) for r in unfound))
         placed = [row for row in unfound if self._place(row)]
         self._look(placed)
         claimants = self.links.claimants(row.place for row in placed if row.change.existing)

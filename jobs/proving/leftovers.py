@@ -197,6 +197,7 @@ class Leftovers:
         for chunk in sql.chunked(run.target.scan()):
             items = [each for each in chunk if isinstance(each, Item)]
             unlisted += len(chunk) - len(items)
+            run.target.foresee("fold", ((item.id,) for item in items))
             free = [item for item in items if run.place_of(item.id) not in listed]
             unread = set() if run.job.rules_id else self._unread_at_source(free)
             for item in (item for item in free if item.id not in unread):

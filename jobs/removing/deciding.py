@@ -74,6 +74,8 @@ class RemovalDecider:
                 row.target_id = row.source.id
             elif row.removal == Removal.LINKED and (link := links.get(row.catalog_item)):
                 row.link, row.target_id = link, unescape(link.target_id)
+        run.target.foresee("fold", ((row.target_id,) for row in self.rows if row.target_id))
+        for row in self.rows:
             row.place = run.place_of(row.target_id) if row.target_id else ""
         copies = [row for row in self.rows if row.removal == Removal.COPY]
         for chunk in sql.chunked(copies):

@@ -151,7 +151,10 @@ class Decider(Placer):
                 continue
             else:
                 others.append(row)
-        for row in complete(self.run, others):
+        others = complete(self.run, others)
+        for method in ("compare", "adopts"):
+            self.target.foresee(method, ((row.change,) for row in others))
+        for row in others:
             self._compare(row)
         return void
 

@@ -85,12 +85,18 @@ def strangers(
     """The target's items that nothing claims, of the kinds that the job writes."""
     claimed = claimed or claimed_places(run)
     listed = catalog.present_items().values_list("pk", "systemid").iterator()
-    unclaimed = array("q", (pk for pk, id in listed if run.place_of(unescape(id)) not in claimed))
-    for pk, data in sql.fetch(CatalogItem, ("id", "data"), "id", unclaimed):
-        item = Item.from_record(values.loads(data))
-        # The source may well have what its scans do not show.
-        if run.target.could_write(item) and run.source.could_see(item.id):
-            yield pk - catalog.base, item
+    unclaimed = array("q")
+    for chunk in sql.chunked(listed):
+        run.target.foresee("fold", ((unescape(id),) for _, id in chunk))
+        unclaimed.extend(pk for pk, id in chunk if run.place_of(unescape(id)) not in claimed)
+    for chunk in sql.chunked(sql.fetch(CatalogItem, ("id", "data"), "id", unclaimed)):
+        items = {pk: Item.from_record(values.loads(data)) for pk, data in chunk}
+        run.target.foresee("could_write", zip(items.values()))
+        run.source.foresee("could_see", ((item.id,) for item in items.values()))
+        for pk, item in items.items():
+            # The source may well have what its scans do not show.
+            if run.target.could_write(item) and run.source.could_see(item.id):
+                yield pk - catalog.base, item
 
 
 def extras(run: Run, catalog: Catalog, claimed: Places | None = None) -> bytearray:

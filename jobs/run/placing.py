@@ -38,7 +38,9 @@ class Placer:
 
     def place(self, rows: Sequence[Row]) -> list[Row]:
         """Give each its change. Returns those that have not ended."""
-        self.target.expect([row.item for row in rows if self._needs_place(row)])
+        unplaced = [row for row in rows if self._needs_place(row)]
+        self.target.expect([row.item for row in unplaced])
+        self.target.foresee("place", ((self._change(row),) for row in unplaced))
         placed = [row for row in rows if self._place(row)]
         if self.target.capabilities.versions and self.target.capabilities.chooses_ids:
             placed = self._keep_out_of_other_documents(placed)
@@ -62,11 +64,8 @@ class Placer:
         if link and link.source_stamp != row.item.stamp and self._yields(row, link):
             row.target_id = unescape(link.target_id)
             return False
-        unshaped = row.source if row.result else None
-        change = row.change = Change(row.item, links=self.links.arrived, unshaped=unshaped)
+        change = row.change = self._change(row)
         if not _is_as_written(row):
-            last = link or row.former_link
-            change.linked = unescape(last.target_id) if last else None
             try:
                 if row.result and row.result.exposes:
                     anonymity.require_unexposed(self.run, change, row.result.exposes)
@@ -82,6 +81,13 @@ class Placer:
             change.target_id, row.place = unescape(row.link.target_id), row.link.place
         row.target_id = change.target_id or ""
         return True
+
+    def _change(self, row: Row) -> Change:
+        unshaped = row.source if row.result else None
+        change = Change(row.item, links=self.links.arrived, unshaped=unshaped)
+        if (last := row.link or row.former_link) and not _is_as_written(row):
+            change.linked = unescape(last.target_id)
+        return change
 
     def _keep_out_of_other_documents(self, rows: list[Row]) -> list[Row]:
         """A name offers the document that has it now, which may be about to move or leave."""

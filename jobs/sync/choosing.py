@@ -142,6 +142,10 @@ def pair_moves(run: Run) -> list[tuple[int, int]]:
 
 
 def _identities(run: Run, items: Any) -> Iterator[tuple[str, int, int]]:
-    for pk, item, data in items.values_list("pk", "catalog_item", "catalog_item__data").iterator():
-        if identity := run.source.identity(Item.from_record(values.loads(data))):
-            yield identity, pk, item
+    rows = items.values_list("pk", "catalog_item", "catalog_item__data").iterator()
+    for chunk in sql.chunked(rows):
+        scanned = [Item.from_record(values.loads(data)) for _, _, data in chunk]
+        run.source.foresee("identity", zip(scanned))
+        for (pk, item, _), each in zip(chunk, scanned, strict=True):
+            if identity := run.source.identity(each):
+                yield identity, pk, item

@@ -32,9 +32,8 @@ class Command(MotionCommand):
         self.say(f"Health: {_HEALTH[facts['healthy']]}. {facts['health']}")
         if served := facts.get("served"):
             access = "read-only" if served["read_only"] else "for reading and writing"
-            self.say(
-                f"Served {access}. Job scripts may{'' if served['scripts'] else ' not'} run there."
-            )
+            may = "may" if served["scripts"] else "may not"
+            self.say(f"Served {access}. Job scripts {may} run there.")
         if not facts["healthy"]:
             return
         if facts["sites"]:
