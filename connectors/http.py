@@ -199,9 +199,9 @@ class Http:
         said = f"{_shown(reply.url)} answered {status} {httpx.codes.get_reason_phrase(status)}"
         message = self._scrub(f"{said.rstrip()}: {words}" if words else f"{said.rstrip()}.")
         if status in _GATEWAY and not repeatable:
-            return Unsure(message, _retry_after(reply))
+            return Unsure(message, retry_after(reply))
         if status in _BUSY + _GATEWAY:
-            return Retry(message, _retry_after(reply))
+            return Retry(message, retry_after(reply))
         if status == 401:
             return Unauthorised(f"{message} Check the connector's credentials.", reply)
         return Rejected(message, reply)
@@ -230,7 +230,7 @@ class Http:
             self._client = httpx.Client(
                 auth=self._auth,
                 headers={"User-Agent": "Motion"} | bearer,
-                verify=_trust(self._ca_file) if self._root.scheme == "https" else _NO_TRUST,
+                verify=trust(self._ca_file) if self._root.scheme == "https" else _NO_TRUST,
                 timeout=httpx.Timeout(self._timeout, connect=min(self._timeout, 15)),
                 # A proxy that the environment names is not a host that the settings name.
                 trust_env=False,
@@ -248,7 +248,7 @@ _NO_TRUST = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @cache
-def _trust(ca_file: Path | None) -> ssl.SSLContext:
+def trust(ca_file: Path | None) -> ssl.SSLContext:
     context = httpx.create_ssl_context()
     if ca_file:
         try:
@@ -293,7 +293,7 @@ def _shown(url: httpx.URL) -> str:
     return unquote(str(url.copy_with(userinfo=b"", query=None, fragment=None)))
 
 
-def _retry_after(reply: httpx.Response) -> float | None:
+def retry_after(reply: httpx.Response) -> float | None:
     text = reply.headers.get("Retry-After", "").strip()
     try:
         if text.isdecimal():
