@@ -1,0 +1,3 @@
+from connectors.adapters.imap.adapter import ImapAdapter
+
+__all__ = ["ImapAdapter"]
