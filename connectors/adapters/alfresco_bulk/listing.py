@@ -7,8 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from connectors.adapters.alfresco_bulk.names import role_of
-from connectors.adapters.filesystem.folders import Folders
-from connectors.adapters.filesystem.source import STAGED_NAME
+from connectors.adapters.filesystem.folders import STAGED_NAME, Folders
 from connectors.spool import open_spool
 
 _SCHEMA = """

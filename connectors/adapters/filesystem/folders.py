@@ -5,6 +5,7 @@ than the system's limit for one call.
 """
 
 import os
+import re
 import stat
 from collections.abc import Callable
 from itertools import accumulate
@@ -14,6 +15,8 @@ from typing import NamedTuple
 from connectors.adapters.filesystem import permissions
 from connectors.errors import ItemError
 
+# A file on its way to its final name. The group is the transfer's mark.
+STAGED_NAME = re.compile(r"\.motion-([0-9a-f]+)-[0-9a-f]{12}-\d+\.part")
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 _MOST_OPEN = 64
 

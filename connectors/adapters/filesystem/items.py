@@ -74,8 +74,7 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
     if folder.reach.gates:
         attributes["folder_gates"] = list(folder.reach.gates)
     if kind == FILE:
-        stem, _, extension = name.rpartition(".")
-        attributes["extension"] = extension if stem else ""
+        attributes["extension"] = extension_of(name)
         attributes["size"] = status.st_size
     elif kind == SYMLINK:
         attributes["link_target"] = os.readlink(name, dir_fd=folder.descriptor)
@@ -85,11 +84,20 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
         name,
         stamp_of(name, status, folder),
         path="/" + id,
-        modified=_EPOCH + _MICROSECOND * (status.st_mtime_ns // 1000),
+        modified=time_of(status.st_mtime_ns),
         attributes=attributes,
         references=[Reference("parent", parent)] if parent else [],
         size=status.st_size if kind == FILE else 0,
     )
+
+
+def extension_of(name: str) -> str:
+    stem, _, extension = name.rpartition(".")
+    return extension if stem else ""
+
+
+def time_of(nanoseconds: int) -> datetime:
+    return _EPOCH + _MICROSECOND * (nanoseconds // 1000)
 
 
 def modified_ns(item: Item) -> int | None:
@@ -102,4 +110,8 @@ def modified_ns(item: Item) -> int | None:
 
 
 def failure(doing: str, id: str, error: OSError) -> ItemError:
-    return ItemError(f"Cannot {doing} /{id}: {error.strerror}.")
+    return ItemError(f"Cannot {doing} /{id}: {reason_of(error)}.")
+
+
+def reason_of(error: OSError) -> str:
+    return (error.strerror or str(error) or type(error).__name__).rstrip(".")

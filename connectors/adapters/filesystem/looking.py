@@ -4,64 +4,44 @@ import hashlib
 import os
 import stat
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from connectors import values
-from connectors.adapter import Target
-from connectors.adapters.filesystem import items, permissions, reshaped
-from connectors.adapters.filesystem.folders import check_id, lineage, split
+from connectors.adapters.filesystem import items, permissions
+from connectors.adapters.filesystem.folders import lineage, split
 from connectors.adapters.filesystem.items import FILE, FOLDER, SPECIAL, SYMLINK
+from connectors.adapters.filesystem.placing import TreeTarget, content_of
 from connectors.adapters.filesystem.source import FilesystemSource
-from connectors.documents import access, vocabulary
-from connectors.errors import ItemError, Unsupported
-from connectors.item import Attachment, Item
-from connectors.writing import Change, Transfer
+from connectors.documents import access
+from connectors.errors import ItemError
+from connectors.item import Item
+from connectors.writing import Change
 
 
-class FilesystemLookout(FilesystemSource, Target):
-    transfer: Transfer
+class FilesystemLookout(FilesystemSource, TreeTarget):
+    def review(self) -> list[str]:
+        if not self.from_files:
+            return ["A folder keeps only each item's path, time and attachment, or else its body."]
+        return [permissions.NO_OWNERS] if self._keeps_permissions and self._is_from_afar else []
 
     @cached_property
-    def from_files(self) -> bool:
-        return access.is_of_files(self.transfer.source)
-
-    def review(self) -> list[str]:
-        if self.from_files:
-            return []
-        return ["A folder keeps only each item's path, time and attachment, or else its body."]
-
-    def keeps_anyway(self) -> Collection[str]:
-        return reshaped.OWN if self.from_files else ()
+    def _is_from_afar(self) -> bool:
+        """The numbers of another machine's users and groups mean other people here."""
+        return self.from_files and "server" in self.transfer.source.metadata
 
     def _as_file(self, change: Change) -> Item:
-        if change.unshaped is None:
-            return change.item
-        return reshaped.as_file(change.item, change.unshaped, from_files=self.from_files)
-
-    def place(self, change: Change) -> str:
-        item = change.item
-        if self.from_files and (change.unshaped or item).type == SPECIAL:
-            raise Unsupported("Sockets, pipes and devices have no content to move.")
-        own = change.unshaped or item
-        if self.from_files and own.type == SYMLINK and "link_target" not in own.attributes:
-            raise ItemError("Rules on its way into the archive dropped where this link leads.")
-        if item.version_of and item.path == (change.unshaped or item).path:
-            raise Unsupported(vocabulary.NO_PLACE_FOR_VERSION)
-        if not item.path:
-            raise ItemError("The item has no path, so it has no place in a folder.")
-        return check_id(item.path.removeprefix("/"))
+        item = super()._as_file(change)
+        if not self._is_from_afar:
+            return item
+        facts = permissions.disowned(item.attributes, (change.unshaped or item).attributes)
+        return replace(item, attributes=facts)
 
     def keeps_items_apart(self) -> bool:
-        # A layout that another system has put in a folder may give two items one path.
-        plain = self.from_files and "system" not in self.transfer.source.metadata
-        return plain and not self._folds_names
-
-    def stores(self, change: Change, field: str) -> bool:
-        return field == "path"
+        return self._has_distinct_paths and not self._folds_names
 
     def fold(self, target_id: str) -> str:
         if self._folds_names:
@@ -116,10 +96,6 @@ class FilesystemLookout(FilesystemSource, Target):
                 digests[id] = error
         return digests
 
-    def can_update(self, change: Change) -> bool:
-        assert change.existing is not None
-        return (change.existing.type == FOLDER) == (self._kind(self._as_file(change)) == FOLDER)
-
     def could_write(self, item: Item) -> bool:
         """Nothing on a disk that is mounted inside the root, nor what a file system keeps there."""
         steps = lineage(item.id)
@@ -163,31 +139,9 @@ class FilesystemLookout(FilesystemSource, Target):
             excess = f"mode ({held.attributes['mode']:o} is not for its owner only)"
         return [name for name in (None if same else "content", excess) if name]
 
-    @cached_property
-    def _keeps_permissions(self) -> bool:
-        return self.from_files and self.transfer.keep_permissions
-
     def _is_closed(self, change: Change) -> bool:
         """Another system's users are not this machine's, so a restricted item is its owner's."""
         return not self.from_files and access.is_closed(change, self.transfer)
-
-    def _kind(self, item: Item) -> str:
-        if item.type == FOLDER or (item.type == SYMLINK and self.from_files):
-            return item.type
-        return FILE
-
-
-def content_of(item: Item) -> Attachment:
-    """A file holds one thing: the item's attachment, or else its body."""
-    parts = list(item.attachments)
-    if body := item.body:
-        parts.append(Attachment("body", lambda: [body.text.encode()]))
-    if not parts:
-        raise ItemError("The item has no attachment or body to write as a file.")
-    if len(item.attachments) > 1:
-        names = ", ".join(attachment.name for attachment in item.attachments)
-        raise ItemError(f"A file holds one attachment, and this item has several: {names}.")
-    return parts[0]
 
 
 def checksum_of(item: Item) -> str:

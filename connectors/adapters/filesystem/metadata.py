@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -23,7 +23,6 @@ from connectors.tables.reading import Table, as_text
 from connectors.tables.settings import ReadingSettings, opened
 from connectors.tables.spool import Record, Spool, name_rows, record_of, signature
 
-_RESERVED = {*COLUMNS, *(each.name for kind in ITEM_TYPES for each in kind.attributes)}
 _MEANING = ("types", "multiple", "value_separator", "date_order", "decimal_mark", "timezone")
 
 
@@ -40,8 +39,12 @@ def _loose(path: str) -> str:
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", path).casefold()).strip()
 
 
-def _attribute_names(header: list[str]) -> dict[str, str]:
-    clashing = [name for name in header if fold(name) in _RESERVED]
+def _attribute_names(header: list[str], types: list[ItemType]) -> dict[str, str]:
+    reserved = {
+        *COLUMNS,
+        *(each.name for kind in [*ITEM_TYPES, *types] for each in kind.attributes),
+    }
+    clashing = [name for name in header if fold(name) in reserved]
     others = distinct((f"metadata_{name}" for name in clashing), taken=header)
     return {name: name for name in header} | dict(zip(clashing, others, strict=True))
 
@@ -49,8 +52,15 @@ def _attribute_names(header: list[str]) -> dict[str, str]:
 class Metadata:
     """Raises Stop for a table that cannot be read, so that no item passes for one without a row."""
 
-    def __init__(self, settings: Mapping[str, Any], root: Path) -> None:
-        self.settings, self.root = settings, root
+    def __init__(
+        self,
+        settings: Mapping[str, Any],
+        root: Path,
+        names_in: Callable[[str], Iterable[str]],
+        types: list[ItemType] = ITEM_TYPES,
+    ) -> None:
+        """`names_in` lists a folder by its id, and `types` are the items' own."""
+        self.settings, self.root, self._names_in, self._types = settings, root, names_in, types
         self.remarks: list[str] = []
         self._rows = Spool()
         self._signature: tuple[int, ...] | None = None
@@ -66,9 +76,9 @@ class Metadata:
 
     def describe(self) -> list[ItemType]:
         with opened(self.settings, [self.settings["key"]]) as table:
-            names = _attribute_names(table.header)
+            names = _attribute_names(table.header, self._types)
             added = [replace(a, name=names[a.name]) for a in self._columns_of(table).describe()]
-        return [replace(kind, attributes=[*kind.attributes, *added]) for kind in ITEM_TYPES]
+        return [replace(kind, attributes=[*kind.attributes, *added]) for kind in self._types]
 
     def has_decimal_commas(self) -> bool:
         with opened(self.settings, [self.settings["key"]]) as table:
@@ -83,7 +93,7 @@ class Metadata:
         before = signature(self.settings["path"])
         with opened(self.settings, [self.settings["key"]]) as table:
             self._table, self._columns = table, self._columns_of(table)
-            self._attributes = _attribute_names(table.header)
+            self._attributes = _attribute_names(table.header, self._types)
             self._key = table.header[table.column(self.settings["key"])]
             records = (record_of(table, row) for row in table)
             self._rows.put((_loose(self._path_in(record)), record) for record in records)
@@ -173,8 +183,8 @@ class Metadata:
 
     def _list(self, folder: str) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
-        with suppress(OSError):
-            for name in os.listdir(self.root / folder):
+        with suppress(OSError, ItemError):
+            for name in self._names_in(folder):
                 names.setdefault(_loose(name), []).append(name)
         return names
 

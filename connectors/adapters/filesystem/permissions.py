@@ -14,6 +14,10 @@ ACCESS_ACL = "system.posix_acl_access"
 _ACLS = (ACCESS_ACL, "system.posix_acl_default")
 _ENTER = stat.S_IXGRP | stat.S_IXOTH
 _HAS_XATTRS = hasattr(os, "listxattr")
+NO_OWNERS = (
+    "Owners and groups are not kept between machines, so a group gets only the rights that "
+    "everybody has."
+)
 
 
 class Reach(NamedTuple):
@@ -26,12 +30,16 @@ class Reach(NamedTuple):
 
     def within(self, descriptor: int, status: os.stat_result) -> "Reach":
         """The reach of a folder that lies in this one."""
+        listed = read_xattrs(descriptor).get(ACCESS_ACL)
+        return self.behind(status.st_mode, status.st_gid, listed)
+
+    def behind(self, mode: int, group: int, listed: bytes | None = None) -> "Reach":
         gates = set(self.gates)
-        if status.st_mode & _ENTER == stat.S_IXGRP:
-            gates.add(f"group {status.st_gid}")
-        if listed := read_xattrs(descriptor).get(ACCESS_ACL):
+        if mode & _ENTER == stat.S_IXGRP:
+            gates.add(f"group {group}")
+        if listed:
             gates.add(f"list {values.fingerprint(listed)[:12]}")
-        return Reach(self.bits & status.st_mode, tuple(sorted(gates)))
+        return Reach(self.bits & mode, tuple(sorted(gates)))
 
     @classmethod
     def of(cls, attributes: Mapping[str, Value]) -> "Reach":
@@ -59,6 +67,19 @@ def excess(source: Mapping[str, Value], target: Mapping[str, Value]) -> str | No
         return f"group ({target['gid']}, not {source['gid']})"
     lists = [facts.get("xattrs", {}).get(ACCESS_ACL) for facts in (source, target)]
     return "access list" if lists[0] != lists[1] and mode & 0o077 else None
+
+
+def ungrouped(mode: int) -> int:
+    """For a file that gets another owner and group than the mode was meant for."""
+    return mode & ~(stat.S_ISUID | stat.S_ISGID | 0o077) | _shared(mode)
+
+
+def disowned(facts: Mapping[str, Value], own: Mapping[str, Value]) -> dict[str, Value]:
+    """Without the owner and group of `own`, the source's attributes. What rules set stays."""
+    lost = {name: -1 for name in ("uid", "gid") if facts.get(name) == own.get(name)}
+    if "gid" in lost and facts["mode"] == own["mode"]:
+        lost["mode"] = ungrouped(facts["mode"])
+    return {**facts, **lost}
 
 
 def _shared(mode: int) -> int:

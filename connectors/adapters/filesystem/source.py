@@ -1,7 +1,6 @@
 """A folder as a source."""
 
 import os
-import re
 import stat
 import time
 from collections.abc import Iterator, Sequence
@@ -12,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 from django.conf import settings as site_settings
-from pathspec import GitIgnoreSpec
 
 from connectors import values
 from connectors.adapter import Adapter
 from connectors.adapters.filesystem import items, permissions
-from connectors.adapters.filesystem.folders import Folders, check_id, lineage, split
+from connectors.adapters.filesystem.folders import STAGED_NAME, Folders, lineage, split
+from connectors.adapters.filesystem.patterns import Patterns
 from connectors.adapters.filesystem.settings import FilesystemSettings
 from connectors.description import Description, Store
 from connectors.errors import ItemError, Retry, Stop
@@ -26,7 +25,6 @@ from connectors.item import CHUNK_SIZE, Attachment, Item, Unseen
 if TYPE_CHECKING:
     from connectors.adapters.filesystem.metadata import Metadata
 
-STAGED_NAME = re.compile(r"\.motion-([0-9a-f]+)-[0-9a-f]{12}-\d+\.part")
 # Without O_NONBLOCK, opening a file that has just become a named pipe would hang.
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _CAN_PREFETCH = hasattr(os, "posix_fadvise")
@@ -54,7 +52,7 @@ class FilesystemSource(Adapter):
         # Imported here, since loading the table reader would slow every copy.
         from connectors.adapters.filesystem.metadata import Metadata
 
-        return Metadata(self.settings["metadata"], self.root)
+        return Metadata(self.settings["metadata"], self.root, lambda id: os.listdir(self.root / id))
 
     def check(self) -> str:
         existing = self.root
@@ -113,14 +111,10 @@ class FilesystemSource(Adapter):
         return {os.path.relpath(path, self.root) for path in self._mount_points()}
 
     @cached_property
-    def _patterns(self) -> tuple[GitIgnoreSpec, GitIgnoreSpec]:
-        lines = self.settings["include"], self.settings["exclude"]
-        return GitIgnoreSpec.from_lines(lines[0]), GitIgnoreSpec.from_lines(lines[1])
-
-    @cached_property
-    def _home(self) -> str:
-        """Opening Motion's own database from here would drop SQLite's locks on it."""
-        return os.path.relpath(os.path.realpath(site_settings.MOTION_HOME), self.root)
+    def _patterns(self) -> Patterns:
+        # Opening Motion's own database from here would drop SQLite's locks on it.
+        home = os.path.relpath(os.path.realpath(site_settings.MOTION_HOME), self.root)
+        return Patterns(self.settings, hidden=home)
 
     def scan(self) -> Iterator[Item | Unseen]:
         return self.metadata.scan(self._walk()) if self.metadata else self._walk()
@@ -131,21 +125,10 @@ class FilesystemSource(Adapter):
         return ":".join(parts[:3]) if item.type != items.FOLDER and len(parts) > 3 else None
 
     def could_see(self, id: str) -> bool:
-        """An id does not tell a file from a folder, so the patterns must let both through."""
-        try:
-            check_id(id)
-        except ItemError:
-            return False
-        include, exclude = self._patterns
-        if len(include) and not (include.match_file(id) and include.match_file(id + "/")):
-            return False
-        steps = lineage(id)
-        if self._home in steps or any(STAGED_NAME.fullmatch(split(step)[1]) for step in steps):
-            return False
-        if exclude.match_file(id) or any(exclude.match_file(step + "/") for step in steps):
+        if not self._patterns.allow(id):
             return False
         # A scan does not follow a link, or get into a folder that is shut.
-        for step in steps:
+        for step in lineage(id):
             try:
                 status = self.folders.stat(step)[1]
             except OSError as error:
@@ -162,30 +145,7 @@ class FilesystemSource(Adapter):
 
     def _walk(self) -> Iterator[Item | Unseen]:
         self.folders.close()
-        (include, exclude), home = self._patterns, self._home
-        patterns = bool(len(include) or len(exclude))
-        # With `include`, a folder counts only once something in it does.
-        waiting: list[tuple[str, list[Item]]] = [("", [])]
-        given: set[str] = set()
-        while waiting:
-            parent, held = waiting.pop()
-            for found in self._list(parent):
-                if isinstance(found, Unseen):
-                    yield found
-                    continue
-                is_folder = found.type == items.FOLDER
-                path = found.id + "/" if is_folder else found.id
-                if found.id == home or (patterns and exclude.match_file(path)):
-                    continue
-                wanted = not (patterns and len(include)) or include.match_file(path)
-                if wanted:
-                    if held:
-                        yield from (folder for folder in held if folder.id not in given)
-                        given.update(folder.id for folder in held)
-                        held = []
-                    yield found
-                if is_folder:
-                    waiting.append((found.id, [] if wanted else [*held, found]))
+        yield from self._patterns.walk(self._list)
 
     def _list(self, parent: str) -> Iterator[Item | Unseen]:
         prefix = parent + "/" if parent else ""

@@ -11,10 +11,9 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from connectors.adapters.filesystem import items, permissions, staging
-from connectors.adapters.filesystem.folders import check_id, split
+from connectors.adapters.filesystem.folders import STAGED_NAME, check_id, split
 from connectors.adapters.filesystem.items import FOLDER
 from connectors.adapters.filesystem.looking import FilesystemLookout
-from connectors.adapters.filesystem.source import STAGED_NAME
 from connectors.adapters.filesystem.staging import Staging
 from connectors.adapters.filesystem.writer import Restorer, Writer
 from connectors.description import Capabilities

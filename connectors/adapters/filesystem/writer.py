@@ -9,7 +9,8 @@ from functools import partial
 from connectors.adapters.filesystem import items, permissions, staging
 from connectors.adapters.filesystem.folders import Folder, split
 from connectors.adapters.filesystem.items import FILE, FOLDER, SYMLINK
-from connectors.adapters.filesystem.looking import checksum_of, content_of, digest_of
+from connectors.adapters.filesystem.looking import checksum_of, digest_of
+from connectors.adapters.filesystem.placing import content_of
 from connectors.adapters.filesystem.staging import Staged, Staging
 from connectors.errors import Conflict, ItemError
 from connectors.item import Item

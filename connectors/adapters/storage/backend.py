@@ -16,6 +16,7 @@ from typing import Any
 from connectors.adapters.storage.limits import Limits
 from connectors.description import Attribute
 from connectors.documents import permissions
+from connectors.item import Unseen
 from connectors.values import Value
 
 
@@ -26,7 +27,8 @@ class Entry:
     id: str
     # One of the item types in `filesystem.items`.
     type: str
-    size: int = 0
+    # None where the server does not say.
+    size: int | None = 0
     mtime_ns: int | None = None
     # What else an edit changes, such as an ETag. See `Limits.reliable_versions`.
     version: str = ""
@@ -53,6 +55,9 @@ class Wanted:
     mime_type: str = ""
     # For an undo: `attributes` are all those that `in_full` gave, to be put back as they were.
     restoring: bool = False
+    # For the back end to add to, as in `Written`: what it did not keep, and mere remarks.
+    altered: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -96,7 +101,7 @@ class Backend(ABC):
         the name as the server spells it."""
 
     @abstractmethod
-    def list(self, id: str) -> Iterator[Entry]:
+    def list(self, id: str) -> Iterator[Entry | Unseen]:
         """What a folder holds, in flat memory where the protocol allows. Other calls may come
         before the end is reached, and it may be closed early. Never ends early without an error."""
 
@@ -117,6 +122,14 @@ class Backend(ABC):
         """How an entry in full is more open than wanted, or lacks attributes, if so."""
         return None
 
+    def fault(self, id: str) -> str | None:
+        """What it cannot hold beyond `limits`, such as "the name CON", if the path has that."""
+        return None
+
+    def review(self) -> Sequence[str]:
+        """What it cannot keep beyond `limits`, a sentence each."""
+        return []
+
     # Writing.
 
     @abstractmethod
@@ -135,8 +148,8 @@ class Backend(ABC):
         to have them asked. Raises FileNotFoundError if the folder is missing.
         """
 
-    def rename(self, old: str, new: str, *, replace: bool) -> None:
-        """In one step. Without `replace`, raises FileExistsError if the name is taken.
+    def rename(self, old: str, new: str, *, replace: Entry | None) -> None:
+        """In one step. Raises FileExistsError if the name is taken and there is none to `replace`.
         Not needed with `Limits.atomic_put`."""
         raise NotImplementedError
 
@@ -146,6 +159,9 @@ class Backend(ABC):
 
     def dress(self, entry: Entry, wanted: Wanted) -> None:  # noqa: B027
         """Give a folder that exists its permissions, attributes and time."""
+
+    def narrow(self, entry: Entry, wanted: Wanted) -> None:  # noqa: B027
+        """An update has failed, and the old file stays. Let it be no more open than wanted."""
 
     def set_time(self, id: str, mtime_ns: int) -> None:  # noqa: B027
         """Of a folder, once all is written into it. Needs `Limits.folder_times`."""

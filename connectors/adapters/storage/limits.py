@@ -3,8 +3,6 @@
 import unicodedata
 from dataclasses import dataclass
 
-from connectors.errors import ItemError
-
 SECOND = 10**9
 
 
@@ -47,13 +45,8 @@ class Limits:
         # Not casefold: servers go letter by letter, so that ß is not ss.
         return "".join(map(_upper, id)) if self.folds_case else id
 
-    def check(self, id: str) -> str:
-        """Raises ItemError for a path that cannot exist here."""
-        if fault := self._fault(id):
-            raise ItemError(f"The target cannot hold {fault}. Rename it, or give `path` a rule.")
-        return id
-
-    def _fault(self, id: str) -> str | None:
+    def fault(self, id: str) -> str | None:
+        """What keeps a path from existing here."""
         raw = id.encode(errors="surrogateescape")
         if not self.raw_names and raw.decode(errors="replace") != id:
             return "a name that is not UTF-8"
@@ -66,6 +59,27 @@ class Limits:
         if self.longest_id and len(raw) > self.longest_id:
             return f"a path of more than {self.longest_id} bytes"
         return None
+
+    def losses(self, *, links: bool) -> list[str]:
+        """For a plan. Only some sources have `links`. Each name at fault is reported by itself."""
+        lost = []
+        if not self.tick_ns:
+            lost.append("modification times")
+        elif self.tick_ns >= SECOND:
+            lost.append("fractions of a second in times")
+        if self.tick_ns and self.empty_folders and not self.folder_times:
+            lost.append("the times of folders")
+        if not self.empty_folders:
+            lost.append("empty folders")
+        if links and not self.symlinks:
+            lost.append("symbolic links")
+        if self.folds_case:
+            lost.append("names that differ only in case")
+        if self.folds_unicode:
+            lost.append("names that differ only in Unicode's normal form")
+        if printable := " ".join(filter(str.isprintable, self.forbidden)):
+            lost.append(f"names with any of {printable}")
+        return [f"The target cannot keep: {'; '.join(lost)}."] if lost else []
 
 
 def _upper(letter: str) -> str:

@@ -1,0 +1,203 @@
+"""Write files so that each shows whole or not at all, several at a time."""
+
+import itertools
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from connectors.adapters.filesystem.folders import lineage, split
+from connectors.adapters.filesystem.items import FILE, FOLDER, SYMLINK
+from connectors.adapters.filesystem.permissions import Reach
+from connectors.adapters.filesystem.placing import content_of
+from connectors.adapters.storage.backend import Content, Entry, Wanted
+from connectors.adapters.storage.limits import SECOND
+from connectors.adapters.storage.tree import Tree, changed
+from connectors.adapters.storage.workers import attempt
+from connectors.errors import Conflict, ItemError, Retry, Stop
+from connectors.item import CHUNK_SIZE, Item
+from connectors.writing import Written
+
+# A file up to this size is held in memory, so that another thread can send it.
+SMALL = 4 * CHUNK_SIZE
+Result = Written | ItemError
+
+
+@dataclass(slots=True)
+class Order:
+    id: str
+    type: str
+    item: Item
+    existing: Item | None
+    # By the reach of the folder that it goes into.
+    wanted: Callable[[Reach], Wanted]
+    size: int | None = None
+    # The folders that had to be made for it.
+    made: list[str] = field(default_factory=list)
+
+
+class Writer:
+    def __init__(self, tree: Tree, mark: str) -> None:
+        self.tree, self.backend, self.limits = tree, tree.backend, tree.limits
+        self._prefix = f".motion-{mark}-{secrets.token_hex(6)}"
+        self._numbers = itertools.count()
+
+    def write(self, orders: Sequence[Order | ItemError]) -> list[Result]:
+        done: dict[int, Result] = {n: e for n, e in enumerate(orders) if isinstance(e, ItemError)}
+        # Rules may have put anything into any folder of the same call, so those go first.
+        due = [(n, each) for n, each in enumerate(orders) if isinstance(each, Order)]
+        for _, group in itertools.groupby(sorted(due, key=_turn), _turn):
+            numbers, wave = zip(*group, strict=True)
+            self.tree.forget()
+            self._make_missing(wave)
+            done.update(zip(numbers, self.tree.workers.run(map(self._job, wave)), strict=True))
+        return [done[number] for number in range(len(orders))]
+
+    def _make_missing(self, orders: Sequence[Order]) -> None:
+        if not self.limits.empty_folders:
+            return
+        firsts = {split(order.id)[0]: order for order in reversed(orders)}
+        missing = list(self.tree.workers.each(self._is_missing, firsts))
+        for parent in sorted(itertools.compress(firsts, missing)):
+            # Where this fails, so does each write into it, with the reason.
+            with suppress(OSError, ItemError):
+                for id in filter(self._is_missing, lineage(parent) if parent else []):
+                    with suppress(FileExistsError):
+                        self.backend.mkdir(id, self._above(firsts[parent]))
+                        firsts[parent].made.append(id)
+                    self.tree.forget()
+
+    def _above(self, order: Order) -> Wanted:
+        """An original's own folders may get their turn later, so these guard it until then."""
+        facts = order.item.attributes
+        if self.limits.modes and order.wanted(Reach()).restoring and Reach.of(facts) != Reach():
+            return Wanted(mode=0o700)
+        return Wanted()
+
+    def _is_missing(self, folder: str) -> bool:
+        try:
+            self.tree.enter(folder)
+        except (OSError, ItemError) as error:
+            return isinstance(error, FileNotFoundError)
+        return False
+
+    def _job(self, order: Order) -> tuple[Callable[[], Result], int]:
+        """On the caller's thread, which alone may read from the source."""
+        content = None
+        if order.type == FILE:
+            fetched = attempt("write", order.id, partial(self._fetch, order))
+            if isinstance(fetched, ItemError):
+                self._narrow(order)
+                return lambda: fetched, 0
+            content = fetched
+            if not isinstance(content.chunks, list):
+                result = self._result(order, content)
+                return lambda: result, 0
+        return partial(self._result, order, content), (content and content.size) or 0
+
+    def _fetch(self, order: Order) -> Content:
+        attachment, head, size = content_of(order.item), [], 0
+        chunks = attachment.chunks()
+        for chunk in chunks:
+            head.append(chunk)
+            if (size := size + len(chunk)) > SMALL:
+                return Content(_held_back(itertools.chain(head, chunks), order), order.size)
+        return Content(head, size, attachment.sha256)
+
+    def _result(self, order: Order, content: Content | None) -> Result:
+        result = attempt("write", order.id, partial(self._write, order, content))
+        if isinstance(result, ItemError) and not isinstance(result, Conflict):
+            self._narrow(order)
+        return result
+
+    def _narrow(self, order: Order) -> None:
+        if order.existing and order.existing.type == order.type == FILE:
+            with suppress(OSError, ItemError):
+                old = self.tree.unchanged(order.existing, thorough=False)
+                self.backend.narrow(old, order.wanted(self.tree.reach(order.id)))
+
+    def _write(self, order: Order, content: Content | None) -> Written:
+        id, existing, tree = order.id, order.existing, self.tree
+        if existing and (existing.type == FOLDER) != (order.type == FOLDER):
+            raise Conflict(
+                f"/{id} is a {existing.type}. Motion does not replace it with a {order.type}."
+            )
+        reach = tree.reach(id)
+        wanted = order.wanted(reach)
+        try:
+            if order.type == FOLDER:
+                full = self._put_folder(order, wanted)
+            elif content and self.limits.atomic_put:
+                full = self.backend.put(id, content, wanted, existing and tree.unchanged(existing))
+            else:
+                full = self._put_staged(order, content, wanted)
+            if existing and existing.name != split(id)[1]:
+                # Only its case has changed, which replacing a file need not take over.
+                self.backend.rename(existing.id, id, replace=None)
+        except FileExistsError:
+            raise changed(id) from None
+        if not (entry := full or tree.entry(id)):
+            raise changed(id)
+        checksum = content_of(order.item).checksum() if content else ""
+        stamp = tree.shaper.stamp(entry, reach, checksum if tree.hashes else "")
+        full = full or self.backend.in_full(entry)
+        if content and self._lost_time(full, wanted):
+            wanted.altered.append("The target did not keep its modification time.")
+        digest, note = tree.shaper.digest(full, checksum), " ".join(wanted.notes)
+        return Written(
+            id, digest, stamp, altered=wanted.altered, note=note, also_created=order.made
+        )
+
+    def _lost_time(self, full: Entry, wanted: Wanted) -> bool:
+        if wanted.altered or not self.limits.tick_ns or wanted.mtime_ns is None:
+            return False
+        return abs((full.mtime_ns or 0) - wanted.mtime_ns) > 2 * SECOND
+
+    def _put_folder(self, order: Order, wanted: Wanted) -> None:
+        if order.existing:
+            self.backend.dress(self.tree.unchanged(order.existing), wanted)
+        else:
+            self.backend.mkdir(order.id, wanted)
+
+    def _put_staged(self, order: Order, content: Content | None, wanted: Wanted) -> Entry | None:
+        existing, full = order.existing, None
+        old = existing and self.tree.unchanged(existing, thorough=False)
+        name = f"{self._prefix}-{next(self._numbers)}.part"
+        staged = f"{split(order.id)[0]}/{name}".removeprefix("/")
+        try:
+            if content:
+                full = self.backend.put(staged, content, wanted, old)
+                if full and full.size not in (None, content_of(order.item).size):
+                    raise ItemError(f"The server stored only {full.size:,} bytes of /{order.id}.")
+            else:
+                self.backend.symlink(staged, order.item.attributes["link_target"])
+            # As late as can be, since the upload may have taken hours.
+            old = existing and self.tree.unchanged(existing)
+            self.backend.rename(staged, old.id if old else order.id, replace=old)
+        except Exception:
+            # What cannot go now is swept later.
+            with suppress(OSError, ItemError, Stop):
+                self.backend.remove(Entry(staged, FILE if content else SYMLINK))
+            raise
+        return full and replace(full, id=order.id)
+
+
+def _turn(numbered: tuple[int, Order]) -> tuple[bool, int]:
+    order = numbered[1]
+    return (False, order.id.count("/")) if order.type == FOLDER else (True, 0)
+
+
+def _held_back(chunks: Iterable[bytes], order: Order) -> Iterator[bytes]:
+    """A server takes a file for whole at its last byte. A source finds fault only after that."""
+    last, size = b"", 0
+    for chunk in filter(None, chunks):
+        size += len(chunk)
+        if order.size is not None and size > order.size:
+            break
+        if last:
+            yield last
+        last = chunk
+    if order.size not in (None, size):
+        raise Retry(f"{order.item.path} kept changing while it was read.")
+    yield last
