@@ -18,6 +18,10 @@ ACL = "acl"
 # An item of a type with this attribute must have a list, if only an empty one. Without, its
 # restrictions count as unreadable. The details tell it from a column that has the same name.
 ATTRIBUTE = Attribute(ACL, "text", multiple=True, details={"permissions": True})
+# Of `acl`, the entries that come from folders above. They only inform: no target sets them.
+INHERITED = Attribute("inherited_acl", "text", multiple=True)
+# As in an entry: `user:alice` or `group:Sales`. To own an item gives no right by itself.
+OWNER = Attribute("owner", "text")
 
 # In place of a list that an archive may not keep, or that could not be read.
 UNKNOWN = "restricted"

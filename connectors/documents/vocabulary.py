@@ -2,6 +2,7 @@
 
 from connectors import values
 from connectors.description import Attribute, ReferenceType
+from connectors.enclosed import outer
 from connectors.errors import ItemError
 from connectors.item import Attachment, Item
 
@@ -52,7 +53,7 @@ def content_of(item: Item) -> Attachment | None:
 
 def renditions_of(item: Item) -> list[Attachment]:
     content = content_of(item)
-    return [each for each in item.attachments if each is not content]
+    return [each for each in outer(item) if each is not content]
 
 
 def mime_type_of(item: Item) -> str:
