@@ -18,7 +18,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-SERVERS = {"samba", "dovecot", "new_postgres", "wagtail_host", "wordpress_host"}
+SERVERS = {"apache", "samba", "dovecot", "new_postgres", "wagtail_host", "wordpress_host"}
 
 collect_ignore = ["servers/wagtail_site"]
 
@@ -102,6 +102,15 @@ def new_wagtail(wagtail_host):
 @pytest.fixture(scope="module")
 def new_module_wagtail(wagtail_host):
     yield from _sites(wagtail_host)
+
+
+@pytest.fixture(scope="session")
+def apache():
+    """A WebDAV server. `apache.share()` makes an empty folder on it."""
+    from tests.servers.webdav import Apache
+
+    with Apache() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

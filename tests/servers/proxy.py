@@ -65,6 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(reply.body)
 
     do_DELETE = do_GET = do_HEAD = do_OPTIONS = do_PATCH = do_POST = do_PUT = _relay
+    do_MKCOL = do_MOVE = do_PROPFIND = _relay
 
     def _body(self):
         if self.headers["transfer-encoding"] != "chunked":
