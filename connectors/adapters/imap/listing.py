@@ -34,7 +34,8 @@ class Listing:
         for id in ids:
             if id in folders and (item := folders[id].item):
                 yield item
-            elif (place := Place.of(id)) and (there := contents.get(place.folder)):
+            elif (place := Place.of(id)) and place.folder in contents:
+                there = contents[place.folder]
                 if there.fault or there.validity == place.validity:
                     wanted.setdefault(place.folder, set()).add(place.uid)
         for id, uids in wanted.items():
