@@ -20,7 +20,7 @@ from jobs.models import Job
 from jobs.run.preflight import about
 from jobs.serializers import JobSerializer
 
-_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?=/)|(offline):")
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?=/)|(offline|mail):")
 
 
 @exclusive("copy")
@@ -73,18 +73,20 @@ def _settings(address: str) -> tuple[str, dict[str, Any]]:
     scheme = _SCHEME.match(address)
     if not scheme:
         # A name without an ending is a folder's, so no other adapter need be loaded for it.
-        if os.path.splitext(address)[1] and (
-            settings := adapter_class("table").settings_for(address, Path.cwd())
-        ):
-            return "table", settings
+        for name in ("table", "mail") if os.path.splitext(address)[1] else ():
+            if settings := adapter_class(name).settings_for(address, Path.cwd()):
+                return name, settings
         return "filesystem", {"path": os.path.abspath(os.path.expanduser(address))}
-    for name in adapter_names():
+    # One that is named after the scheme spares loading all the others.
+    for name in sorted(adapter_names(), key=lambda name: name != (scheme[1] or scheme[2]).lower()):
         if settings := adapter_class(name).settings_for(address, Path.cwd()):
             return name, settings
     # The rest of the URL may hold a password.
     raise Refused(
-        f"No adapter takes this {scheme[0]} URL. Give a folder, a table, offline:PATH, or a "
-        "database URL such as sqlite:///shop.db or postgresql://user@host/shop."
+        f"No adapter takes this {scheme[0]} URL. Give a folder, a table, offline:PATH, mail:PATH, "
+        "storage such as sftp://user@host/folder, s3://bucket/folder, smb://host/share or "
+        "davs://host/folder, or a database URL such as sqlite:///shop.db or "
+        "postgresql://user@host/shop."
     )
 
 

@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from tests.command import Motion
 from tests.forking import Forker
+from tests.servers.openssh import OpenSsh
 from tests.servers.samba import Samba
 from tests.servers.wagtail import WagtailHost
 from tests.servers.wordpress import WordPressHost
@@ -18,7 +19,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-SERVERS = {"apache", "samba", "dovecot", "new_postgres", "wagtail_host", "wordpress_host"}
+SERVERS = {
+    "openssh",
+    "apache",
+    "samba",
+    "dovecot",
+    "new_postgres",
+    "wagtail_host",
+    "wordpress_host",
+}
 
 collect_ignore = ["servers/wagtail_site"]
 
@@ -63,6 +72,12 @@ def new_postgres():
         yield create
         for name in names:
             connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def openssh():
+    with OpenSsh() as server:
+        yield server
 
 
 def _sites(host):
