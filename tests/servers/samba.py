@@ -144,7 +144,7 @@ class Samba:
 
     def settings(self, folder, user="motion", share="files", **more):
         url = f"smb://127.0.0.1:{self.port}/{share}/{folder.relative_to(self.files)}"
-        return {"url": url, "username": user, "password": PASSWORD, **more}
+        return {"url": url, "user": user, "password": PASSWORD, **more}
 
     def _run(self, program, user, *arguments):
         """smbcacls knows only port 445. socket_wrapper turns that into a socket in our folder,

@@ -1,0 +1,3 @@
+from connectors.adapters.smb.adapter import SmbAdapter
+
+__all__ = ["SmbAdapter"]

@@ -1,0 +1,50 @@
+from collections.abc import Iterator, Sequence
+
+from connectors.adapters.filesystem.items import SYMLINK
+from connectors.adapters.smb.settings import SmbSettings
+from connectors.adapters.storage.backend import Backend
+from connectors.adapters.storage.target import StorageAdapter
+from connectors.errors import ItemError, Unsupported
+from connectors.extras import require
+from connectors.item import Item, Unseen
+
+
+class SmbAdapter(StorageAdapter):
+    """A Windows or Samba share, with each item's owner and access list."""
+
+    Settings = SmbSettings
+    _with_streams = 0
+
+    def connect(self) -> Backend:
+        require("smbprotocol", "smb")
+        from connectors.adapters.smb.backend import SmbBackend
+
+        return SmbBackend(self.settings, is_target=bool(self.transfer))
+
+    def scan(self) -> Iterator[Item | Unseen]:
+        self._with_streams = 0
+        for found in super().scan():
+            self._with_streams += isinstance(found, Item) and "streams" in found.attributes
+            yield found
+
+    def remarks(self) -> list[str]:
+        if not self._with_streams:
+            return super().remarks()
+        return [
+            *super().remarks(),
+            f"Files with alternate data streams, which Motion does not copy: "
+            f"{self._with_streams:,}. The attribute `streams` names them.",
+        ]
+
+    def read(self, items: Sequence[Item]) -> list[Item | ItemError]:
+        return [
+            _unfollowed(found) if isinstance(found, Item) and found.type == SYMLINK else found
+            for found in super().read(items)
+        ]
+
+
+def _unfollowed(link: Item) -> Unsupported:
+    """Where it leads means nothing on another system."""
+    if leads := link.attributes.get("link_target"):
+        return Unsupported(f"It is a DFS link, and Motion follows none. Copy {leads} by itself.")
+    return Unsupported("It is a link or a junction, and Motion follows none.")
