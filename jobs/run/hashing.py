@@ -4,6 +4,7 @@ import logging
 import time
 
 from connectors import sql, values
+from connectors.enclosed import outer
 from connectors.errors import ItemError
 from connectors.item import Item
 from jobs.models import JobItem
@@ -38,7 +39,7 @@ def hash_batch(run: Run, lease: Lease) -> Work:
 
 def _hash_of(item: Item) -> str:
     """Empty files are not each other's copies."""
-    checksums = {each.name: each.checksum() for each in item.attachments}
+    checksums = {each.name: each.checksum() for each in outer(item)}
     if not any(each.size for each in item.attachments) and not (item.body and item.body.text):
         return JobItem.NO_CONTENT
     if len(checksums) == 1 and not item.body:

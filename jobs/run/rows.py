@@ -8,6 +8,7 @@ from operator import add, attrgetter
 from typing import TYPE_CHECKING, Any
 
 from connectors import sql, values
+from connectors.enclosed import outer
 from connectors.errors import Conflict, ItemError, LeftInPlace, Unsupported
 from connectors.item import HIDDEN, Item
 from connectors.text import escape, unescape
@@ -181,7 +182,7 @@ class Work:
 
 
 def checksums_of(item: Item) -> str:
-    return values.dumps({each.name: each.sha256 for each in item.attachments})
+    return values.dumps({each.name: each.sha256 for each in outer(item)})
 
 
 def load(items: JobItemQuerySet) -> list[Row]:

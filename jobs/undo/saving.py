@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from connectors import sql, values
+from connectors.enclosed import outer
 from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.text import escape
@@ -234,7 +235,7 @@ def _only_moves(each: Candidate, full: Item) -> bool:
     link = row.former_link
     written = values.loads(link.checksums) if link and link.checksums else {}
     try:
-        coming = [attachment.checksum() for attachment in row.item.attachments]
+        coming = [attachment.checksum() for attachment in outer(row.item)]
         held = [written.get(a.name) or a.checksum() for a in full.attachments]
     except ItemError:
         return False

@@ -27,13 +27,14 @@ def to_text(data: bytes, charset: str) -> str:
         return data.decode()
     for each in (charset,) if data.isascii() else ("utf-8", charset):
         with suppress(ValueError, LookupError):
-            return data.decode(each)
+            # UTF-7 can spell half of a character.
+            return data.decode(each).encode(errors="replace").decode()
     # One broken character does not make the rest of a text Western.
     if len((text := data.decode(errors="ignore")).encode()) > len(text):
         return data.decode(errors="replace")
     with suppress(ValueError, LookupError):
         if charset not in ("utf-8", "utf8", "us-ascii", "ascii"):
-            return data.decode(charset, "replace")
+            return data.decode(charset, "replace").encode(errors="replace").decode()
     return data.decode("cp1252", "replace")
 
 

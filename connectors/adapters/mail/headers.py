@@ -21,6 +21,18 @@ _ONE_WORD, _WORDS = re.compile(_WORD, re.I), re.compile(rf"{_WORD}(?:\s*{_WORD})
 _CHARSET = re.compile(rb"charset\s*=\s*\"?([\w.:-]+)", re.I)
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = re.compile(rf'{_QUOTED}|{_WORD}|<[^<>]*>|\([^()]*\)|[^"<(,;:=]+|.', re.I | re.S)
+_TIME = re.compile(
+    r"\b(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d)?)(?:\.\d+)?(?: *(?P<half>[AP])M\b)?"
+    r'(?: +(?P<year>\d{4})\b)?(?: *"?(?P<name>[A-Z]+)"?)?'
+    r"(?: *(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b)?",
+    re.I | re.A,
+)
+# The standard's, and those others that have only one meaning.
+_ZONES = {name: name for name in ("EST", "EDT", "CST", "CDT", "MST", "MDT", "PST", "PDT")}
+_ZONES |= dict.fromkeys(("UT", "UTC", "GMT", "Z", "WET"), "+0000")
+_ZONES |= dict.fromkeys(("CET", "MET", "MEZ", "WEST"), "+0100")
+_ZONES |= dict.fromkeys(("CEST", "MEST", "MESZ", "EET"), "+0200")
+_ZONES |= {"EEST": "+0300", "JST": "+0900", "AEST": "+1000", "AEDT": "+1100"}
 
 
 class Headers:
@@ -144,18 +156,28 @@ def unquoted(text: str) -> str:
 
 
 def instant(text: str) -> datetime | None:
-    """In UTC, which a time without a zone is taken to be in."""
-    # Zones such as `+01:00` and `GMT+0100` would be passed over, or misread.
-    usual = re.sub(r"(?<=\d) *(?:GMT|UTC)?([+-])(\d\d?):?(\d\d)\b(?!-)", _zone, text, count=1)
-    for parse, spelt in ((datetime.fromisoformat, text.strip()), (parsedate_to_datetime, usual)):
-        with suppress(ValueError, OverflowError, IndexError):
-            moment = parse(spelt)
+    """In UTC, which a time without a zone is taken to be in. None for a zone that is not known."""
+    for parse in (datetime.fromisoformat, _moment):
+        with suppress(ValueError, OverflowError, IndexError, KeyError):
+            moment = parse(text.strip())
             moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
             # Such as the year 100 that came after 99, or Outlook's 4501 for none.
             return moment if 1900 < moment.year < 2200 else None
     return None
 
 
-def _zone(match: re.Match[str]) -> str:
-    is_zone = ":" in match.string[: match.start()]
-    return f" {match[1]}{match[2]:0>2}{match[3]}" if is_zone else match[0]
+def _moment(text: str) -> datetime:
+    """The library passes over whatever it does not know after the time, so that is read here."""
+    if not (time := _TIME.search(text)):
+        raise ValueError(text)
+    hour = int(time["hour"])
+    if time["half"]:
+        hour = hour % 12 + 12 * (time["half"].upper() == "P")
+    if time["sign"]:
+        zone = f"{time['sign']}{time['hours']:0>2}{time['minutes'] or '00'}"
+    else:
+        zone = _ZONES[(time["name"] or "UTC").upper()]
+    # As C's `ctime` writes it, the year comes after the time or the zone.
+    late = re.match(r" +\d{4}\b", text[time.end() :])
+    day = f"{text[: time.start()]} {time['year'] or (late[0] if late else '')}"
+    return parsedate_to_datetime(f"{day} {hour}:{time['rest']} {zone}")

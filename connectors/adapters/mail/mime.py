@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, repeat
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
@@ -40,13 +41,13 @@ def parse(source: Source) -> Message:
         disposition = _token(leaf.head.first("content-disposition"))
         encoding = _token(leaf.head.first("content-transfer-encoding"))
         if encoding not in (*_DECODERS, *_AS_THEY_ARE):
-            reader.faults.append(f"A part has the unknown encoding {encoding!r}, and keeps it.")
+            reader.faults.add(f"A part has the unknown encoding {encoding!r}, and keeps it.")
         content = partial(_content, source, leaf.start, leaf.end, encoding)
         size = leaf.end - leaf.start
         if kind in ("text/plain", "text/html") and not name and disposition != "attachment":
-            data = _start_of(content(), room)
+            data = start_of(content(), room)
             if len(data) == room:
-                reader.faults.append(CUT_TEXT)
+                reader.faults.add(CUT_TEXT)
             room -= len(data)
             charset = _parameter(leaf.head.first("content-type"), "charset")
             texts.setdefault(kind, []).append(decoding.to_text(data, charset))
@@ -59,7 +60,7 @@ def parse(source: Source) -> Message:
     message.text = "\n".join(texts.get("text/plain", ())).replace("\r\n", "\n")
     if not message.text.strip() and "text/html" in texts:
         message.text = "\n".join(map(decoding.text_of_html, texts["text/html"]))
-    message.faults += dict.fromkeys(reader.faults)
+    message.faults += sorted(reader.faults)
     return message
 
 
@@ -96,10 +97,12 @@ class _Stream(io.RawIOBase):
 
 class _Reader:
     def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._next = partial(io.BufferedReader(_Stream(chunks)).readline, _LONGEST_LINE)
+        # Without end: after the last line, each is empty.
+        self._lines = map(io.BufferedReader(_Stream(chunks)).readline, repeat(_LONGEST_LINE))
+        self._next = self._lines.__next__
         # The line to be dealt with, and where it starts.
         self.line, self.at = self._next(), 0
-        self.faults: list[str] = []
+        self.faults: set[str] = set()
         # The multiparts that the line is in: their delimiters, and the default type of their parts.
         self._open: dict[bytes, str] = {}
         if self.line.startswith(codecs.BOM_UTF8):
@@ -112,28 +115,28 @@ class _Reader:
         self.line = self._next()
 
     def head(self) -> Headers:
-        block, is_whole, strays = bytearray(), True, 0
+        block, is_whole = bytearray(), True
         while self.line and not self._delimiter():
             line = self.line
             if is_whole and not line.strip(b"\r\n"):
                 self._advance()
                 break
             if is_whole and not FIELD.match(line) and not (block and line[:1] in b" \t"):
-                # One such line is a header that was folded badly. More are a text without a gap.
-                strays += 1
-                if not block or strays > 1:
+                # Either a header that was folded badly, or a text that starts without a gap.
+                if not (block and self._goes_on(block)):
                     break
-                self.faults.append("A line among its headers is no header.")
                 line = b" " + line
-            elif is_whole:
-                strays = 0
             if len(block) < LONGEST_HEAD:
                 block += line
             else:
-                self.faults[-1:] = {*self.faults[-1:], "Only the first of its headers were read."}
+                self.faults.add("Only the first of its headers were read.")
             is_whole = line.endswith(b"\n")
             self._advance()
         return Headers(bytes(block))
+
+    def _goes_on(self, block: bytearray) -> bool:
+        self._next = chain([following := self._next()], self._lines).__next__
+        return block[-3:].rstrip().endswith((b",", b";")) or bool(FIELD.match(following))
 
     def _delimiter(self) -> bytes | None:
         text = self.line.rstrip()
@@ -165,14 +168,14 @@ class _Reader:
             end = self._skip()
             if not own or self._delimiter() != own:
                 if kind.startswith("multipart/"):
-                    self.faults.append("Its parts cannot be told apart, and count as text.")
+                    self.faults.add("Its parts cannot be told apart, and count as text.")
                     self._open.pop(own or b"", None)
                     head, default = Headers(b""), "text/plain"
                 yield _Leaf(head, default, start, end)
             if not (following := self._next_part()):
                 return
             head, default = self.head(), following
-        self.faults.append(f"Only its first {MOST_PARTS} parts were read.")
+        self.faults.add(f"Only its first {MOST_PARTS} parts were read.")
         self._open.clear()
         self._skip()
 
@@ -188,7 +191,7 @@ class _Reader:
             self._open.popitem()
             self._skip()
         if self._open:
-            self.faults.append("It ends in the middle of a part, which may be incomplete.")
+            self.faults.add("It ends in the middle of a part, which may be incomplete.")
         return None
 
 
@@ -235,7 +238,7 @@ def _between(source: Source, start: int, end: int) -> Iterator[bytes]:
             return
 
 
-def _start_of(chunks: Iterable[bytes], most: int) -> bytes:
+def start_of(chunks: Iterable[bytes], most: int) -> bytes:
     data = b""
     for chunk in chunks if most else ():
         data += chunk

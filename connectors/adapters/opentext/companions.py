@@ -1,8 +1,6 @@
 """The nodes that go with an item: shortcuts, a compound's parts, and an email's attachments."""
 
-from collections import Counter
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from connectors.adapters.opentext import nodes, parts, tree
 from connectors.adapters.opentext.access import Wish
@@ -50,13 +48,9 @@ def _shortcut(
 def _attach(writer: Writer, email: Node, draft: Draft) -> None:
     path, code = f"v1/nodes/{email.id}/xrefs", writer.options["cross_reference_code"]
     known = parts.cross_references(writer.server, email, code)
-    times: Counter[str] = Counter()
     for file in draft.attachments:
         # Many emails have an image001.png, and their attachments share a folder.
-        own = PurePosixPath(file.name.replace("/", "_").replace(":", "_"))
-        times[own.name.lower()] += 1
-        twin = f" ({n})" if (n := times[own.name.lower()]) > 1 else ""
-        end = f" - {own.stem[:100]}{twin}{own.suffix[:20]}".rstrip()
+        end = f" - {file.name}"
         name = draft.name[: tree.LONGEST_NAME - len(end)] + end
         version = Version(file, origin=draft.origin)
         part = _part_of(draft, email["parent_id"], name, version)

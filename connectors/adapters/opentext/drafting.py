@@ -229,9 +229,7 @@ class Drafter:
                 part.origin |= origin(self.server, sent, sent, None)
         if options["extract_email_attachments"]:
             draft.attachments = email.files
-            draft.altered += [
-                f"Its attachment {n} is no file, and stays in it." for n in email.embedded
-            ]
+        draft.altered += email.faults
 
     def _categorise(self, draft: Draft, item: Item, given: Given) -> None:
         server = self.server

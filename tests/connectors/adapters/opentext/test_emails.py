@@ -1,6 +1,6 @@
 from email.message import EmailMessage
 
-from tests.connectors.adapters.opentext import outlook
+from tests.connectors.adapters.mail import outlook
 from tests.connectors.adapters.opentext.driving import errors_of, literal
 from tests.doubles.opentext import Attribute, Type
 
@@ -36,8 +36,8 @@ def test_an_emails_facts_fill_its_category_and_its_attachments_stand_beside_it(m
     assert server.values(b) == {"Mail": {"Subject": "Agenda", "To": "Bob"}}
     attached = [server.nodes[id] for email in (a, b) for _, id in email.xrefs]
     assert {node.path: node.contents for node in attached} == {
-        "/a.eml - .._a_b.png": [b"one"],
-        "/a.eml - .._a_b (2).png": [b"two"],
+        "/a.eml - a b.png": [b"one"],
+        "/a.eml - a b (2).png": [b"two"],
         "/b.msg - plan.pdf": [b"%PDF"],
     }
     assert server.ever_read(b"%PDF") == {"alice"}

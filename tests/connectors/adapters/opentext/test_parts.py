@@ -1,6 +1,6 @@
 """A compound's parts, an email's attachments and renditions are as safe as their node."""
 
-from tests.connectors.adapters.opentext import outlook
+from tests.connectors.adapters.mail import outlook
 from tests.connectors.adapters.opentext.driving import ruled
 from tests.doubles.opentext import File, Type
 from tests.jobs.conftest import by_id

@@ -1,25 +1,48 @@
 """Writes a small Outlook message, by [MS-OXMSG] and [MS-CFB]."""
 
 import struct
+from datetime import datetime
 
 _END, _FREE, _FAT = 0xFFFFFFFE, 0xFFFFFFFF, 0xFFFFFFFD
 
 
 def message(subject, to, files):
-    header = struct.pack("<8x4I8x", 0, len(files), 0, len(files))
-    root = _storage(header, {0x0037: subject, 0x0E04: to})
-    for number, (name, content) in enumerate(files.items()):
-        attachment = _storage(bytes(8), {0x3707: name, 0x3701: content})
-        root[f"__attach_version1.0_#{number:08X}"] = attachment
-    return _compound_file(root)
+    attached = [{0x3707: name, 0x3701: content} for name, content in files.items()]
+    return file({0x0037: subject, 0x0E04: to}, attachments=attached)
+
+
+def file(properties, recipients=(), attachments=()):
+    """Properties are by id: a text, bytes, a number, a time, `Ansi` bytes, or `embedded`."""
+    return _compound_file(_message(32, properties, recipients, attachments))
+
+
+def embedded(properties, recipients=(), attachments=()):
+    return _message(24, properties, recipients, attachments)
+
+
+class Ansi(bytes):
+    pass
+
+
+def _message(header, properties, recipients, attachments):
+    counts = struct.pack("<8x4I", *[len(recipients), len(attachments)] * 2)
+    root = _storage(counts.ljust(header, b"\0"), properties)
+    for kind, objects in (("recip", recipients), ("attach", attachments)):
+        for number, each in enumerate(objects):
+            root[f"__{kind}_version1.0_#{number:08X}"] = _storage(bytes(8), each)
+    return root
 
 
 def _storage(header, properties):
     streams = {}
     for id, value in properties.items():
-        type, data = (0x1F, value.encode("utf-16-le")) if isinstance(value, str) else (0x102, value)
-        header += struct.pack("<2H3I", type, id, 6, len(data), 0)
-        streams[f"__substg1.0_{id:04X}{type:04X}"] = data
+        kind = {str: 0x1F, Ansi: 0x1E, bytes: 0x102, int: 3, datetime: 0x40, dict: 0xD}[type(value)]
+        if isinstance(value, datetime):
+            value = int(value.timestamp() + 11644473600) * 10**7
+        if not isinstance(value, int):
+            data = value.encode("utf-16-le") if isinstance(value, str) else value
+            streams[f"__substg1.0_{id:04X}{kind:04X}"], value = data, len(data)
+        header += struct.pack("<2HIQ", kind, id, 6, value)
     return streams | {"__properties_version1.0": header}
 
 
