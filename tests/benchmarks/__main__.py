@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.benchmarks import exports, posting, syncing
+from tests.benchmarks import exports, huge, posting, storage, syncing
 from tests.benchmarks.measuring import measure, report
 from tests.benchmarks.workloads import WORKLOADS, require_same
 
@@ -22,11 +22,14 @@ def main():
     parser.add_argument("--only", choices=BENCHMARKS)
     parser.add_argument("--folder", help="where to work; by default the temporary folder")
     parser.add_argument(
-        "--scale", type=float, default=1, help="the share of `export` and `wordpress` to do"
+        "--scale",
+        type=float,
+        default=1,
+        help="the share to do of all but the local copies",
     )
     arguments = parser.parse_args()
     print(f"{platform.machine()}, {psutil.cpu_count()} cores, Python {platform.python_version()}")
-    if arguments.only not in WEBSITES:
+    if arguments.only not in ("huge", *WEBSITES):
         if not shutil.which("rclone"):
             sys.exit("The benchmark needs rclone. On Debian: apt-get install rclone")
         print(subprocess.check_output(["rclone", "version"], text=True).splitlines()[0])
@@ -60,5 +63,6 @@ def compare(workload, folder, arguments):
 
 BENCHMARKS = {name: partial(compare, workload) for name, workload in WORKLOADS.items()}
 WEBSITES = {"export": exports.scan, "wordpress": posting.compare}
-BENCHMARKS |= {"sync": syncing.compare, **WEBSITES}
+BENCHMARKS |= {"sync": syncing.compare, "s3": storage.s3, "sftp": storage.sftp}
+BENCHMARKS |= {"huge": huge.cross, **WEBSITES}
 main()

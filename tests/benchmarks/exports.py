@@ -20,7 +20,7 @@ def scan(folder, arguments):
     for title, records in [("articles", blog.Blog().articles()), ("notes", blog.Blog().notes())]:
         blog.write(folder / "export.xml", records, size * 1e6)
         measure([MOTION, "apply", folder / "project.yaml"], environment)
-        seconds, megabytes = measure([MOTION, "scan", "export"], environment)
+        seconds, megabytes, *_ = measure([MOTION, "scan", "export"], environment)
         with closing(sqlite3.connect(home / "motion.sqlite3")) as database:
             [(items,)] = database.execute("SELECT seen FROM connectors_scan")
         print(f"\nThe first scan of a {size:.0f} MB export of {title}, {items:,} items, once")

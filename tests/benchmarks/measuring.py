@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -15,6 +16,10 @@ class Measurement(NamedTuple):
     # The highest sum of resident memory over the process and its children, sampled ten times a
     # second. Pages that they share count once for each.
     megabytes: float
+    # Of the process and its children, but not of a server.
+    cpu_seconds: float
+    # The true peak of the one that took most.
+    largest_process: float
 
 
 def measure(command, environment):
@@ -35,13 +40,18 @@ def measure(command, environment):
             command, env=os.environ | environment, stdout=output, stderr=subprocess.STDOUT
         )
         threading.Thread(target=sample, args=(process,)).start()
-        _, status = os.waitpid(process.pid, 0)
+        _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         ended.set()
         if status:
             output.seek(0)
             raise SystemExit(f"{command} failed:\n{output.read()}")
-    return Measurement(seconds, peak / 1e6)
+    return Measurement(seconds, peak / 1e6, usage.ru_utime + usage.ru_stime, peak_of(usage))
+
+
+def peak_of(usage):
+    """In megabytes."""
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def report(title, results, goal):
@@ -54,4 +64,6 @@ def report(title, results, goal):
     print("  time   ", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items()))
     spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
     print(f"  ratio   {first / second:.2f} ({spread})" + f"; goal {goal}" * bool(goal))
+    cpu = {name: median(run.cpu_seconds for run in runs) for name, runs in results.items()}
+    print("  CPU    ", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in cpu.items()))
     print("  memory ", ", ".join(f"{name} {size:.0f} MB" for name, size in memory.items()))

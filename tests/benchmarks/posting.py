@@ -1,13 +1,11 @@
 """Posts written to a real WordPress, by Motion and by a plain loop."""
 
 import json
-import subprocess
 import sys
-from pathlib import Path
 
 from tests.benchmarks import blog
 from tests.benchmarks.measuring import measure, report
-from tests.benchmarks.workloads import MOTION
+from tests.benchmarks.workloads import MOTION, install_servers
 from tests.servers.wordpress import WordPressHost
 
 POSTS = 2000
@@ -29,7 +27,7 @@ FROM wp_posts WHERE post_type = 'post' AND post_name LIKE 'post-%' ORDER BY post
 
 
 def compare(folder, arguments):
-    subprocess.run([Path(__file__).parents[1] / "servers/install"], check=True)
+    install_servers()
     writer, count = blog.Blog(), round(POSTS * arguments.scale)
     posts = [writer.fields(n, writer.paragraphs(5)) for n in range(1, count + 1)]
     blog.write(folder / "export.xml", (blog.record(*each) for each in enumerate(posts, 1)))

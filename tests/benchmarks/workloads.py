@@ -28,9 +28,9 @@ class Workload(NamedTuple):
     highest_ratio: float
 
 
-def small_files(root):
+def small_files(root, count=30_000):
     chance = random.Random(1)
-    for number in range(30_000):
+    for number in range(count):
         path = root / f"{number // 3000}/{number // 100}/{number}.bin"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(chance.randbytes(chance.randint(4096, 16384)))
@@ -62,6 +62,10 @@ def with_and_without_rules(source, folder, environment):
         Side("with rules", [MOTION, "run", "ruled"], folder / "ruled/Data"),
         Side("without", [MOTION, "run", "plain"], folder / "plain"),
     ]
+
+
+def install_servers():
+    subprocess.run([Path(__file__).parents[1] / "servers/install"], check=True)
 
 
 def require_same(source, target):

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import cached_property, partial
 from typing import Any
-from urllib.parse import urlsplit
 
 from connectors import values
 from connectors.adapters.filesystem.items import FILE, FOLDER
@@ -49,10 +48,10 @@ class S3Backend(Backend):
     # Looking.
 
     def location(self) -> str:
-        server = urlsplit(self._client.endpoint)
+        server = self._client.endpoint.rstrip("/")
         # At Amazon a bucket's name is unique, whichever region is asked.
-        host = "" if server.netloc.endswith(_AMAZON) else f"{server.netloc}{server.path}"
-        return "s3://" + f"{host.rstrip('/')}/{self._client.bucket}/{self._root}".strip("/")
+        start = "s3:/" if server.endswith(_AMAZON) else server
+        return f"{start}/{self._client.bucket}/{self._root}".removesuffix("/")
 
     def account(self) -> str:
         """Keys are replaced all the time, and a listing shows all of a prefix or fails."""
