@@ -110,7 +110,8 @@ class Adapter(ABC):
 
     def changed(self, since: str, until: str) -> Collection[str] | None:
         """The ids of at least all that was made, changed or deleted between two positions. A
-        document stands for its versions, and a container for what it holds.
+        document stands for its versions, and a container for what it holds. An id that ends with
+        a slash stands for those one step below it.
 
         None where the log cannot tell, or names too many: Motion then lists everything.
         """

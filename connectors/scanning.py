@@ -163,9 +163,7 @@ class _Scanner:
             return self._start_again()
         named = set(map(escape, ids))
         rows = self.rows.absent() if named else ()
-        self._mark_absent(
-            row for row in rows if row[1] in named or split_version(row[1])[0] in named
-        )
+        self._mark_absent(row for row in rows if not named.isdisjoint(_names_for(row[1])))
         return True
 
     def _start_again(self) -> bool:
@@ -261,3 +259,8 @@ class _Scanner:
 
     def _mark_absent(self, absent: Iterable[tuple[int, str, str]]) -> None:
         self.rows.mark_absent(absent, self._unseen_test(), same_scope=self.same_scope)
+
+
+def _names_for(id: str) -> tuple[str, ...]:
+    """Each way in which a log of changes can name the item."""
+    return id, split_version(id)[0], id.rpartition("/")[0] + "/"

@@ -171,6 +171,7 @@ class Dovecot:
 class Account:
     def __init__(self, server, name):
         self.server, self.name, self.home = server, name, server.folder / name
+        self._told = {}
         self.settings = {
             "url": f"imaps://127.0.0.1:{server.tls_port}",
             "username": name,
@@ -189,8 +190,9 @@ class Account:
         """The lines that clients have sent after signing in, since this was last called."""
         lines = []
         for log in sorted((self.home / "rawlog").glob("*.in")):
-            lines += [line.split(" ", 2)[-1] for line in log.read_text("latin-1").splitlines()]
-            log.unlink()
+            logged = log.read_text("latin-1").splitlines()
+            lines += [line.split(" ", 2)[-1] for line in logged[self._told.get(log, 0) :]]
+            self._told[log] = len(logged)
         return lines
 
     def files(self):

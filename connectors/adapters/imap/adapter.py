@@ -1,6 +1,7 @@
 """A mail account on an IMAP server, as a source."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -72,8 +73,12 @@ class ImapAdapter(Adapter):
 
     def identity(self, item: Item) -> str | None:
         """A message's stamp starts with its key."""
-        key, colon, _ = item.stamp.partition(":")
-        return key if colon else None
+        found = re.match(r"[0-9a-f]{32}(/\d+)?:", item.stamp)
+        return found[0] if found else None
+
+    def could_see(self, id: str) -> bool:
+        """Rules can put a message anywhere, so its place on a target does not tell its folder."""
+        return not (self.settings["include"] or self.settings["exclude"])
 
     def close(self) -> None:
         if account := self.__dict__.pop("account", None):

@@ -4,7 +4,9 @@ import re
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from imaplib import IMAP4
+from pathlib import Path
 from typing import Any
 
 from imap_tools import BaseMailBox, MailBox, MailboxLoginError, MailBoxUnencrypted
@@ -16,7 +18,7 @@ _PASSING = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT)\]|too many simultaneous", re
 
 
 def connect(settings: Mapping[str, Any]) -> IMAP4:
-    url, timeout, trust = settings["url"], settings["timeout"], _trust(settings)
+    url, timeout, trust = settings["url"], settings["timeout"], _trust(settings["ca_file"])
     mailbox: BaseMailBox
     with _explained(settings):
         if url.scheme == "imaps":
@@ -46,9 +48,10 @@ def away(settings: Mapping[str, Any], error: Exception) -> Away:
     return Away(f"The mail server {settings['url']} gave no answer: {_said(error, settings)}.")
 
 
-def _trust(settings: Mapping[str, Any]) -> ssl.SSLContext:
+@cache
+def _trust(ca_file: Path | None) -> ssl.SSLContext:
     context = ssl.create_default_context()
-    if ca_file := settings["ca_file"]:
+    if ca_file:
         try:
             context.load_verify_locations(ca_file)
         except OSError as error:

@@ -51,7 +51,7 @@ class Fetcher:
         try:
             found, has_failed = self.fetch(runs(uids), f"{FACTS} BODY.PEEK{part}"), False
         except Declined as refusal:
-            fault = ItemError(f"The server does not give the message: {refusal}.")
+            fault = Retry(f"The server does not give the message: {refusal}.")
         except Away as error:
             # Dovecot hangs up on a message that it cannot read. If it is away, the next call tells.
             fault = Retry(f"The connection broke at this message. {error}")

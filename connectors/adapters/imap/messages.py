@@ -51,10 +51,8 @@ def read(
     found = _download(session, folders, set(places.values()))
     for item in asked:
         if item.type == FOLDER:
-            is_there = item.id in folders
-            yield (
-                item if is_there else ItemError("The folder was removed or renamed after the scan.")
-            )
+            gone = ItemError("The folder was deleted or renamed after the scan.")
+            yield item if item.id in folders else gone
         elif isinstance(download := found[place := places[item.id]], ItemError):
             yield download
         else:
