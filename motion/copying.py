@@ -85,7 +85,7 @@ def _settings(address: str) -> tuple[str, dict[str, Any]]:
     raise Refused(
         f"No adapter takes this {scheme[0]} URL. Give a folder, a table, offline:PATH, mail:PATH, "
         "storage such as sftp://user@host/folder, s3://bucket/folder, smb://host/share or "
-        "davs://host/folder, or a database URL such as sqlite:///shop.db or "
+        "webdav+https://host/folder, or a database URL such as sqlite:///shop.db or "
         "postgresql://user@host/shop."
     )
 

@@ -15,6 +15,7 @@ from tests.servers.samba import Samba
 from tests.servers.wagtail import WagtailHost
 from tests.servers.wordpress import WordPressHost
 
+pytest.register_assert_rewrite("tests.connectors.adapters.storage.suite")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,0 +1,5 @@
+from tests.connectors.adapters.storage.suite import StorageSuite
+
+
+class TestSftp(StorageSuite):
+    pass
