@@ -75,7 +75,7 @@ class Share:
 
     @property
     def settings(self):
-        return {"url": self.url, "username": USERNAME, "password": PASSWORD}
+        return {"url": self.url, "user": USERNAME, "password": PASSWORD}
 
 
 class Apache(ExitStack):

@@ -10,11 +10,12 @@ from typing import IO, Any
 from connectors.adapters.filesystem.items import FOLDER
 from connectors.adapters.storage.backend import Backend, Content, Entry, Wanted
 from connectors.adapters.storage.limits import SECOND
+from connectors.adapters.storage.tree import changed
 from connectors.adapters.webdav.connection import CLIMBS, Connection, fault
 from connectors.adapters.webdav.entries import entry_from, etag_of, name_in
 from connectors.adapters.webdav.multistatus import QUESTION, Resource, resources
 from connectors.adapters.webdav.servers import SERVERS
-from connectors.errors import Conflict, Orphaned, Retry
+from connectors.errors import Orphaned, Retry
 from connectors.item import CHUNK_SIZE, Unseen
 
 _DAY = 24 * 3600 * SECOND
@@ -65,7 +66,6 @@ class WebdavBackend(Backend):
     def stream(self, entry: Entry) -> Iterator[bytes]:
         size = 0
         with self._connection.request("GET", self._path(entry.id)) as reply:
-            # Raw, since a .gz file may come with a Content-Encoding.
             for chunk in reply.iter_raw(CHUNK_SIZE):
                 size += len(chunk)
                 if entry.size is not None and size > entry.size:
@@ -145,7 +145,7 @@ class WebdavBackend(Backend):
                     self._fetch(path, depth, spool)
                 except Retry as again:
                     # Apache hangs up on a folder that it may not read.
-                    words = f"the server fails on it, and may lack the right to read it. {again}"
+                    words = f"the server failed twice, and may not be allowed to read it. {again}"
                     raise OSError(errno.EIO, words.rstrip(".")) from None
             yield from resources(spool)
 
@@ -164,9 +164,11 @@ class WebdavBackend(Backend):
         try:
             # Not If-Match, which no weak ETag meets, and which cannot speak of a destination.
             return send({"If": f"<{url}> ([{etag}])"})
-        except FileExistsError:
+        except OSError as refusal:
             if self.stat(entry.id).version != entry.version:
-                raise Conflict(f"/{entry.id} has just changed on the target.") from None
+                raise changed(entry.id) from None
+            if not isinstance(refusal, FileExistsError):
+                raise
         # Nothing changed, so this server cannot compare the ETag.
         return send({})
 

@@ -26,6 +26,7 @@ _FAULTS = {
     401: (errno.EACCES, "the account has no access to it"),
     403: (errno.EACCES, "the server forbids it"),
     404: (errno.ENOENT, "it is not on the server"),
+    405: (errno.EPERM, "WebDAV is off for it. On Apache, set DirectoryIndex to disabled"),
     409: (errno.ENOENT, "its folder is not on the server"),
     410: (errno.ENOENT, "it is not on the server"),
     412: (errno.EEXIST, "somebody else has written it"),
@@ -65,6 +66,7 @@ class Connection:
             verify=scheme == "https" and trust(settings["ca_file"]),
             timeout=self._timeout,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
+            event_hooks={"response": [_take_as_sent]},
             # A proxy that the environment names is not a host that the settings name.
             trust_env=False,
         )
@@ -115,7 +117,7 @@ class Connection:
                 raise self._unreachable(error) from None
             self._probe()
             lost = Retry if method in _READS else Unsure
-            raise lost(f"The server broke off its answer for /{path}: {_cause(error)}.") from None
+            raise lost(f"The connection broke during {method} /{path}: {_cause(error)}.") from None
 
     def close(self) -> None:
         self._client.close()
@@ -175,7 +177,8 @@ class Connection:
         if reply.status_code not in (207, 403, 404):
             raise Stop(
                 f"{self.address} is not a WebDAV folder: it answers {_said(reply)}. Check `url`. "
-                "Nextcloud's ends in /remote.php/dav/files/USER."
+                "Nextcloud's ends in /remote.php/dav/files/USER. On Apache, set DirectoryIndex "
+                "to disabled."
             )
 
     def _unreachable(self, error: httpx.RequestError) -> Stop:
@@ -201,6 +204,11 @@ class Connection:
                 else "It asks for Windows authentication, which Motion lacks. Turn on Basic there."
             )
         return Stop(f"{self.address} refused the sign-in. {advice}")
+
+
+def _take_as_sent(reply: httpx.Response) -> None:
+    """No encoding was asked for. Apache may still give one for a .gz file, even to its XML."""
+    reply.headers.pop("Content-Encoding", None)
 
 
 def _adds_slash(reply: httpx.Response) -> bool:
