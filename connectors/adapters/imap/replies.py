@@ -25,7 +25,7 @@ def parse(parts: Iterable[bytes | tuple[bytes, bytes] | None]) -> Iterator[list[
 def _add_tokens(line: bytes, lists: list[list[Any]]) -> None:
     for bracket, quoted, atom in _TOKEN.findall(line):
         if bracket == b"(":
-            lists[-1].append(inner := [])
+            lists[-1].append(inner := list[Any]())
             lists.append(inner)
         elif bracket:
             lists.pop()
