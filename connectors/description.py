@@ -109,6 +109,7 @@ class Store:
     """Which store a tag stands for, learnt without leaving a marker in it. Holds no secret."""
 
     # Where the items live, however the settings spell it. Links are bound to this.
+    # One that ends in a slash holds all those that start with it.
     location: str
     # Differs once the store at that location was replaced. Empty while it does not exist.
     instance: str = ""

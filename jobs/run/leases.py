@@ -86,11 +86,16 @@ def heartbeat(runner: Runner) -> Iterator[None]:
 
 
 def leave(runner_id: Any) -> None:
-    """Give up a runner's leases. What it may have staged is swept later."""
+    """Give up a runner's leases."""
     with transaction.atomic():
-        writing = Task.objects.filter(runner=runner_id, phase__in=WRITING)
-        Pair.objects.filter(executions__tasks__in=writing).update(unswept=True)
+        break_off(runner_id)
         Runner.objects.filter(pk=runner_id).delete()
+
+
+def break_off(runner_id: Any) -> None:
+    """What the runner may have staged is swept later."""
+    writing = Task.objects.filter(runner=runner_id, phase__in=WRITING)
+    Pair.objects.filter(executions__tasks__in=writing).update(unswept=True)
 
 
 def reap() -> None:

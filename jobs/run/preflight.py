@@ -209,7 +209,8 @@ def _refuse_overlap(one: Store, other: Store) -> None:
             Path(other.path), Path(one.path)
         )
     else:
-        overlap = one.location == other.location
+        outer, inner = sorted((one.location, other.location), key=len)
+        overlap = inner == outer or (outer.endswith("/") and inner.startswith(outer))
     if overlap:
         raise Refused(
             f"The target, {other.path or other.location}, overlaps the source, "

@@ -188,6 +188,7 @@ class Runner:
                 return self._phase(lease)
             except (Away, Retry) as fault:
                 self.run.log.write(logging.WARNING, f"{lease.task.phase}: {fault}")
+                leases.break_off(lease.task.runner_id)
                 # Closing rolls back, and the next attempt connects afresh.
                 self._reload()
                 if not self._is_active():
