@@ -26,9 +26,12 @@ class Guarded(Adapter):
         super().__init__(adapter.settings, adapter.tag, adapter.options)
         self.adapter, self.marks, self.site = adapter, marks, site or Website()
         self.default_tag = adapter.default_tag  # type: ignore[misc]
-        self.logs_contents = adapter.logs_contents
         self._sensitive = Sensitive(marks)
         self._allow = cache(self._check_query)
+
+    @property
+    def logs_contents(self) -> bool:  # type: ignore[override]
+        return self.adapter.logs_contents
 
     def describe(self) -> Description:
         described = self.site.describe(self.adapter.describe())

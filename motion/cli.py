@@ -21,7 +21,7 @@ COMMANDS = (
     *("abort", "resolve", "undo", "reset", "verify", "items", "log"),
     *("links", "redirects", "sync", "schedules", "reports"),
     *("errors", "correct", "values", "exclude", "include", "duplicates", "reset-items"),
-    *("try", "serve", "worker", "token"),
+    *("try", "serve", "worker", "connector", "token"),
 )
 _NEED_NO_SCHEMA = {
     *("init", "help"),

@@ -17,9 +17,9 @@ def prepare_home() -> Path:
     return home
 
 
-def generated_key(home: Path) -> str:
-    """Read the secret key, made on first use. Of two processes that race, one key wins."""
-    path = home / "secret_key"
+def generated_key(home: Path, name: str = "secret_key") -> str:
+    """Read a secret, made on first use. Of two processes that race, one key wins."""
+    path = home / name
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=home) as file, suppress(FileExistsError):
             file.write(secrets.token_urlsafe(50))

@@ -1,4 +1,4 @@
-"""Attachments and callbacks stay with the side that has them. The other gets a handle to pull by."""
+"""Attachments and callbacks stay with the side that has them. The other pulls by a handle."""
 
 import time
 import weakref
@@ -41,8 +41,13 @@ class Shelf:
             raise Malformed(f"Unknown handle {handle!r}.")
         return thing
 
-    def handles(self) -> list[str]:
-        return list(self._held)
+    def take(self, handle: str, kind: Any) -> Any:
+        thing = self.get(handle, kind)
+        del self._held[handle]
+        return thing
+
+    def clear(self) -> None:
+        self.drop(list(self._held))
 
     def drop(self, handles: Iterable[str]) -> None:
         for handle in handles:

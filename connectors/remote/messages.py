@@ -10,6 +10,7 @@ from connectors import errors
 JSON = "application/json"
 # A line of JSON, and then the bytes of attachments.
 CONTENT = "application/vnd.motion.content"
+LARGEST_CONTENT = 8 * 2**20
 
 Kind = Literal[
     "Refused",
@@ -83,3 +84,10 @@ class Failure:
 
 def _facts(kind: str) -> list[str]:
     return list(vars(_CLASSES[kind]("")))
+
+
+def too_large(limit: int) -> str:
+    return (
+        f"It is too large for one message to or from the connector, which is {limit / 2**20:g} MB. "
+        "Raise --message-size there."
+    )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import signature
+from types import GenericAlias
 from typing import Any, get_args, get_origin, get_type_hints
 
 from connectors.adapter import Adapter, Target
@@ -22,6 +23,8 @@ class Operation:
     each: bool = False
     # Its one argument is a batch that may go in several requests, where it is too large for one.
     splits: bool = False
+    # No adapter answers it, but only an extension that the connector's operator has allowed.
+    granted: bool = False
 
     @property
     def name(self) -> str:
@@ -55,6 +58,10 @@ class Operation:
         return shape_of(get_args(hint)[0] if self.paged else hint)
 
     @cached_property
+    def page(self) -> Shape:
+        return shape_of(GenericAlias(list, get_args(self._hints["return"])))
+
+    @cached_property
     def _hints(self) -> dict[str, Any]:
         if self.name != "samples":
             return get_type_hints(self.method)
@@ -82,6 +89,7 @@ _TABLE = (
     Operation(Adapter.select),
     Operation(Adapter.look_up),
     Operation(Adapter.exposed_by),
+    Operation(Adapter.run_script, writes=True, granted=True),
     Operation(Target.faults, each=True),
     Operation(Target.review),
     Operation(Target.expect),
@@ -123,4 +131,9 @@ _TABLE = (
 )
 OPERATIONS = {operation.name: operation for operation in _TABLE}
 # The contract's methods that are the engine's own business, or give what cannot cross a network.
-LOCAL = {"settings_for", "close", "datasource", "foresee"}
+LOCAL = {"settings_for", "close", "datasource", "foresee", "traits", "declared_traits"}
+
+# The arguments of what the protocol adds. Any request may `release` handles and cursors.
+CONTENT = arguments_shape({"handles": list[str], "offset": int})
+MORE = arguments_shape({"cursor": str})
+RELEASE = arguments_shape({"release": list[str]}, {"release": []})

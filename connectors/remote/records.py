@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from connectors.description import Capabilities
+from connectors.traits import Traits
 from connectors.values import Value
 from connectors.writing import Transfer
 
@@ -30,15 +30,9 @@ class About:
     machine: str
     name: str = ""
     adapter: str = ""
-    default_tag: str = "default"
-    # Null for a connector that is only a source.
-    capabilities: Capabilities | None = None
-    # What a job may set, each with its `name`, `required`, `default` and `help`.
-    options: list[dict[str, Value]] = field(default_factory=list)
-    read_only: bool = False
-    read_only_tags: list[str] = field(default_factory=list)
-    # Marks, each `name` or `Type.name`. The description has them too.
-    sensitive: list[str] = field(default_factory=list)
+    traits: Traits = field(default_factory=Traits)
+    # `changed` names each item that a container's change affects.
+    logs_contents: bool = False
     # The optional operations that it has. The engine calls no others.
     operations: list[str] = field(default_factory=list)
     limits: Limits = field(default_factory=Limits)

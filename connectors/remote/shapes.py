@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass, replace
 from datetime import datetime
 from functools import cache
 from types import NoneType, UnionType
@@ -14,7 +14,8 @@ from connectors.item import Attachment, Unseen
 from connectors.mentions.bodies import Bodies
 from connectors.mentions.translation import Translation
 from connectors.remote.content import Peer
-from connectors.remote.messages import Failure, Malformed
+from connectors.remote.messages import Failure, Malformed, Message
+from connectors.writing import Change
 
 Schema = dict[str, Any]
 # The records that schemas refer to, by name.
@@ -83,6 +84,17 @@ def arguments_shape(hints: Mapping[str, Any], defaults: Mapping[str, Any] | None
         if type(default) in (str, int, float, bool):
             properties[name]["default"] = default
     return Shape(dump, load, {"type": "object", "properties": properties, "required": required})
+
+
+def failure(error: Exception, scrub: Callable[[str], str] = str) -> Message:
+    return Message({"error": shape_of(Failure).dump(Failure.of(error, scrub), Peer())})
+
+
+def raising(message: Message, peer: Peer) -> Message:
+    """The message, unless it is an error."""
+    if message.body.get("error") is not None:
+        raise shape_of(Failure).load(message.body["error"], peer).error()
+    return message
 
 
 def _checked(data: Any, kind: Any, wanted: str) -> Any:
@@ -177,7 +189,7 @@ def _union(members: tuple[Any, ...]) -> Shape:
 
     def load(data: Any, peer: Peer) -> Any:
         for _, key, shape in wrapped:
-            if isinstance(data, dict) and key in data:
+            if isinstance(data, dict) and data.get(key) is not None:
                 return shape.load(data, peer)
         return None if nullable and data is None else main.load(data, peer)
 
@@ -192,11 +204,7 @@ def _item_error() -> Shape:
             raise error
         return error
 
-    return Shape(
-        lambda error, peer: inner.dump({"error": Failure.of(error, peer.scrub)}, peer),
-        load,
-        inner.schema,
-    )
+    return Shape(lambda error, peer: failure(error, peer.scrub).body, load, inner.schema)
 
 
 def _unseen() -> Shape:
@@ -250,6 +258,18 @@ def _attachment() -> Shape:
     return Shape(dump, load, reference("Attachment"))
 
 
+def narrowed(change: Change) -> Change:
+    """The engine gives each change the links of its whole batch."""
+    items = filter(None, (change.item, change.unshaped))
+    ids = (id for i in items for id in (i.id, i.version_of, *(to for _, to in i.references)))
+    return replace(change, links={id: change.links[id] for id in ids if id and id in change.links})
+
+
+def _change() -> Shape:
+    inner = _record(Change)
+    return inner._replace(dump=lambda given, peer: inner.dump(narrowed(given), peer))
+
+
 def _callback(result: Shape) -> Shape:
     def load(data: Any, peer: Peer) -> Callable[[], Any]:
         handle = _checked(data, str, "a handle")
@@ -267,6 +287,7 @@ _SPECIAL: dict[Any, Callable[[], Shape]] = {
     Any: _value,
     datetime: _instant,
     Attachment: _attachment,
+    Change: _change,
     ItemError: _item_error,
     Unseen: _unseen,
 }

@@ -10,7 +10,7 @@ from audit.errors import Refused
 def add_workers(parser: CommandParser, *, least: int) -> None:
     parser.add_argument(
         "--workers",
-        type=_number("--workers", least, 64),
+        type=number("--workers", least, 64),
         default=2,
         metavar="N",
         help="how many queued executions can run at once (default: %(default)s)",
@@ -26,13 +26,13 @@ def add_address(parser: CommandParser) -> None:
     )
     parser.add_argument(
         "--port",
-        type=_number("--port", 0, 65535),
+        type=number("--port", 0, 65535),
         default=8000,
         help="0 takes any free one (default: %(default)s)",
     )
 
 
-def _number(option: str, least: int, most: int) -> Callable[[str], int]:
+def number(option: str, least: int, most: int) -> Callable[[str], int]:
     def read(text: str) -> int:
         if text.isdecimal() and len(text) < 10 and least <= int(text) <= most:
             return int(text)

@@ -40,15 +40,15 @@ class Server(wsgi.Server):
 @contextmanager
 def web_server(host: str, port: int) -> Iterator[str]:
     """Answer requests, on other threads, during the block. Gives the address to open."""
-    server = _listen(host, port)
+    server = listen(host, port)
     try:
         address, port = server.bind_addr
         everywhere = ip_address(address).is_unspecified
         names = [host, address, *(own_names() if everywhere else [])]
-        settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, *map(_as_in_url, names)]
+        settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, *map(as_in_url, names)]
         server.wsgi_app = get_internal_wsgi_application()
         threading.Thread(target=server.serve, daemon=True).start()
-        yield f"http://{_as_in_url(socket.gethostname() if everywhere else host)}:{port}/"
+        yield f"http://{as_in_url(socket.gethostname() if everywhere else host)}:{port}/"
     finally:
         server.stop()
 
@@ -60,10 +60,10 @@ def own_names() -> list[str]:
     return [socket.gethostname(), *(a.address for a in addresses if a.family in families)]
 
 
-def _listen(host: str, port: int) -> Server:
+def listen(host: str, port: int, threads: int = 10) -> Server:
     remedy = "Give --host a name or address of this machine, such as 127.0.0.1."
     try:
-        server = Server((host, port), None, server_name="Motion", request_queue_size=128)
+        server = Server((host, port), None, threads, server_name="Motion", request_queue_size=128)
         server.prepare()
     except (ValueError, TypeError):
         raise Refused(f"{host!r} is not a host name. {remedy}") from None
@@ -78,5 +78,5 @@ def _listen(host: str, port: int) -> Server:
     return server
 
 
-def _as_in_url(host: str) -> str:
+def as_in_url(host: str) -> str:
     return f"[{host.partition('%')[0]}]" if ":" in host else host

@@ -1,0 +1,3 @@
+from connectors.adapters.remote.adapter import RemoteAdapter, RemoteSource
+
+__all__ = ["RemoteAdapter", "RemoteSource"]
