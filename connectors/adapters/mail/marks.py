@@ -5,9 +5,8 @@ import re
 
 from connectors.adapters.mail.message import Message
 
-DELETED = "\\Deleted"
-_MOZILLA = {1: "\\Seen", 2: "\\Answered", 4: "\\Flagged", 8: DELETED, 0x1000: "$Forwarded"}
-_LETTERS = {"R": "\\Seen", "A": "\\Answered", "F": "\\Flagged", "D": DELETED, "T": "\\Draft"}
+_MOZILLA = {1: "\\Seen", 2: "\\Answered", 4: "\\Flagged", 8: "\\Deleted", 0x1000: "$Forwarded"}
+_LETTERS = {"R": "\\Seen", "A": "\\Answered", "F": "\\Flagged", "D": "\\Deleted", "T": "\\Draft"}
 
 
 def flags(message: Message) -> list[str]:
@@ -18,11 +17,6 @@ def flags(message: Message) -> list[str]:
     if set(letters) <= {*_LETTERS, "O"}:
         found.update(flag for letter, flag in _LETTERS.items() if letter in letters)
     return sorted(found)
-
-
-def is_expunged(message: Message) -> bool:
-    """Thunderbird keeps what was deleted or moved until the folder is compacted."""
-    return bool(_mozilla(message) & 8)
 
 
 def labels(message: Message) -> list[str]:

@@ -30,7 +30,8 @@ _NOTES = re.compile(
     rb"|x-keywords|x-label|x-gmail-labels|x-evolution):.*(?:\n[ \t].*)*",
     re.I | re.M,
 )
-_GAP = re.compile(rb"\n\r?\n|\Z")
+_GAP = re.compile(rb"\n\r?\n")
+_EXPUNGED, _IS_EXPUNGED = "x", re.compile(rb"^X-Mozilla-Status: \w{3}[89a-fA-F]\b", re.M)
 
 
 def is_mbox(descriptor: int) -> bool:
@@ -71,7 +72,10 @@ class Mbox:
     def _survey(self, descriptor: int, index: sqlite3.Connection) -> str:
         size = os.fstat(descriptor).st_size
         if size and not is_mbox(descriptor):
-            raise ItemError("It is damaged, or is no mbox: it does not start with a `From ` line.")
+            raise ItemError(
+                "It is damaged, or is no mbox: it must start with a `From ` line that ends in LF "
+                "or CRLF."
+            )
         for start, end in _ranges(descriptor, size):
             facts = measure(unquoted(between(descriptor, start, end), self.quoting))
             index.execute(_ADD, [_key(between(descriptor, start, end)), start, end, *facts])
@@ -119,12 +123,17 @@ def _message_after(descriptor: int, at: int, *, after_gap: bool) -> int | None:
 def _key(chunks: Iterator[bytes]) -> str:
     """Of the message's bytes, but for all that a program alters when it rewrites the file."""
     first = next(chunks, b"")
-    gap = _GAP.search(first)
-    assert gap is not None
-    checksum = hashlib.sha256(_steady(_NOTES.sub(b"", first[: gap.start()]) + first[gap.start() :]))
+    head = _GAP.split(first, maxsplit=1)[0]
+    checksum = hashlib.sha256(_steady(_NOTES.sub(b"", head) + first[len(head) :]))
     for chunk in chunks:
         checksum.update(_steady(chunk))
-    return checksum.hexdigest()[:20]
+    # Else a message that was moved out and back would be a second copy until the next compacting.
+    return checksum.hexdigest()[:20] + _EXPUNGED * bool(_IS_EXPUNGED.search(head))
+
+
+def is_expunged(key: str) -> bool:
+    """Thunderbird keeps what was deleted or moved until the folder is compacted."""
+    return _EXPUNGED in key
 
 
 def _steady(data: bytes) -> bytes:

@@ -104,7 +104,10 @@ class _Reader:
         self.line, self.at = self._next(), 0
         self.faults: set[str] = set()
         # The multiparts that the line is in: their delimiters, and the default type of their parts.
-        self._open: dict[bytes, str] = {}
+        # Some programs use one boundary at several depths.
+        self._open: list[tuple[bytes, str]] = []
+        if b"\r\r" in self.line and b"\n" not in self.line[:-1]:
+            self.faults.add("Its lines end in CR alone, so its text and files were not read.")
         if self.line.startswith(codecs.BOM_UTF8):
             self.line, self.at = self.line[3:], 3
         while self.line.isspace() or re.match(rb">?From [^:]", self.line):
@@ -140,7 +143,7 @@ class _Reader:
 
     def _delimiter(self) -> bytes | None:
         text = self.line.rstrip()
-        return next((d for d in (text, text.removesuffix(b"--")) if d in self._open), None)
+        return next((d for d, _ in reversed(self._open) if text in (d, d + b"--")), None)
 
     def _skip(self) -> int:
         """Go to the next delimiter, and say where the bytes before it end."""
@@ -164,12 +167,14 @@ class _Reader:
             boundary = _parameter(head.first("content-type"), "boundary").strip()
             own = f"--{boundary}".encode() if kind.startswith("multipart/") and boundary else None
             if own:
-                self._open[own] = "message/rfc822" if kind == "multipart/digest" else "text/plain"
+                inner = "message/rfc822" if kind == "multipart/digest" else "text/plain"
+                self._open.append((own, inner))
             end = self._skip()
             if not own or self._delimiter() != own:
                 if kind.startswith("multipart/"):
                     self.faults.add("Its parts cannot be told apart, and count as text.")
-                    self._open.pop(own or b"", None)
+                    if own:
+                        self._open.pop()
                     head, default = Headers(b""), "text/plain"
                 yield _Leaf(head, default, start, end)
             if not (following := self._next_part()):
@@ -182,13 +187,13 @@ class _Reader:
     def _next_part(self) -> str | None:
         """Pass the ends of multiparts. Gives the default type of the part that then starts."""
         while delimiter := self._delimiter():
-            while next(reversed(self._open)) != delimiter:
-                self._open.popitem()
+            while self._open[-1][0] != delimiter:
+                self._open.pop()
             is_last = self.line.rstrip() != delimiter
             self._advance()
             if not is_last:
-                return self._open[delimiter]
-            self._open.popitem()
+                return self._open[-1][1]
+            self._open.pop()
             self._skip()
         if self._open:
             self.faults.add("It ends in the middle of a part, which may be incomplete.")

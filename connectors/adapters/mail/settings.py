@@ -12,6 +12,9 @@ class MailSettings(SettingsForm):
     attachment_items = FlagField(
         help_text="Make each attachment an item of its own too, beside its message."
     )
+    include_deleted = FlagField(
+        help_text="Also read what Thunderbird has deleted and not yet compacted away."
+    )
     from_quoting = forms.ChoiceField(
         choices=[(name, name) for name in QUOTED],
         initial="mboxrd",

@@ -15,7 +15,7 @@ from connectors.adapters.filesystem.items import FILE, FOLDER
 from connectors.adapters.filesystem.source import FilesystemSource
 from connectors.adapters.mail import formats, items, layout, marks, mime, threads, vocabulary
 from connectors.adapters.mail.files import File, Span
-from connectors.adapters.mail.mbox import Mbox
+from connectors.adapters.mail.mbox import Mbox, is_expunged
 from connectors.adapters.mail.message import Message
 from connectors.adapters.mail.settings import MailSettings
 from connectors.description import Description, Store
@@ -77,7 +77,7 @@ class MailAdapter(Adapter):
         # Compacting puts another file in an mbox's place, so its inode says nothing.
         one = Store(str(self.path), "file", path=str(self.path))
         store = one if self._is_one_file else self._files.store()
-        scope = [store.scope, self.settings["attachment_items"]]
+        scope = [store.scope, self.settings["attachment_items"], self.settings["include_deleted"]]
         return replace(store, scope=values.fingerprint(scope))
 
     def could_see(self, id: str) -> bool:
@@ -139,8 +139,8 @@ class MailAdapter(Adapter):
         with closing(Mbox(self._file(id), self.settings["from_quoting"])) as mbox:
             for key, span in mbox:
                 item, message = self._from_mbox(key, span)
-                if marks.is_expunged(message):
-                    findings.add("Left out, as deleted in Thunderbird", item.path or "")
+                if is_expunged(key) and not self.settings["include_deleted"]:
+                    findings.add("Deleted, and left out without `include_deleted`", item.path or "")
                 else:
                     yield from self._listed(item, message, findings)
 

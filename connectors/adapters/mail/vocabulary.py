@@ -50,4 +50,5 @@ def describe(system: str, deferred: Collection[str], *, attachment_items: bool) 
     if attachment_items:
         types.append(ItemType(ATTACHMENT, _ATTACHMENT))
         references += [ReferenceType(ATTACHED_TO), ReferenceType(ATTACHED, reverse_of=ATTACHED_TO)]
-    return Description(types, references, {"system": system})
+    # `private` asks that a root which is made for them be closed too: their names tell subjects.
+    return Description(types, references, {"system": system, "private": True})

@@ -60,6 +60,7 @@ def test_each_programs_layout_gives_the_folders_that_its_user_sees(tmp_path):
     assert all(name in " ".join(found.remarks) for name in ("gone", "notes.txt", "link.eml"))
     assert (len(found.remarks), found.unseen) == (2, {})
 
+    assert Scanned(tmp_path / "Inbox", include_deleted=True).originals == [A, gone]
     for one, original in {"Inbox": A, "Work.mbox": B, "Work/c.EML": C}.items():
         alone = Scanned(tmp_path / one)
         assert (alone.originals, alone.items[0].path.count("/")) == ([original], 1)
@@ -84,7 +85,8 @@ def test_other_kinds_of_mbox(tmp_path):
 
 def test_ids_and_names_stay_when_an_mbox_grows_or_is_compacted(tmp_path):
     twin, nameless = letter("a", "Other\n"), letter("", Message_ID=None, Date=None)
-    before = Scanned(put(tmp_path, {"a.mbox": mbox(B, A, A, twin, nameless, nameless)})).states
+    letters = (B, b"X-Mozilla-Status: 0008\n" + A, A, A, twin, nameless, nameless)
+    before = Scanned(put(tmp_path, {"a.mbox": mbox(*letters)})).states
     assert len({path for path, _ in before.values()}) == 6
     after = Scanned(put(tmp_path, {"a.mbox": mbox(A, A, twin, nameless, nameless, C)})).states
     assert list(after.items())[:5] == list(before.items())[1:]

@@ -80,7 +80,7 @@ def test_mail_arrives_closed_in_a_cmis_repository(engine, cmis, mail, prove):
     assert engine.run().counts == {"imported": 5}
     held = {path: data for path, [data] in repository.histories().items()}
     assert {plain(path.removeprefix("/Library")): data for path, data in held.items()} == ARRIVED
-    assert {name for path in held for name in repository.readers(repository.at(path))} == set()
+    assert {who for path in held for who in repository.readers(repository.at(path))} == {"motion"}
     assert prove().unverified == {}
 
 

@@ -62,6 +62,13 @@ def test_an_attached_message_keeps_its_bytes_and_its_own_files():
     assert contents(item_of(data)) == {"content": data, "content/a b.eml": inner}
 
 
+def test_a_boundary_that_is_used_twice_hides_no_file():
+    inner = "Content-Type: multipart/alternative; boundary=b\n\n--b\n\nHi\n--b--\n"
+    data = letter("a", "TEXT", [("a.pdf", b"1")]).replace(b"\nTEXT", inner.encode())
+    facts = item_of(data).attributes
+    assert (facts["text"], facts["attachment_names"]) == ("Hi", ["a.pdf"])
+
+
 def test_file_names_are_safe_and_distinct():
     given = {
         "../../etc/passwd": "passwd",
@@ -150,6 +157,7 @@ def test_a_message_that_is_cut_or_garbled_anywhere_keeps_its_original():
     assert "ends in the middle of a part" in cut.attributes["faults"][0]
     tight = letter("a", files=[("a.pdf", bytes(99))]).replace(b"base64\n\n", b"base64\n")
     assert contents(item_of(tight))["content/a.pdf"] == bytes(99)
+    assert "CR alone" in item_of(letter("a").replace(b"\n", b"\r")).attributes["faults"][0]
     lost = item_of(letter("a", Content_Type="multipart/mixed; boundary=gone")).attributes
     assert (lost["text"], len(lost["faults"])) == ("Hello\n", 1)
 
