@@ -19,6 +19,7 @@ from connectors.remote.service import Service
 from motion.home import generated_key
 from motion.serving.connector import Tls, serving
 from motion.serving.options import add_address, number
+from motion.serving.scripts import allowing_scripts
 from motion.serving.supervisor import until_stopped
 
 
@@ -40,6 +41,7 @@ class Command(MotionCommand):
             help=f"holds the engines' token (default: ${tokens.VARIABLE}, or one that is made)",
         )
         add("--read-only", action="store_true", help="refuse every write")
+        add("--allow-scripts", action="store_true", help="let engines run any code on this machine")
         add("--machine", default="", help="what links call this machine (default: its host name)")
         for option, default, least, most, unit, purpose in (
             ("--sessions", usual.sessions, 1, 500, "N", "how many may be open at once"),
@@ -68,9 +70,11 @@ class Command(MotionCommand):
         if not re.fullmatch(r"[\w.-]*", options["machine"]):
             raise Refused("--machine takes a name of letters, digits, dots and dashes.")
         size = options["message_size"] * MEGABYTE
+        read_only, scripts = options["read_only"], options["allow_scripts"]
         return Offer(
             connector,
-            read_only=options["read_only"],
+            read_only=read_only,
+            extensions=allowing_scripts(connector, read_only=read_only) if scripts else None,
             machine=options["machine"],
             limits=Limits(options["sessions"], options["time_to_live"], size),
         )
@@ -102,6 +106,8 @@ class Command(MotionCommand):
         access = "read-only" if about.traits.read_only else "for reading and writing"
         access = access if about.traits.capabilities else "as a source"
         self.say(f"Connector {about.name!r} is served {access} at {url} until you stop it.")
+        if about.traits.scripts:
+            self.say("Whoever has its token can run any code on this machine, as this account.")
         self.say(f"Its token is in {place}. In the engine's project file, write:")
         self.say("  connectors:")
         more = ", allow_clear_text: true" * is_exposed
