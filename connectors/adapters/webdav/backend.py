@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import IO, Any
@@ -33,9 +33,14 @@ class WebdavBackend(Backend):
         return str(self._connection.address)
 
     def stat(self, id: str) -> Entry:
-        path = self._path(id)
-        with closing(self._ask(path if id else f"{path}/", depth=0)) as answers:
-            resource = next(answers, None)
+        if not id:
+            # A server may know its top folder only with the slash, and a file only without.
+            with suppress(FileNotFoundError):
+                return self._stat(id, f"{self._path(id)}/")
+        return self._stat(id, self._path(id))
+
+    def _stat(self, id: str, path: str) -> Entry:
+        resource = next(self._ask(path, depth=0), None)
         if resource is None or name_in(_names(path), resource) is not None:
             raise OSError(errno.EPROTO, "the server's reply says nothing of it")
         if resource.is_folder is None:
@@ -183,7 +188,7 @@ class WebdavBackend(Backend):
 
 
 def _names(path: str) -> list[str]:
-    return path.split("/") if path else []
+    return [name for name in path.split("/") if name]
 
 
 def _withheld(resource: Resource) -> OSError:

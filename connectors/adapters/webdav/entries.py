@@ -22,7 +22,7 @@ def entry_from(id: str, resource: Resource, tells_creation: bool) -> Entry:
         id,
         FOLDER if resource.is_folder else FILE,
         int(size) if size.isdecimal() else None,
-        modified and int(modified.timestamp()) * SECOND,
+        int(modified.timestamp()) * SECOND if modified else None,
         # Apache's ETag is weak for a second after a write, and holds only size and time. Its
         # `creationdate` is the inode's change time, so shows an edit that put the time back.
         f"{said.get('getetag', '').removeprefix('W/')} {made}",

@@ -93,6 +93,12 @@ def test_a_fault_of_the_whole_server_is_no_fault_of_a_file(proxy, dav, reply, ki
     assert stop.type is kind
 
 
+def test_a_url_of_a_file_is_refused(dav, share):
+    make_tree(share.folder, {"a": "one"})
+    with pytest.raises(Stop, match="is a file, not a folder"):
+        dav(url=f"{share.url}/a").check()
+
+
 def test_a_silent_server_is_away(dav):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         adapter = dav(url=f"http://127.0.0.1:{silent.getsockname()[1]}")

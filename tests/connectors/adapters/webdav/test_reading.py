@@ -73,6 +73,9 @@ def test_a_stamp_outlasts_a_weak_etag_and_shows_an_edit_with_the_time_put_back(p
     path.write_text("two")
     os.utime(path, (4e9, 4e9))
     assert scanned(dav())["a"].stamp != before
+    # Without the hash, it shows in the time of the inode's last change.
+    changed = datetime.fromtimestamp(int(path.stat().st_ctime), UTC)
+    assert f"{changed:%Y-%m-%dT%H:%M:%SZ}" in scanned(dav(detect="time"))["a"].stamp
 
 
 def test_a_script_that_the_server_runs_is_not_taken_for_the_file(proxy, dav, share):

@@ -1,8 +1,10 @@
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
 from connectors.adapters.webdav import WebdavAdapter
+from connectors.conformance import file_samples
 from tests.connectors.adapters.storage.suite import Site, StorageSuite
 
 
@@ -18,4 +20,6 @@ def site(apache):
 
 
 class TestWebdav(StorageSuite):
-    pass
+    def samples(self, adapter):
+        """A name costs requests in every check, so `test_writing` tries the others once."""
+        return replace(super().samples(adapter), items=file_samples(["café #1 50%?"]).items)

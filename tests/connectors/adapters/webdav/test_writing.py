@@ -5,6 +5,7 @@ import httpx
 import pytest
 
 from connectors.adapters.storage.backend import Content, Wanted
+from connectors.conformance import file_samples
 from connectors.errors import Conflict, Orphaned
 from tests.jobs.conftest import by_id
 from tests.servers.proxy import DROP, Reply
@@ -31,7 +32,8 @@ def errors(execution):
 
 def test_names_arrive_as_they_are_or_are_refused(upload, share, tmp_path):
     names = ["100%", "a%41", "a#b", "a?b=c", " a b ", "a+b", "é日本", "a;b&<c>", "%2e%2e", "a.gz"]
-    files = {f"{name}/{name}": name for name in names}
+    names += [item.name for item in file_samples().items if item.id.count("/") == 1]
+    files = {f"%41 #?/{name}": "one" for name in names}
     expected = contents(make_tree(tmp_path / "source", files))
     refused = [".DAV", ".davfs.tmp1", "..\\up", "..;"]
     make_tree(tmp_path / "source", dict.fromkeys(refused, ""))
