@@ -157,6 +157,9 @@ def restrictions_that_cannot_be_kept_fail_the_item(trial: Trial) -> None:
     unknown = _listing(unreadable, [*trial.samples.lists[0], "allow:user:motion-nobody-7f3a:read"])
     for item, why in ((unreadable, "could not be read"), (unknown, "names an unknown user")):
         result = _attempt(trial, item)
+        if (closed := trial.samples.closed) and isinstance(result, Written):
+            _expect_no_wider(trial, _listing(item, closed))
+            continue
         expect(isinstance(result, ItemError), f"An item arrived whose list {why}.")
         _expect_absent(trial, item)
     result = _attempt(trial, unknown, replace(_from_lists(trial), keep_permissions=False))

@@ -48,6 +48,8 @@ class Samples:
     versions: Sequence[Item] = ()
     # For a target that sets `acl`: two lists that it can set, which differ in who may read.
     lists: Sequence[list[str]] = ()
+    # With `lists`: the one that it sets where it cannot set the item's. Else that item fails.
+    closed: list[str] | None = None
 
     @property
     def original(self) -> Item:

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import threading
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -20,7 +20,7 @@ from tests.servers.processes import free_port, running
 
 PASSWORD, NT_HASH = "s3cret pa:ss", "FE9D6AC922F36A7693378DC27A875653"
 NAME = "FILES"
-USERS = {"motion": 21001, "alice": 21002, "bob": 21003}
+USERS = {"motion": 21001, "alice": 21002, "bob": 21003, "keeper": 21004}
 GROUPS = {"users": (22000, ""), "sales": (22001, "alice")}
 
 CONFIGURATION = """
@@ -48,6 +48,8 @@ acl_xattr:ignore system acls = yes
 acl_xattr:default acl style = everyone
 read only = no
 strict sync = no
+admin users = keeper
+map to guest = bad user
 
 [files]
 path = {folder}/files
@@ -60,6 +62,12 @@ server smb encrypt = required
 path = {folder}/files
 vfs objects =
 nt acl support = no
+
+[careless]
+path = {folder}/files
+vfs objects =
+force create mode = 0666
+inherit acls = no
 
 [namespace]
 path = {folder}/namespace
@@ -171,6 +179,26 @@ class Samba:
         result = self._run("smbcacls", user, str(path.relative_to(self.files)), *arguments)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout.splitlines()
+
+    def acl(self, path):
+        return {line[4:] for line in self.smbcacls(path) if line.startswith("ACL:")}
+
+    def set_acl(self, path, *entries):
+        self.smbcacls(path, "--set", ",".join(f"ACL:{entry}" for entry in entries))
+
+    @contextmanager
+    def holding(self, path, sharing=None, mode="rb"):
+        """Keep a file open as another client, which lets others read it if `sharing` is `r`."""
+        import smbclient
+
+        name = "\\".join([r"\\127.0.0.1\files", *path.relative_to(self.files).parts])
+        login = {"username": "motion", "password": PASSWORD, "auth_protocol": "ntlm"}
+        login |= {"port": self.port, "connection_cache": (connections := {})}
+        try:
+            with smbclient.open_file(name, mode, share_access=sharing, **login) as file:
+                yield file
+        finally:
+            smbclient.reset_connection_cache(connection_cache=connections)
 
     def can_read(self, user, path):
         name = path.relative_to(self.files)

@@ -1,12 +1,19 @@
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 from connectors.adapters.filesystem.items import SYMLINK
 from connectors.adapters.smb.settings import SmbSettings
 from connectors.adapters.storage.backend import Backend
 from connectors.adapters.storage.target import StorageAdapter
+from connectors.documents.permissions import EVERYONE, READ, Entry
 from connectors.errors import ItemError, Unsupported
 from connectors.extras import require
 from connectors.item import Item, Unseen
+
+if TYPE_CHECKING:
+    from connectors.adapters.smb.backend import SmbBackend
+    from connectors.conformance import Samples
 
 
 class SmbAdapter(StorageAdapter):
@@ -41,6 +48,13 @@ class SmbAdapter(StorageAdapter):
             _unfollowed(found) if isinstance(found, Item) and found.type == SYMLINK else found
             for found in super().read(items)
         ]
+
+    def samples(self) -> "Samples":
+        samples, backend = super().samples(), cast("SmbBackend", self.backend)
+        if not (backend.keeps_lists and (own := backend.principals.own_entry())):
+            return samples
+        wide = [str(own), str(Entry.allow(EVERYONE, "", READ))]
+        return replace(samples, lists=[[str(own)], wide], closed=[str(own)])
 
 
 def _unfollowed(link: Item) -> Unsupported:

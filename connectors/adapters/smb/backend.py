@@ -117,13 +117,10 @@ class SmbBackend(SmbLookout):
         # Never with the host and share that a DFS share wants for opening.
         request = messages.rename(self.place(new).replace("/", "\\"), replace=bool(replace))
         with statuses.unless_locked(new):
-            try:
-                self._change(self.path(old), nt.DELETE, request)
-            except PermissionError:
-                # So servers also say that the file to be replaced is open. This tells which.
-                if replace:
-                    self.share.visit(messages.create(path, nt.DELETE, sharing=messages.NOTHING))
-                raise
+            # Of a file that another has open, Windows only says "denied", and Samba replaces it.
+            if replace:
+                self.share.visit(messages.create(path, nt.DELETE, sharing=messages.NOTHING))
+            self._change(self.path(old), nt.DELETE, request)
 
     def _set_list(self, id: str, descriptor: bytes) -> bytes:
         requests = messages.set_descriptor(descriptor), messages.query_descriptor()

@@ -33,6 +33,11 @@ class Way(NamedTuple):
     numbers: frozenset[int] = frozenset()
     granted: grants.Grants = grants.OPEN
 
+    def leaves_by(self, facts: Facts) -> bool:
+        """Samba shows a symbolic link as what it leads to. One that leads back up still shows."""
+        is_folder = facts.attributes & messages.DIRECTORY
+        return facts.is_link or bool(is_folder and facts.number in self.numbers)
+
 
 class SmbLookout(Backend):
     file_attributes = [*lists.ATTRIBUTES, Attribute(STREAMS, "text", multiple=True)]
@@ -91,7 +96,7 @@ class SmbLookout(Backend):
             if is_inside and self._listed(place).is_link:
                 raise OSError(statuses.LINK, statuses.LINK_IN_THE_WAY) from None
             return Way(above.numbers, {})
-        if is_inside and (facts.is_link or facts.number in above.numbers):
+        if is_inside and above.leaves_by(facts):
             raise OSError(statuses.LINK, statuses.LINK_IN_THE_WAY)
         if not facts.attributes & messages.DIRECTORY:
             raise OSError(errno.ENOTDIR, "A file is in the way")
@@ -132,7 +137,9 @@ class SmbLookout(Backend):
         if not id:
             return self._root()
         self.path(id)
-        return self.complete(_entry(id.rpartition("/")[0], self._listed(self.place(id))))
+        folder = id.rpartition("/")[0]
+        way = self.way(self.place(folder))
+        return self.complete(_entry(folder, self._listed(self.place(id)), way))
 
     def _root(self) -> Entry:
         self.way.cache_clear()
@@ -150,7 +157,7 @@ class SmbLookout(Backend):
     def list(self, id: str) -> Iterator[Entry]:
         if not id:
             self.way.cache_clear()
-        self.way(self.place(id))
+        way = self.way(self.place(id))
         opening = messages.create(self.path(id), nt.READ_DATA, messages.A_FOLDER)
         with self.share.opened(opening) as handle:
             while True:
@@ -159,7 +166,7 @@ class SmbLookout(Backend):
                 if isinstance(reply, OSError) and reply.errno in (statuses.END, errno.ENOENT):
                     return
                 for facts in messages.listed_in(statuses.sound(reply)):
-                    yield _entry(id, facts)
+                    yield _entry(id, facts, way)
 
     def complete(self, entry: Entry) -> Entry:
         if not entry.partial:
@@ -176,10 +183,7 @@ class SmbLookout(Backend):
             return replace(entry, partial=False)
         above = self.way(place.rpartition("/")[0]) if place else Way()
         # A listing's times and sizes may lag behind.
-        entry = replace(_entry("", facts), id=id, partial=False)
-        # Samba shows a symbolic link as what it leads to, which would be endless here.
-        if id and entry.type == FOLDER and facts.number in above.numbers:
-            return replace(entry, type=SYMLINK)
+        entry = replace(_entry("", facts, above if id else Way()), id=id, partial=False)
         if descriptor:
             entry.attributes = lists.attributes_of(
                 descriptor,
@@ -214,8 +218,9 @@ class SmbLookout(Backend):
         self.share.close()
 
 
-def _entry(folder: str, facts: Facts) -> Entry:
-    kind = SYMLINK if facts.is_link else FOLDER if facts.attributes & messages.DIRECTORY else FILE
+def _entry(folder: str, facts: Facts, way: Way) -> Entry:
+    kind = FOLDER if facts.attributes & messages.DIRECTORY else FILE
+    kind = SYMLINK if way.leaves_by(facts) else kind
     entry = Entry(
         f"{folder}/{facts.name}" if folder else facts.name,
         kind,

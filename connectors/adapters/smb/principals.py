@@ -4,7 +4,7 @@ from functools import cached_property, lru_cache
 
 from connectors.adapters.smb import descriptors as nt
 from connectors.adapters.smb.lsa import Lsa, Principal
-from connectors.documents.permissions import EVERYONE, GROUP, USER, Entry
+from connectors.documents.permissions import EVERYONE, GROUP, RIGHTS, USER, Entry
 
 # A server would name these in its own language.
 _WELL_KNOWN = [
@@ -40,7 +40,14 @@ class Principals:
         return found.sid if found and found.kind == entry.kind else None
 
     @cached_property
+    def _own(self) -> Principal | None:
+        return self._lsa.account()
+
+    @property
     def account(self) -> str:
-        """Where the server does not tell, that for the owner: the account owns what it makes."""
-        found = self._lsa.account()
-        return found.sid if found else nt.OWNER_RIGHTS
+        """Its SID, or else that for the owner: the account owns what it makes."""
+        return self._own.sid if self._own else nt.OWNER_RIGHTS
+
+    def own_entry(self) -> Entry | None:
+        """How the account's full control reads in `acl`."""
+        return Entry.allow(USER, self.named(self.account).name, *RIGHTS) if self._own else None

@@ -58,6 +58,10 @@ class Remote:
             found = map(adapter.tree.completed, found)
             return {e.id: b"".join(adapter.backend.stream(e)).decode() for e in found}
 
+    def names(self):
+        with self.open() as adapter:
+            return [entry.id for entry in adapter.tree.below("")]
+
     def put(self, id, text):
         """A file that is there keeps its time and mode, where the server lets it."""
         with self.open() as adapter:
@@ -178,7 +182,7 @@ class StorageSuite:
         self, engine, remote, midway, tmp_path
     ):
         def edit():
-            assert "d/large" not in remote.files()
+            assert "d/large" not in remote.names()
             make_tree(tmp_path / "source", {"d/large": LARGE[::-1]})
 
         midway(edit)
@@ -194,7 +198,7 @@ class StorageSuite:
         midway(_crash)
         with pytest.raises(Crash):
             engine.run()
-        assert "d/large" not in remote.files()
+        assert "d/large" not in remote.names()
         resumed = engine.then(operations.resume, engine.job().executions.get())
         assert (resumed.status, remote.files()) == ("completed", FILES | {"d/large": LARGE})
         assert set(changes(resumed).values()) == {"create"}
