@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from connectors.description import Capabilities, Description, Store, Tag
 from connectors.errors import ItemError, Refused
 from connectors.item import Item, Unseen
+from connectors.scripting import ScriptCall, ScriptResult
 from connectors.sensitive import Sensitive, names_any
 from connectors.settings import SettingsForm
 from connectors.traits import Notation, Option, Traits
@@ -24,7 +25,6 @@ from connectors.writing import Change, Transfer, Written
 
 if TYPE_CHECKING:
     from connectors.conformance import Samples
-    from connectors.scripting import ScriptCall, ScriptResult
 
 
 class Adapter(ABC):
@@ -161,7 +161,7 @@ class Adapter(ABC):
         """
         raise Refused("It is not a database.")
 
-    def run_script(self, call: "ScriptCall") -> "ScriptResult":
+    def run_script(self, call: ScriptCall) -> ScriptResult:
         """Run a job script on one item, where the system is. Needs `relays`."""
         raise NotImplementedError
 
