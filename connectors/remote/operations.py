@@ -10,6 +10,7 @@ from inspect import signature
 from types import GenericAlias
 from typing import Any, get_args, get_origin, get_type_hints
 
+from connectors import scripting
 from connectors.adapter import Adapter, Target
 from connectors.remote.shapes import Shape, arguments_shape, shape_of
 
@@ -64,7 +65,7 @@ class Operation:
     @cached_property
     def _hints(self) -> dict[str, Any]:
         if self.name != "samples":
-            return get_type_hints(self.method)
+            return get_type_hints(self.method, localns=vars(scripting))
         # Imported here, since only a self-test needs the suite.
         from connectors.conformance import Samples
 
