@@ -3,6 +3,7 @@
 import errno
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -10,13 +11,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import asyncssh
-from asyncssh import SFTPAttrs, SFTPClient
-
 from connectors.adapters.filesystem.folders import lineage
 from connectors.adapters.filesystem.items import FILE, FOLDER, SPECIAL, SYMLINK
-from connectors.adapters.sftp import transfers
+from connectors.adapters.sftp import packets, transfers
 from connectors.adapters.sftp.login import user_of
+from connectors.adapters.sftp.packets import Facts, string
 from connectors.adapters.sftp.session import Session
 from connectors.adapters.storage.backend import Backend, Content, Entry, Wanted
 from connectors.adapters.storage.limits import SECOND, Limits
@@ -24,7 +23,6 @@ from connectors.adapters.storage.settings import Address
 from connectors.errors import ItemError, Stop
 
 _TYPES = {stat.S_IFREG: FILE, stat.S_IFDIR: FOLDER, stat.S_IFLNK: SYMLINK}
-_PAGE = 500
 # For a server that does not say who owns a file.
 _NOBODY = -1
 
@@ -50,12 +48,13 @@ class SftpBackend(Backend):
         if first != "~":
             return "/" + self.address.path
         try:
-            return posixpath.join(str(self.session.run(lambda c: c.realpath("."))), rest)
+            [(home, _)] = self.session.ask(packets.REALPATH, string(".")).names()
         except OSError as error:
             raise Stop(f"The server names no home folder: {error.strerror}.") from None
+        return posixpath.join(home, rest)
 
-    def _path(self, id: str) -> str:
-        return posixpath.join(self._root, id).rstrip("/") or "/"
+    def _path(self, id: str) -> bytes:
+        return string(f"{self._root.rstrip('/')}/{id}".rstrip("/") or "/")
 
     def location(self) -> str:
         """With the account, since a server may shut each into a tree of its own."""
@@ -68,135 +67,116 @@ class SftpBackend(Backend):
 
     def instance(self, root: Entry) -> str:
         """The file system's id, which shows a disk that is not mounted. SFTP tells no inode."""
-        with suppress(OSError):
-            return f"{self.session.run(lambda c: c.statvfs(self._path(''))).fsid:x}"
+        if self.session.offers("statvfs"):
+            with suppress(OSError):
+                reply = self.session.ask(*packets.extended("statvfs", self._path("")))
+                return f"{[reply.number(8) for _ in range(9)][-1]:x}"
         return super().instance(root)
 
     def stat(self, id: str) -> Entry:
-        path = self._path(id)
-        return _entry(id, self.session.run(lambda c: c.stat(path, follow_symlinks=not id)))
+        reply = self.session.ask(packets.LSTAT if id else packets.STAT, self._path(id))
+        return _entry(id, reply.facts())
 
     def list(self, id: str) -> Iterator[Entry]:
-        path, names = self._path(id), None
-
-        async def page(client: SFTPClient) -> "list[asyncssh.SFTPName[str]]":
-            nonlocal names
-            names = names or client.scandir(path)
-            found = []
-            while len(found) < _PAGE and (name := await anext(names, None)):
-                found.append(name)
-            return found
-
-        try:
+        handle = string(self.session.ask(packets.OPENDIR, self._path(id)).string())
+        with transfers.closing(self.session, handle), suppress(EOFError):
             while True:
-                found = self.session.run(page)
-                for name in found:
-                    if name.filename not in (".", ".."):
-                        yield _entry(f"{id}/{name.filename}" if id else name.filename, name.attrs)
-                if len(found) < _PAGE:
-                    return
-        except GeneratorExit:
-            with suppress(Stop):
-                self.session.start(lambda _: names.aclose())
-            raise
+                for name, facts in self.session.ask(packets.READDIR, handle).names():
+                    if name not in (".", ".."):
+                        yield _entry(f"{id}/{name}" if id else name, facts)
 
     def complete(self, entry: Entry) -> Entry:
-        path = self._path(entry.id)
-        target = self.session.run(lambda c: c.readlink(path))
+        [(target, _)] = self.session.ask(packets.READLINK, self._path(entry.id)).names()
         return replace(entry, attributes=entry.attributes | {"link_target": target}, partial=False)
 
     def stream(self, entry: Entry) -> Iterator[bytes]:
         return transfers.download(self.session, self._path(entry.id), entry.size)
 
     def make_root(self, wanted: Wanted) -> None:
-        *above, own = lineage(self._root.strip("/"))
-        for path in above:
+        for path in lineage(self._root.strip("/"))[:-1]:
             # It may well be there. If it cannot be made, the root's own fault tells.
             with suppress(OSError):
-                self._mkdir("/" + path, Wanted())
-        self._mkdir("/" + own, wanted)
+                self.session.ask(packets.MKDIR, string("/" + path) + packets.with_mode(0o777))
+        self.mkdir("", wanted)
 
     def mkdir(self, id: str, wanted: Wanted) -> None:
-        self._mkdir(self._path(id), wanted)
-
-    def _mkdir(self, path: str, wanted: Wanted) -> None:
-        first = SFTPAttrs(permissions=0o777 if wanted.mode is None else 0o700)
-        self._create(path, lambda c: c.mkdir(path, first))
+        mode = packets.with_mode(0o777 if wanted.mode is None else 0o700)
+        self._create(id, packets.MKDIR, self._path(id) + mode)
         try:
-            self._dress(path, wanted)
+            self.dress(Entry(id, FOLDER), wanted)
         except ItemError:
-            self.session.run(lambda c: c.rmdir(path))
+            self.remove(Entry(id, FOLDER))
             raise
 
-    def _create(self, path: str, request: Any) -> None:
-        """Version 3 of the protocol has no error for a name that is taken."""
+    def _create(self, id: str, type: int, body: bytes) -> None:
+        """The protocol has no error for a name that is taken."""
         try:
-            self.session.run(request)
+            self.session.ask(type, body)
         except OSError as error:
-            if error.errno == errno.EIO and self._exists(path):
+            if error.errno == errno.EIO and self._exists(id):
                 raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST)) from None
             raise
 
-    def _exists(self, path: str) -> bool:
-        return self.session.run(lambda c: c.lexists(path))
+    def _exists(self, id: str) -> bool:
+        with suppress(FileNotFoundError):
+            return bool(self.stat(id))
+        return False
 
     def dress(self, entry: Entry, wanted: Wanted) -> None:
-        self._dress(self._path(entry.id), wanted)
-
-    def _dress(self, path: str, wanted: Wanted) -> None:
-        async def dress(client: SFTPClient) -> SFTPAttrs:
-            changes = (transfers.optional(client.setstat(path, c)) for c in _changes(wanted))
-            return (await transfers.together(*changes, client.stat(path)))[-1]
-
         if wanted.mode is not None:
-            _require_private(_entry("", self.session.run(dress)), wanted)
+            _require_private(self._change(entry.id, wanted), wanted)
 
     def narrow(self, entry: Entry, wanted: Wanted) -> None:
         if wanted.mode is not None and (mode := entry.attributes["mode"]) & ~wanted.mode & 0o077:
-            path, narrower = self._path(entry.id), mode & (wanted.mode | 0o700)
-            self.session.run(lambda c: c.chmod(path, narrower))
+            self._change(entry.id, Wanted(mode=mode & (wanted.mode | 0o700)))
 
     def set_time(self, id: str, mtime_ns: int) -> None:
+        self._change(id, Wanted(mtime_ns))
+
+    def _change(self, id: str, wanted: Wanted) -> Entry:
+        """Gives what the server has made of it."""
         path = self._path(id)
-        for change in _changes(Wanted(mtime_ns)):
-            self.session.run(lambda c, change=change: c.setstat(path, change))
+        changes = ((packets.SETSTAT, path + change) for change in _changes(wanted))
+        replies = self.session.replies(self.session.send(*changes, (packets.STAT, path)))
+        return _entry(id, replies[-1].check().facts())
 
     def put(self, id: str, content: Content, wanted: Wanted, old: Entry | None) -> Entry:
-        first = 0o600
+        mode = 0o600
         if wanted.mode is None:
-            first = 0o666 & old.attributes["mode"] if old else 0o666
-        upload = transfers.Upload(self.session, self._path(id), first, self.settings["fsync"])
-        entry = _entry(id, upload.send(content.chunks, _changes(wanted)))
-        _require_private(entry, wanted)
+            mode = 0o666 & old.attributes["mode"] if old else 0o666
+        path, changes, fsync = self._path(id), _changes(wanted), self.settings["fsync"]
+        facts = transfers.upload(self.session, path, content.chunks, mode, changes, fsync=fsync)
+        _require_private(entry := _entry(id, facts), wanted)
         return entry
 
     def symlink(self, id: str, target: str) -> None:
-        path = self._path(id)
-        self.session.run(lambda c: c.symlink(target, path))
+        ends = [self._path(id), string(target)]
+        # OpenSSH has always had these the wrong way round.
+        if re.search("OpenSSH|paramiko", self.session.software()):
+            ends.reverse()
+        self.session.ask(packets.SYMLINK, b"".join(ends))
 
     def rename(self, old: str, new: str, *, replace: Entry | None) -> None:
-        start, end = self._path(old), self._path(new)
-        if replace or self.limits.fold(old) == self.limits.fold(new):
-            try:
-                return self.session.run(lambda c: c.posix_rename(start, end))
-            except OSError as error:
-                if error.errno != errno.ENOTSUP:
-                    raise
-            # A server without that extension lacks the file for a moment.
-            if replace:
-                self.remove(replace)
-        return self._create(end, lambda c: c.rename(start, end))
+        ends = self._path(old) + self._path(new)
+        is_taken = replace or self.limits.fold(old) == self.limits.fold(new)
+        if is_taken and self.session.offers("posix-rename"):
+            self.session.ask(*packets.extended("posix-rename", ends))
+            return
+        # A server without that extension lacks the file for a moment.
+        if replace:
+            self.remove(replace)
+        self._create(new, packets.RENAME, ends)
 
     def remove(self, entry: Entry) -> None:
-        path = self._path(entry.id)
-        self.session.run(lambda c: c.rmdir(path) if entry.type == FOLDER else c.remove(path))
+        type = packets.RMDIR if entry.type == FOLDER else packets.REMOVE
+        self.session.ask(type, self._path(entry.id))
 
     def close(self) -> None:
         self.session.close()
 
 
-def _entry(id: str, facts: SFTPAttrs) -> Entry:
-    mode = facts.permissions or 0
+def _entry(id: str, facts: Facts) -> Entry:
+    mode = facts.mode or 0
     kind = _TYPES.get(stat.S_IFMT(mode) or stat.S_IFREG, SPECIAL)
     owners = {
         "uid": _NOBODY if facts.uid is None else facts.uid,
@@ -212,15 +192,15 @@ def _entry(id: str, facts: SFTPAttrs) -> Entry:
     )
 
 
-def _changes(wanted: Wanted) -> list[SFTPAttrs]:
+def _changes(wanted: Wanted) -> list[bytes]:
     """One request for each, so that a server which refuses one still takes the others."""
     changes = []
-    if wanted.restoring:
-        changes.append(SFTPAttrs(uid=wanted.attributes["uid"], gid=wanted.attributes["gid"]))
+    if wanted.restoring and wanted.attributes["uid"] != _NOBODY:
+        changes.append(packets.with_owners(wanted.attributes["uid"], wanted.attributes["gid"]))
     if wanted.mode is not None:
-        changes.append(SFTPAttrs(permissions=wanted.mode))
+        changes.append(packets.with_mode(wanted.mode))
     if wanted.mtime_ns is not None and 0 <= (seconds := wanted.mtime_ns // SECOND) < 2**32:
-        changes.append(SFTPAttrs(atime=seconds, mtime=seconds))
+        changes.append(packets.with_time(seconds))
     return changes
 
 

@@ -1,123 +1,107 @@
 """A file's bytes. Requests that need not wait for each other's replies are sent together."""
 
-import asyncio
 from collections import deque
-from collections.abc import Awaitable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
-import asyncssh
-from asyncssh import SFTPAttrs, SFTPClient, SFTPClientFile
-
+from connectors.adapters.sftp import packets
+from connectors.adapters.sftp.channel import Call
+from connectors.adapters.sftp.packets import BLOCK_SIZE, Facts, Request, string, uint32, uint64
 from connectors.adapters.sftp.session import Session
 from connectors.errors import Stop
 from connectors.item import CHUNK_SIZE
 
 # How many chunks of a large file are under way.
-_WINDOW = 8
+_WINDOW = 4
 
 
-async def together(*requests: Awaitable[Any]) -> list[Any]:
-    """A server deals with one file's requests in the order in which they are sent."""
-    results = await asyncio.gather(*requests, return_exceptions=True)
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result
-    return results
-
-
-async def optional(request: Awaitable[Any]) -> None:
-    """For a change of attributes. What the server has kept is looked at afterwards."""
-    with suppress(asyncssh.SFTPOpUnsupported, asyncssh.SFTPPermissionDenied, asyncssh.SFTPFailure):
-        await request
-
-
-def download(session: Session, path: str, size: int | None) -> Iterator[bytes]:
-    async def whole(client: SFTPClient) -> bytes:
-        assert size is not None
-        async with client.open(path, "rb", block_size=0) as file:
-            # One byte more than expected, so that the end shows without another request.
-            data = await file.read(size + 1, 0)
-            while len(data) < size and (more := await file.read(size + 1 - len(data), len(data))):
-                data += more
-            return data
-
-    if size is not None and size < CHUNK_SIZE // 8:
-        yield session.run(whole)
-        return
-    file = session.run(lambda client: client.open(path, "rb"))
-    ahead, offset = deque[Future[bytes]](), 0
+@contextmanager
+def closing(session: Session, handle: bytes) -> Iterator[None]:
+    """Without waiting for the reply."""
     try:
-        while True:
-            while not ahead or (len(ahead) < _WINDOW and offset <= (size or 0)):
-                ahead.append(session.start(lambda _, at=offset: file.read(CHUNK_SIZE, at)))
-                offset += CHUNK_SIZE
-            yield (chunk := session.result(ahead.popleft()))
-            if len(chunk) < CHUNK_SIZE:
-                return
+        yield
     finally:
-        _abandon(session, file)
+        with suppress(Stop):
+            session.send((packets.CLOSE, handle))
 
 
-def _abandon(session: Session, file: SFTPClientFile) -> None:
-    with suppress(Stop):
-        session.start(lambda _: file.close())
+def download(session: Session, path: bytes, size: int | None) -> Iterator[bytes]:
+    opening = path + uint32(packets.FOR_READING) + packets.with_mode(None)
+    handle = string(session.ask(packets.OPEN, opening).string())
+    ahead, asked, got = deque[Call](), 0, 0
+    # A server may give less than it is asked for. It is then asked for no more than that.
+    step = BLOCK_SIZE
+    with closing(session, handle):
+        while True:
+            while not ahead or (len(ahead) < _WINDOW and asked <= (size or 0)):
+                # One byte more than expected, so that the end shows.
+                left = size + 1 - asked if size is not None and asked <= size else CHUNK_SIZE
+                offsets = range(asked, asked + min(left, CHUNK_SIZE), step)
+                reads = ((packets.READ, handle + uint64(at) + uint32(step)) for at in offsets)
+                ahead.append(session.send(*reads))
+                asked = offsets[-1] + step
+            blocks = []
+            for reply in session.replies(ahead.popleft()):
+                try:
+                    blocks.append(reply.check().string())
+                except EOFError:
+                    blocks.append(b"")
+                if len(blocks[-1]) < step:
+                    break
+            yield (chunk := b"".join(blocks))
+            got += len(chunk)
+            if len(blocks[-1]) < step:
+                if got == size or not blocks[-1]:
+                    return
+                ahead.clear()
+                asked, step = got, max(len(blocks[-1]), 1024)
 
 
-class Upload:
-    def __init__(self, session: Session, path: str, mode: int, fsync: bool) -> None:
-        self.session, self.path, self.mode, self.fsync = session, path, mode, fsync
-
-    def send(self, chunks: Iterable[bytes], changes: Sequence[SFTPAttrs]) -> SFTPAttrs:
-        """Gives what the server then says of the file."""
-        session = self.session
-
-        async def whole(client: SFTPClient) -> SFTPAttrs:
-            file = await self._open(client)
-            return await self._finish(file, self._writes(client, file, b"".join(chunks)), changes)
-
-        if isinstance(chunks, list):
-            return session.run(whole)
-        file, ahead, offset = session.run(self._open), deque[Future[Any]](), 0
-        try:
-            for chunk in chunks:
-                ahead.append(
-                    session.start(
-                        lambda c, data=chunk, at=offset: together(*self._writes(c, file, data, at))
-                    )
-                )
-                offset += len(chunk)
-                if len(ahead) == _WINDOW:
-                    session.result(ahead.popleft())
-            while ahead:
-                session.result(ahead.popleft())
-        except Exception:
-            _abandon(session, file)
+def upload(
+    session: Session,
+    path: bytes,
+    chunks: Iterable[bytes],
+    mode: int,
+    changes: Sequence[bytes],
+    *,
+    fsync: bool,
+) -> Facts:
+    """A server may refuse any of the `changes`. Gives what it then says of the file."""
+    opening = path + uint32(packets.FOR_CREATING) + packets.with_mode(mode)
+    handle = string(session.ask(packets.OPEN, opening).string())
+    ahead, writes, offset = deque[Call](), list[Request](), 0
+    try:
+        for chunk in chunks:
+            if writes:
+                ahead.append(session.send(*writes))
+            if len(ahead) == _WINDOW:
+                _confirm(session, ahead.popleft())
+            writes = [
+                (packets.WRITE, handle + uint64(offset + at) + string(chunk[at : at + BLOCK_SIZE]))
+                for at in range(0, len(chunk), BLOCK_SIZE)
+            ]
+            offset += len(chunk)
+    except BaseException:
+        with closing(session, handle):
             raise
-        return session.run(lambda _: self._finish(file, [], changes))
-
-    async def _open(self, client: SFTPClient) -> SFTPClientFile:
-        # Without a block size, a write is one request, and is sent at once.
-        return await client.open(self.path, "xb", SFTPAttrs(permissions=self.mode), block_size=0)
-
-    def _writes(
-        self, client: SFTPClient, file: SFTPClientFile, data: bytes, offset: int = 0
-    ) -> list[Awaitable[int]]:
-        step = client.limits.max_write_len
-        return [
-            self.session.heard(file.write(data[start : start + step], offset + start))
-            for start in range(0, len(data), step)
-        ]
-
-    async def _finish(
-        self, file: SFTPClientFile, writes: list[Awaitable[int]], changes: Sequence[SFTPAttrs]
-    ) -> SFTPAttrs:
-        settings = [optional(file.setstat(change)) for change in changes]
-        flush = [_flush(file)] if self.fsync else []
-        return (await together(*writes, *settings, *flush, file.stat(), file.close()))[-2]
+    optional = [(packets.FSETSTAT, handle + change) for change in changes]
+    flush = [packets.extended("fsync", handle)] if fsync and session.offers("fsync") else []
+    last = session.send(
+        *writes, *optional, *flush, (packets.FSTAT, handle), (packets.CLOSE, handle)
+    )
+    for call in ahead:
+        _confirm(session, call)
+    *replies, facts, closed = session.replies(last)
+    del replies[len(writes) : len(writes) + len(optional)]
+    for reply in (*replies, closed):
+        reply.check()
+    try:
+        return facts.check().facts()
+    except OSError:
+        # Some servers know a file only once it is closed.
+        return session.ask(packets.LSTAT, path).facts()
 
 
-async def _flush(file: SFTPClientFile) -> None:
-    with suppress(asyncssh.SFTPOpUnsupported):
-        await file.fsync()
+def _confirm(session: Session, call: Call) -> None:
+    for reply in session.replies(call):
+        reply.check()
