@@ -63,12 +63,6 @@ path = {folder}/files
 vfs objects =
 nt acl support = no
 
-[careless]
-path = {folder}/files
-vfs objects =
-force create mode = 0666
-inherit acls = no
-
 [namespace]
 path = {folder}/namespace
 msdfs root = yes

@@ -1,6 +1,6 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from connectors.adapters.filesystem.items import SYMLINK
 from connectors.adapters.smb.settings import SmbSettings
@@ -20,6 +20,7 @@ class SmbAdapter(StorageAdapter):
     """A Windows or Samba share, with each item's owner and access list."""
 
     Settings = SmbSettings
+    backend: "SmbBackend"
     _with_streams = 0
 
     def connect(self) -> Backend:
@@ -44,13 +45,18 @@ class SmbAdapter(StorageAdapter):
         ]
 
     def read(self, items: Sequence[Item]) -> list[Item | ItemError]:
+        self.backend.forget()
         return [
             _unfollowed(found) if isinstance(found, Item) and found.type == SYMLINK else found
             for found in super().read(items)
         ]
 
+    def find(self, ids: Sequence[str]) -> Mapping[str, Item | ItemError]:
+        self.backend.forget()
+        return super().find(ids)
+
     def samples(self) -> "Samples":
-        samples, backend = super().samples(), cast("SmbBackend", self.backend)
+        samples, backend = super().samples(), self.backend
         if not (backend.keeps_lists and (own := backend.principals.own_entry())):
             return samples
         wide = [str(own), str(Entry.allow(EVERYONE, "", READ))]

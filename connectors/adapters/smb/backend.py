@@ -144,7 +144,7 @@ class SmbBackend(SmbLookout):
         with statuses.unless_locked(entry.id):
             self._delete(self.path(entry.id))
         if entry.type == FOLDER:
-            self.way.cache_clear()
+            self.forget()
 
     def _delete(self, path: str) -> None:
         self._change(path, nt.DELETE, messages.delete())

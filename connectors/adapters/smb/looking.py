@@ -1,6 +1,7 @@
 """Reading a share."""
 
 import errno
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -47,7 +48,7 @@ class SmbLookout(Backend):
         super().__init__(settings)
         self.share, self.is_target = Share(settings), is_target
         self.principals = Principals(Lsa(self.share))
-        self.way = lru_cache(1024)(self._find_way)
+        self._ways, self._lock = lru_cache(1024)(self._find_way), threading.RLock()
 
     @cached_property
     def limits(self) -> Limits:  # type: ignore[override]
@@ -57,7 +58,7 @@ class SmbLookout(Backend):
     def keeps_lists(self) -> bool:
         """A share without lists makes them up, and they need not be true."""
         # The account may have no right on the share's own folder, and the root may not exist yet.
-        for place in {"": None, self.share.root: None}:
+        for place in ("", self.share.root):
             with suppress(OSError):
                 opening = messages.create(self.share.path(place), nt.READ_ATTRIBUTES, 0)
                 reply = self.share.visit(opening, messages.query_volume())[1]
@@ -87,8 +88,17 @@ class SmbLookout(Backend):
             self.way(self.place(id).rpartition("/")[0])
         return self.share.path(self.place(id))
 
+    def forget(self) -> None:
+        """So that the next call sees the folders as they then are."""
+        self._ways.cache_clear()
+
+    def way(self, place: str) -> Way:
+        with self._lock:
+            return self._ways(place)
+
     def _find_way(self, place: str) -> Way:
-        above = self.way(place.rpartition("/")[0]) if place else Way()
+        is_top = not place or (self.is_target and place == self.share.root)
+        above = Way() if is_top else self.way(place.rpartition("/")[0])
         is_inside = len(place) > len(self.share.root)
         try:
             facts, descriptor, _ = self._look(place, follow=not is_inside)
@@ -104,13 +114,14 @@ class SmbLookout(Backend):
         held = grants.behind(grants.effective(aces or [], owner), above.granted)
         return Way(above.numbers | {facts.number} - {0}, held)
 
-    def _look(self, place: str, *, follow: bool = False) -> tuple[Facts, bytes, list[str]]:
+    def _look(
+        self, place: str, *, follow: bool = False, streams: bool = False
+    ) -> tuple[Facts, bytes, list[str]]:
         """Its descriptor is empty if there is none that can be trusted."""
         options = 0 if follow else messages.UNFOLLOWED
         opening = messages.create(self.share.path(place), _LOOK, options, numbered=True)
-        opened, security, streams = self.share.visit(
-            opening, messages.query_descriptor(), messages.query_streams()
-        )
+        queries = [messages.query_descriptor(), *([messages.query_streams()] if streams else [])]
+        opened, security, *more = self.share.visit(opening, *queries)
         facts = messages.facts_in(statuses.sound(opened))
         if facts.attributes & messages.REPARSE_POINT and not follow:
             facts = facts._replace(reparse_tag=self._listed(place).reparse_tag)
@@ -118,7 +129,7 @@ class SmbLookout(Backend):
         return (
             facts,
             messages.answer_in(statuses.sound(security)) if is_listed else b"",
-            messages.streams_in(streams) if isinstance(streams, bytes) else [],
+            messages.streams_in(more[0]) if more and isinstance(more[0], bytes) else [],
         )
 
     def _listed(self, place: str) -> Facts:
@@ -142,10 +153,11 @@ class SmbLookout(Backend):
         return self.complete(_entry(folder, self._listed(self.place(id)), way))
 
     def _root(self) -> Entry:
-        self.way.cache_clear()
         root = self.share.root
+        opening = messages.create(self.share.path(root), nt.READ_ATTRIBUTES, 0, numbered=True)
         try:
-            return self.complete(Entry("", FOLDER, partial=True))
+            facts = messages.facts_in(statuses.sound(*self.share.visit(opening)))
+            return replace(_entry("", facts, Way()), partial=False)
         except OSError as error:
             if error.errno != statuses.LINK:
                 raise
@@ -156,7 +168,7 @@ class SmbLookout(Backend):
 
     def list(self, id: str) -> Iterator[Entry]:
         if not id:
-            self.way.cache_clear()
+            self.forget()
         way = self.way(self.place(id))
         opening = messages.create(self.path(id), nt.READ_DATA, messages.A_FOLDER)
         with self.share.opened(opening) as handle:
@@ -177,13 +189,13 @@ class SmbLookout(Backend):
             return replace(entry, partial=False, attributes={"link_target": leads} if leads else {})
         self.path(id)
         try:
-            facts, descriptor, streams = self._look(place, follow=not id)
+            facts, descriptor, streams = self._look(place, streams=entry.type == FILE)
         except PermissionError:
             # Without `acl`, it counts as closed to everybody.
             return replace(entry, partial=False)
-        above = self.way(place.rpartition("/")[0]) if place else Way()
+        above = self.way(place.rpartition("/")[0])
         # A listing's times and sizes may lag behind.
-        entry = replace(_entry("", facts, above if id else Way()), id=id, partial=False)
+        entry = replace(_entry("", facts, above), id=id, partial=False)
         if descriptor:
             entry.attributes = lists.attributes_of(
                 descriptor,
@@ -192,7 +204,7 @@ class SmbLookout(Backend):
                 # A folder's new list must not look like an edit of the copies in it.
                 above=grants.OPEN if self.is_target else above.granted,
             )
-        if streams and entry.type == FILE:
+        if streams:
             entry.attributes[STREAMS] = streams
         return entry
 

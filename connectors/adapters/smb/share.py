@@ -33,7 +33,7 @@ PORT = 445
 _CREDIT, _CREDITS_WANTED = 65536, 512
 
 
-class _Connection(Connection):  # type: ignore[misc]
+class _Connection(Connection):
     patience: int
 
     def receive(self, request: Any, wait: bool = True, **_: object) -> Any:

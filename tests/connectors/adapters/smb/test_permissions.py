@@ -163,7 +163,8 @@ def test_what_no_list_can_say_is_closed_before_its_first_byte(
 
     monkeypatch.setattr(SmbBackend, "put", put)
     # There is a user `bob`, but no such group.
-    acl = "If(name == 'theirs', 'allow:group:bob:read', If(name == 'set', 'allow:user:alice:read', null))"
+    acl = "If(name == 'theirs', 'allow:group:bob:read', "
+    acl += "If(name == 'set', 'allow:user:alice:read', null))"
     execution = engine.run(rules=rules(acl=acl))
     assert execution.status == "completed"
     assert [early[content] for content in (b"2", b"3", b"4")] == [

@@ -10,7 +10,7 @@ import pytest
 from smbprotocol.transport import Tcp
 
 from connectors.adapters.smb import SmbAdapter
-from connectors.errors import Away, Refused, Stop
+from connectors.errors import Away, Refused, Retry, Stop
 from jobs import operations
 from tests.connectors.adapters.smb.conftest import opened
 from tests.jobs.conftest import by_id
@@ -114,27 +114,24 @@ def test_a_rename_that_changes_only_case_arrives(share, engine, tmp_path):
     assert contents(target) == contents(source)
 
 
-def test_a_locked_file_is_tried_again_and_the_others_go_on(samba, share, engine, waits):
-    source, target = make_tree(share("source"), {"a": "1", "locked": "2"}), share("target")
+def test_a_locked_file_is_tried_again_and_the_others_go_on(samba, engine, share, waits, tmp_path):
+    source = make_tree(share("source"), {"a": "1", "locked": "2"})
+    engine.connect("target", "filesystem", path=tmp_path / "target")
     with samba.holding(source / "locked"):
-        execution = engine.run(type="sync", retries=1)
+        execution = engine.run(retries=1)
     assert by_id(execution) == {"a": "imported", "locked": "failed"}
     assert "Another program has /locked open" in by_id(execution, "error")["locked"]
     assert waits
-    assert engine.run(type="sync").status == "completed"
 
-    make_tree(source, {"locked": "edited"})
-    with samba.holding(target / "locked", sharing="r"):
-        execution = engine.run(type="sync", retries=0)
-    assert "Another program has /locked open" in by_id(execution, "error")["locked"]
-    assert contents(target) == {"a": "1", "locked": "2"}
 
-    (source / "locked").unlink()
-    with samba.holding(target / "locked", sharing="r"):
-        execution = engine.run(type="sync", retries=0, allow_deletes=5)
-    assert "Another program has /locked open" in by_id(execution, "error")["locked"]
-    assert engine.run(type="sync", allow_deletes=5).status == "completed"
-    assert contents(target) == {"a": "1"}
+def test_a_file_in_use_is_neither_replaced_nor_deleted(samba):
+    root = make_tree(samba.new_folder(), {"a": "theirs", "new": "ours"})
+    with opened(samba.settings(root)) as adapter, samba.holding(root / "a", sharing="r"):
+        backend = adapter.backend
+        with pytest.raises(Retry):
+            backend.rename("new", "a", replace=backend.stat("a"))
+        assert isinstance(*adapter.delete([adapter.find(["a"])["a"]]), Retry)
+    assert (root / "a").read_text() == "theirs"
 
 
 def test_a_dfs_link_is_reported_and_never_followed(samba, engine, tmp_path):
@@ -151,9 +148,9 @@ def test_a_dfs_link_is_reported_and_never_followed(samba, engine, tmp_path):
         assert by_id(execution) == {"a": "imported", "away": "skipped"}
         assert "Copy smb://127.0.0.2/other" in str(execution.items.values().get(source_id="away"))
 
-        with opened(settings | {"url": f"{url}/away/below"}) as adapter:
-            with pytest.raises(Stop, match=r"follows none.*smb://127\.0\.0\.2/other"):
-                adapter.check()
+        refused = pytest.raises(Stop, match=r"follows none.*smb://127\.0\.0\.2/other")
+        with opened(settings | {"url": f"{url}/away/below"}) as adapter, refused:
+            adapter.check()
 
         local = make_tree(tmp_path / "local", {"away/b": "2", "c": "3"})
         engine.connect("source", "filesystem", path=local)
