@@ -1,7 +1,6 @@
 """What `motion connector` runs, in the test's own process."""
 
 from contextlib import ExitStack
-from urllib.parse import urlsplit
 
 from connectors.adapters.remote import RemoteAdapter
 from connectors.models import Connector
@@ -9,6 +8,7 @@ from connectors.remote.offer import Offer
 from connectors.remote.records import Limits
 from connectors.remote.service import Service
 from motion.serving.connector import serving
+from tests.servers.processes import free_port
 
 TOKEN = "a-token-of-enough-characters"
 
@@ -18,7 +18,7 @@ class ServedConnector:
 
     def __init__(self, adapter, settings, *, fields=None, tls=None, limits=None, **offer):
         self.connector = Connector(name="served", adapter=adapter, **fields or {})
-        self.tls, self.port, self._stack = tls, 0, ExitStack()
+        self.tls, self.port, self._stack = tls, free_port(), ExitStack()
         self._offer = {"machine": "far", "limits": Limits(**{"sessions": 8} | (limits or {}))}
         self._offer |= offer
         self.connector.settings = settings
@@ -29,7 +29,6 @@ class ServedConnector:
         self.url = self._stack.enter_context(
             serving(self.service, "127.0.0.1", self.port, self.tls)
         )
-        self.port = urlsplit(self.url).port
         self.settings = {"url": self.url, "token": TOKEN}
 
     def stop(self):

@@ -16,24 +16,24 @@ from connectors.remote.shapes import shape_of
 
 
 class Line:
-    def __init__(self, settings: Mapping[str, Any], timeout: float | None = None) -> None:
-        self.url, self._timeout = settings["url"], timeout or settings["timeout"]
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.url, self.timeout = settings["url"], settings["timeout"]
         self._http = Http(
             self.url,
             token=settings["token"],
             ca_file=settings["ca_file"],
-            timeout=self._timeout,
             explain=_said,
         )
 
     def send(self, method: str, path: str, data: bytes = b"", media_type: str = "") -> Message:
         """Raises Away or Stop, or Rejected for a 404. An error in a reply is left in it."""
         headers = {"Content-Type": media_type} if data else {}
-        deadline = time.monotonic() + self._timeout
+        timeout = httpx.Timeout(self.timeout, connect=min(self.timeout, 15))
+        deadline = time.monotonic() + self.timeout
         while True:
             try:
                 reply = self._http.request(
-                    method, path, repeatable=False, content=data, headers=headers
+                    method, path, repeatable=False, content=data, headers=headers, timeout=timeout
                 )
                 return Message.unpack(reply.content, reply.headers.get("Content-Type", ""))
             except Retry as fault:

@@ -36,7 +36,7 @@ class Session(Peer):
 
     def __init__(self, settings: Mapping[str, Any], about: About, opening: Opening) -> None:
         super().__init__()
-        self.pid, self._settings, self._limit = os.getpid(), settings, about.limits.message
+        self.pid, self._limit = os.getpid(), about.limits.message
         self._line, self._lost = Line(settings), ""
         # Handles and cursors that the connector may forget. Finalizers add to it at any time.
         self._released: deque[str] = deque()
@@ -67,12 +67,15 @@ class Session(Peer):
         if operation.lazy:
             return self._pages(operation, arguments)
         try:
-            if operation.paged:
-                return list(self._pages(operation, arguments))
             with self._calling(operation):
-                reply = self.pull(operation.name, self._dump(operation, arguments))
-                result = self._load(operation.result, reply)
-                self._follow_stamps(operation, result, reply)
+                if operation.paged:
+                    result = list(self._pages(operation, arguments))
+                else:
+                    reply = self.pull(operation.name, self._dump(operation, arguments))
+                    result = self._load(operation.result, reply)
+                    self._follow_stamps(operation, result, reply)
+                if operation.splits and len(result) != len(arguments[0]):
+                    raise Malformed("Expected a result for each member of the batch.")
                 return result
         except TooLarge as fault:
             if not operation.splits or not (batch := list(arguments[0])):
@@ -214,9 +217,9 @@ class Session(Peer):
         self._lost = why or f"The session with {url} has ended."
         self._over.set()
         _unsettled[url].add(self._id)
-        self._line.close()
+        self._line.timeout = _CLOSING_SECONDS
         self.shelf.clear()
-        with closing(Line(self._settings, _CLOSING_SECONDS)) as line, suppress(Refused, Rejected):
+        with closing(self._line) as line, suppress(Refused, Rejected):
             if not line.send("DELETE", self._path).body.get("error"):
                 _unsettled[url].discard(self._id)
 

@@ -39,9 +39,8 @@ class TinyConnector(ThreadingHTTPServer):
         if name not in self.files:
             return error("ItemError", f"{name} is gone.")
         item = self.item(name)
-        return item | {
-            "attachments": [{"name": "content", "handle": name, "sha256": item["stamp"]}]
-        }
+        content = {"name": "content", "handle": name, "sha256": item["stamp"]}
+        return item | {"attachments": [content]}
 
 
 def error(kind, message):
