@@ -33,6 +33,7 @@ class End(NamedTuple):
         tag = connector.tag_or_default(tag)
         settings = connector.settings | connector.secrets
         read_only = connector.read_only or tag in connector.read_only_tags
+        read_only = read_only or connector.traits.read_only
         options = dict(options or {})
         return cls(connector.adapter, settings, tag, options, read_only, transfer, connector.name)
 
