@@ -21,6 +21,8 @@ from jobs.run.preflight import about
 from jobs.serializers import JobSerializer
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?=/)|(offline|mail):")
+# As scp and Windows spell it.
+_ELSEWHERE = re.compile(r"[\w.-]+@[\w.-]+:|\\\\")
 
 
 @exclusive("copy")
@@ -72,6 +74,11 @@ def _settings(address: str) -> tuple[str, dict[str, Any]]:
         raise Refused("A path or URL cannot be empty.")
     scheme = _SCHEME.match(address)
     if not scheme:
+        if _ELSEWHERE.match(address) and not os.path.exists(address):
+            raise Refused(
+                "A folder on a server needs a URL, such as sftp://user@host/folder or "
+                "smb://user@host/share/folder. For one on this machine, start with ./"
+            )
         # A name without an ending is a folder's, so no other adapter need be loaded for it.
         for name in ("table", "mail") if os.path.splitext(address)[1] else ():
             if settings := adapter_class(name).settings_for(address, Path.cwd()):

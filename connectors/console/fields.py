@@ -76,7 +76,7 @@ def setting_fields(
 ) -> dict[str, forms.Field]:
     """Fields named `prefix-setting`, which start with what is stored."""
     fields = {}
-    for name, declared in form.base_fields.items():
+    for name, declared in form({}).fields.items():
         field = fields[f"{prefix}-{name}"] = _field(declared, stored.get(name))
         field.label = label_of(name)
         field.help_text = declared.help_text

@@ -58,9 +58,7 @@ class ConnectorForm(ConfigurationForm):
     @property
     def settings_fields(self) -> list[forms.BoundField]:
         names = (
-            f"{kind}-{name}"
-            for name in self.declared.base_fields
-            for kind in ("settings", "remove")
+            f"{kind}-{name}" for name in self.declared({}).fields for kind in ("settings", "remove")
         )
         return [self[name] for name in names if name in self.fields]
 

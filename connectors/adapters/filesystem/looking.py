@@ -28,14 +28,9 @@ class FilesystemLookout(FilesystemSource, TreeTarget):
             return ["A folder keeps only each item's path, time and attachment, or else its body."]
         return [permissions.NO_OWNERS] if self._keeps_permissions and self._is_from_afar else []
 
-    @cached_property
-    def _is_from_afar(self) -> bool:
-        """The numbers of another machine's users and groups mean other people here."""
-        return self.from_files and "server" in self.transfer.source.metadata
-
     def _as_file(self, change: Change) -> Item:
         item = super()._as_file(change)
-        if not self._is_from_afar:
+        if not (self.from_files and self._is_from_afar):
             return item
         facts = permissions.disowned(item.attributes, (change.unshaped or item).attributes)
         return replace(item, attributes=facts)

@@ -21,6 +21,15 @@ class TreeTarget(Target):
     def from_files(self) -> bool:
         return access.is_of_files(self.transfer.source)
 
+    @cached_property
+    def _is_from_afar(self) -> bool:
+        """The numbers of another machine's users and groups mean other people here."""
+        return "file_server" in self.transfer.source.metadata
+
+    @property
+    def _is_of_a_tree(self) -> bool:
+        return self.from_files or self._is_from_afar
+
     def keeps_anyway(self) -> Collection[str]:
         return reshaped.OWN if self.from_files else ()
 
@@ -31,9 +40,11 @@ class TreeTarget(Target):
 
     def place(self, change: Change) -> str:
         item = change.item
-        if self.from_files and (change.unshaped or item).type == SPECIAL:
-            raise Unsupported("Sockets, pipes and devices have no content to move.")
         own = change.unshaped or item
+        if self._is_of_a_tree and own.type == SPECIAL:
+            raise Unsupported("Sockets, pipes and devices have no content to move.")
+        if self._is_of_a_tree and own.type == SYMLINK and not self.from_files:
+            raise Unsupported("It is a link, whose meaning stays with its server.")
         if self.from_files and own.type == SYMLINK and "link_target" not in own.attributes:
             raise ItemError("Rules on its way into the archive dropped where this link leads.")
         if item.version_of and item.path == (change.unshaped or item).path:
@@ -57,6 +68,11 @@ class TreeTarget(Target):
     @cached_property
     def _keeps_permissions(self) -> bool:
         return self.from_files and self.transfer.keep_permissions
+
+    @property
+    def _is_private(self) -> bool:
+        """Whether even the names are, as those of mail."""
+        return self.transfer.keep_permissions and bool(self.transfer.source.metadata.get("private"))
 
     def _kind(self, item: Item) -> str:
         if item.type == FOLDER or (item.type == SYMLINK and self.from_files):

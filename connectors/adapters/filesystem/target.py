@@ -50,9 +50,13 @@ class FilesystemAdapter(FilesystemLookout):
         if self.root.is_dir():
             return
         try:
-            self.root.mkdir(0o700 if self._keeps_permissions else 0o777, parents=True)
+            self.root.mkdir(
+                0o700 if self._keeps_permissions or self._is_private else 0o777, parents=True
+            )
             if self._keeps_permissions:
                 facts, anyone = self.transfer.source.metadata["root"], permissions.Reach()
+                if self._is_from_afar:
+                    facts = permissions.disowned(facts, facts)
                 facts = facts | {"mode": facts["mode"] | stat.S_IRWXU, "folder_access": anyone.bits}
                 permissions.apply(self.folders.open("").descriptor, facts, anyone)
                 self.folders.close()

@@ -6,7 +6,7 @@ import posixpath
 import re
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -144,9 +144,13 @@ class SftpBackend(Backend):
         mode = 0o600
         if wanted.mode is None:
             mode = 0o666 & old.attributes["mode"] if old else 0o666
-        path, changes, fsync = self._path(id), _changes(wanted), self.settings["fsync"]
-        facts = transfers.upload(self.session, path, content.chunks, mode, changes, fsync=fsync)
+        fsync = self.settings["fsync"] and self.session.offers("fsync")
+        file = self._path(id), content.chunks, mode, _changes(wanted)
+        with self.session.own_channel() if fsync else nullcontext() as channel:
+            facts = transfers.upload(self.session, *file, fsync=fsync, channel=channel)
         _require_private(entry := _entry(id, facts), wanted)
+        if wanted.restoring and entry.attributes != wanted.attributes:
+            wanted.altered.append("The server did not give it back its owners or its mode.")
         return entry
 
     def symlink(self, id: str, target: str) -> None:

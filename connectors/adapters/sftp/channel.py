@@ -19,9 +19,9 @@ _LONGEST = 2**24
 class Call:
     """Requests that went out together. A server deals with those for one file in order."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, channel: "Channel", count: int) -> None:
+        self.channel, self.count = channel, count
         self.replies: dict[int, Reply] = {}
-        self.count = count
         self.unanswered = threading.Lock()
         self.unanswered.acquire()
 
@@ -33,13 +33,13 @@ class Channel(asyncssh.SSHClientSession[bytes]):
         self._outbox: list[bytes] = []
         self._inbox = bytearray()
         # The server's greeting has its version where a reply has an id.
-        self.greeting = Call(1)
+        self.greeting = Call(self, 1)
         self._waiting = {VERSION: (self.greeting, 0)}
         self.heard = time.monotonic()
         self.is_lost = self.is_garbled = False
 
     def send(self, requests: Sequence[Request]) -> Call:
-        call = Call(len(requests))
+        call = Call(self, len(requests))
         with self._lock:
             if self.is_lost:
                 call.unanswered.release()

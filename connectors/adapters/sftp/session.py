@@ -4,7 +4,8 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import asyncssh
@@ -29,25 +30,46 @@ class Session:
         self._lock = threading.Lock()
         self._files: SSHFileSystem | None = None
         self._channel: Channel | None = None
+        self._idle: list[Channel] = []
+        self._may_open = True
         self._extensions: set[str] = set()
         # Once set, every call fails with it.
         self._fault: Stop | None = None
 
-    def ask(self, type: int, body: bytes) -> Reply:
-        return self.replies(self.send((type, body)))[0].check()
+    def ask(self, type: int, body: bytes, channel: Channel | None = None) -> Reply:
+        return self.replies(self.send((type, body), channel=channel))[0].check()
 
-    def send(self, *requests: Request) -> Call:
-        return self._connected().send(requests)
+    def send(self, *requests: Request, channel: Channel | None = None) -> Call:
+        first = self._connected()
+        return (channel or first).send(requests)
+
+    @contextmanager
+    def own_channel(self) -> Iterator[Channel]:
+        """A server does one thing at a time on a channel, so waits for its disk overlap only on
+        several. One that allows no more has the first shared."""
+        channel = first = self._connected()
+        with self._lock:
+            if self._idle:
+                channel = self._idle.pop()
+            elif self._may_open:
+                try:
+                    channel = self._open()
+                except (asyncssh.Error, OSError):
+                    self._may_open = False
+        try:
+            yield channel
+        finally:
+            if channel is not first:
+                self._idle.append(channel)
 
     def replies(self, call: Call) -> list[Reply]:
-        """A slow line is not a silent one, so any reply gives every call more time."""
-        assert self._channel is not None
+        """A slow line is not a silent one, so any reply on its channel gives a call more time."""
         while not call.unanswered.acquire(timeout=self._timeout):
-            if time.monotonic() - self._channel.heard >= self._timeout:
+            if time.monotonic() - call.channel.heard >= self._timeout:
                 raise self._lose(f"has been silent for {self._timeout} seconds")
         if len(call.replies) == call.count:
             return [call.replies[position] for position in range(call.count)]
-        if self._channel.is_garbled:
+        if call.channel.is_garbled:
             raise Stop(
                 f"What {self.login.server} sends is not SFTP. A login script that prints "
                 "something can be the cause."
@@ -79,9 +101,7 @@ class Session:
         login, options = self.login, self.login.options()
         try:
             self._files = SSHFileSystem(login.address.host, skip_instance_cache=True, **options)
-            channel = Channel(self._files.loop)
-            opening = {"subsystem": "sftp", "encoding": None, "timeout": self._timeout}
-            sync(self._files.loop, self._files.client.create_session, lambda: channel, **opening)
+            self._channel = self._open()
         except asyncssh.HostKeyNotVerifiable:
             raise login.distrust() from None
         except (asyncssh.ConnectionLost, OSError) as error:
@@ -96,11 +116,17 @@ class Session:
             if "host key" in error.reason:
                 raise login.distrust() from None
             raise Stop(f"Cannot start SFTP with {login.server}: {error.reason}.") from None
-        self._channel = channel
+
+    def _open(self) -> Channel:
+        assert self._files is not None
+        channel = Channel(self._files.loop)
+        options = {"subsystem": "sftp", "encoding": None, "timeout": self._timeout}
+        sync(self._files.loop, self._files.client.create_session, lambda: channel, **options)
         [greeting] = self.replies(channel.greeting)
         while greeting.has_more():
             self._extensions.add(greeting.text())
             greeting.string()
+        return channel
 
     def _lose(self, how: str) -> Stop:
         self._fault = self._fault or Away(f"The SFTP server {self.login.server} {how}.")

@@ -8,6 +8,8 @@ from connectors.settings import FlagField, PathField, SecretField
 
 
 class SftpSettings(StorageSettings):
+    field_order = ["url", "user", "password", "key_file", "passphrase", "known_hosts", "host_key"]
+
     url = AddressField("sftp", example="sftp://host/srv/files")
     user = forms.CharField(
         required=False, help_text="The account. By default, the name of the one that runs Motion."

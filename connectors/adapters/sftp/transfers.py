@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from connectors.adapters.sftp import packets
-from connectors.adapters.sftp.channel import Call
+from connectors.adapters.sftp.channel import Call, Channel
 from connectors.adapters.sftp.packets import BLOCK_SIZE, Facts, Request, string, uint32, uint64
 from connectors.adapters.sftp.session import Session
 from connectors.errors import Stop
@@ -16,13 +16,13 @@ _WINDOW = 4
 
 
 @contextmanager
-def closing(session: Session, handle: bytes) -> Iterator[None]:
+def closing(session: Session, handle: bytes, channel: Channel | None = None) -> Iterator[None]:
     """Without waiting for the reply."""
     try:
         yield
     finally:
         with suppress(Stop):
-            session.send((packets.CLOSE, handle))
+            session.send((packets.CLOSE, handle), channel=channel)
 
 
 def download(session: Session, path: bytes, size: int | None) -> Iterator[bytes]:
@@ -65,15 +65,16 @@ def upload(
     changes: Sequence[bytes],
     *,
     fsync: bool,
+    channel: Channel | None,
 ) -> Facts:
     """A server may refuse any of the `changes`. Gives what it then says of the file."""
     opening = path + uint32(packets.FOR_CREATING) + packets.with_mode(mode)
-    handle = string(session.ask(packets.OPEN, opening).string())
+    handle = string(session.ask(packets.OPEN, opening, channel).string())
     ahead, writes, offset = deque[Call](), list[Request](), 0
     try:
         for chunk in chunks:
             if writes:
-                ahead.append(session.send(*writes))
+                ahead.append(session.send(*writes, channel=channel))
             if len(ahead) == _WINDOW:
                 _confirm(session, ahead.popleft())
             writes = [
@@ -82,12 +83,17 @@ def upload(
             ]
             offset += len(chunk)
     except BaseException:
-        with closing(session, handle):
+        with closing(session, handle, channel):
             raise
     optional = [(packets.FSETSTAT, handle + change) for change in changes]
-    flush = [packets.extended("fsync", handle)] if fsync and session.offers("fsync") else []
+    flush = [packets.extended("fsync", handle)] if fsync else []
     last = session.send(
-        *writes, *optional, *flush, (packets.FSTAT, handle), (packets.CLOSE, handle)
+        *writes,
+        *optional,
+        *flush,
+        (packets.FSTAT, handle),
+        (packets.CLOSE, handle),
+        channel=channel,
     )
     for call in ahead:
         _confirm(session, call)

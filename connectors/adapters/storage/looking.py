@@ -3,7 +3,6 @@
 import stat
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from connectors.adapters.filesystem import items, permissions, reshaped
 from connectors.adapters.filesystem.folders import STAGED_NAME
@@ -51,9 +50,8 @@ class StorageLookout(StorageSource, TreeTarget):
 
     def place(self, change: Change) -> str:
         id, limits = super().place(change), self.backend.limits
-        own = change.unshaped or change.item
-        is_link = own.type == SYMLINK and (self.from_files or "link_target" in own.attributes)
-        if is_link and not (limits.symlinks and self.from_files):
+        is_link = self.from_files and (change.unshaped or change.item).type == SYMLINK
+        if is_link and not limits.symlinks:
             raise Unsupported("The target cannot hold symbolic links.")
         if vocabulary.is_folder(change.item, change.unshaped) and not limits.empty_folders:
             raise Unsupported("The target has a folder only for as long as that holds a file.")
@@ -139,7 +137,7 @@ class StorageLookout(StorageSource, TreeTarget):
         """What a full item is to have in a folder of that reach."""
         item, limits = self._as_file(change), self.backend.limits
         kind = self._kind(item)
-        own = _OWN if self.from_files or "server" in self.transfer.source.metadata else ()
+        own = _OWN if self._is_of_a_tree else ()
         wanted = Wanted(
             items.modified_ns(item),
             closed=access.is_closed(change, self.transfer),
@@ -149,9 +147,10 @@ class StorageLookout(StorageSource, TreeTarget):
         if not limits.modes:
             with suppress(ItemError):
                 wanted.acl = access.demanded(change, self.transfer)
-        elif kind == SYMLINK:
-            pass
-        elif self._keeps_permissions and not access.is_closed_by_list(change, self.transfer):
+            return wanted
+        if kind == SYMLINK:
+            return wanted
+        if self._keeps_permissions and not access.is_closed_by_list(change, self.transfer):
             given = (change.unshaped or item).attributes["mode"]
             wanted.mode = self.mode_for(item.attributes, kind, reach, given)
             if wanted.mode != item.attributes["mode"]:
@@ -177,5 +176,5 @@ class StorageLookout(StorageSource, TreeTarget):
     def as_it_was(self, original: Item) -> Wanted:
         derived = ("size", "extension", "mtime_ns", "folder_access", "folder_gates")
         facts = {k: v for k, v in original.attributes.items() if k not in derived}
-        wanted = Wanted(items.modified_ns(original), attributes=facts, restoring=True)
-        return replace(wanted, mode=facts.get("mode")) if self.backend.limits.modes else wanted
+        mode = facts["mode"] if self.backend.limits.modes else None
+        return Wanted(items.modified_ns(original), mode=mode, attributes=facts, restoring=True)

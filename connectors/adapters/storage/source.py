@@ -3,6 +3,7 @@
 import hashlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -99,7 +100,7 @@ class StorageSource(Adapter):
         return f"Folder {self.backend.location()}{more}"
 
     def describe(self) -> Description:
-        metadata: dict[str, Any] = {"server": Address.parse(self.settings["url"]).host}
+        metadata: dict[str, Any] = {"file_server": Address.parse(self.settings["url"]).host}
         if self.backend.limits.modes and (root := self.root()):
             metadata["root"] = dict(root.attributes)
         types = self.metadata.describe() if self.metadata else self.tree.shaper.types()
@@ -119,8 +120,7 @@ class StorageSource(Adapter):
             raise Stop(f"There is no folder {self.backend.location()}. Check the URL.")
         reaches = {"": self.tree.within(Reach(), root)}
         listed = self._patterns.walk(partial(self._list, reaches))
-        for found in self.tree.workers.each(self._scanned, listed):
-            yield from found
+        yield from self.tree.workers.each(self._scanned, listed)
 
     def _list(self, reaches: dict[str, Reach], parent: str) -> Iterator[_Listed | Unseen]:
         prefix, reach = parent + "/" if parent else "", reaches.pop(parent)
@@ -140,14 +140,17 @@ class StorageSource(Adapter):
                 raise Stop(f"Cannot list the folder {self.backend.location()}: {reason}.") from None
             yield Unseen(prefix, f"Cannot list /{parent}: {reason}.", prefix=True)
 
-    def _scanned(self, found: _Listed | Unseen) -> list[Item | Unseen]:
+    def _scanned(self, found: _Listed | Unseen) -> Item | Unseen:
         if isinstance(found, Unseen):
-            return [found]
-        tree = self.tree
-        item = attempt(
-            "read", found.id, lambda: tree.item(tree.completed(found.entry), found.reach)
-        )
-        return [Unseen(found.id, str(item)) if isinstance(item, ItemError) else item]
+            return found
+        entry = attempt("read", found.id, partial(self.tree.completed, found.entry))
+        if isinstance(entry, ItemError):
+            return Unseen(found.id, str(entry))
+        checksum, shaper = "", self.tree.shaper
+        # A file that is busy now has its retries when it is read.
+        with suppress(Retry):
+            checksum = self.tree.checksum(entry)
+        return shaper.item(entry, found.reach, shaper.stamp(entry, found.reach, checksum))
 
     def could_see(self, id: str) -> bool:
         if not self._patterns.allow(id):

@@ -34,12 +34,13 @@ class StorageAdapter(StorageLookout):
     def begin(self) -> None:
         if self.root():
             return
-        wanted = Wanted()
+        wanted = Wanted(closed=True, mode=0o700) if self._is_private else Wanted()
         if self._keeps_permissions:
             facts = self.transfer.source.metadata["root"] | {"folder_access": Reach().bits}
             mode = self.mode_for(facts, FOLDER, Reach(), facts["mode"])
-            wanted.closed = mode & 0o055 != 0o055
-            wanted.mode = mode if self.backend.limits.modes else None
+            wanted = Wanted(closed=mode & 0o055 != 0o055, mode=mode)
+        if not self.backend.limits.modes:
+            wanted.mode = None
         with _or_stop(f"make the folder {self.backend.location()}"):
             self.backend.make_root(wanted)
 

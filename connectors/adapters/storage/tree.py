@@ -17,7 +17,7 @@ from connectors.adapters.storage.backend import Backend, Entry
 from connectors.adapters.storage.items import Shaper, Stamp
 from connectors.adapters.storage.reading import checksum_of
 from connectors.adapters.storage.workers import Workers, attempt
-from connectors.errors import Conflict, ItemError
+from connectors.errors import Conflict, ItemError, Retry
 from connectors.item import Item, Unseen
 
 T = TypeVar("T")
@@ -134,13 +134,17 @@ class Tree:
 
     def checksum(self, entry: Entry) -> str:
         """For a stamp. A file that cannot be read has none, and fails once it is needed."""
-        if self.hashes and entry.type == FILE:
-            with suppress(OSError, ItemError):
-                return checksum_of(self.backend.stream(entry))
-        return ""
+        if not self.hashes or entry.type != FILE:
+            return ""
+        try:
+            return checksum_of(self.backend.stream(entry))
+        except Retry:
+            raise
+        except (OSError, ItemError):
+            return ""
 
-    def item(self, entry: Entry, reach: Reach | None = None) -> Item:
-        reach = reach or self.reach(entry.id)
+    def item(self, entry: Entry) -> Item:
+        reach = self.reach(entry.id)
         return self.shaper.item(entry, reach, self.shaper.stamp(entry, reach, self.checksum(entry)))
 
     def unchanged(self, existing: Item, *, thorough: bool = True) -> Entry:

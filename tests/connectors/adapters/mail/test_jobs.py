@@ -39,7 +39,7 @@ def test_mail_arrives_closed_in_a_folder_is_proved_and_stays_in_step(engine, mai
     out = tmp_path / "out"
     first = engine.run(type="sync", allow_deletes=9)
     assert (first.counts, files_in(out)) == ({"imported": 5}, ARRIVED)
-    assert {path.stat().st_mode & 0o077 for path in out.rglob("*")} == {0}
+    assert {path.stat().st_mode & 0o077 for path in (out, *out.rglob("*"))} == {0}
     assert not engine.then(operations.verify, first).needs_attention
     assert prove().unverified == {}
     assert not engine.run(name="comparison", type="comparison").needs_attention
