@@ -125,11 +125,13 @@ class Writer:
             )
         reach = tree.reach(id)
         wanted = order.wanted(reach)
+        full = None
         try:
             if order.type == FOLDER:
-                full = self._put_folder(order, wanted)
+                self._put_folder(order, wanted)
             elif content and self.limits.atomic_put:
-                full = self.backend.put(id, content, wanted, existing and tree.unchanged(existing))
+                old = tree.unchanged(existing) if existing else None
+                full = self.backend.put(id, content, wanted, old)
             else:
                 full = self._put_staged(order, content, wanted)
             if existing and existing.name != split(id)[1]:
@@ -162,7 +164,7 @@ class Writer:
 
     def _put_staged(self, order: Order, content: Content | None, wanted: Wanted) -> Entry | None:
         existing, full = order.existing, None
-        old = existing and self.tree.unchanged(existing, thorough=False)
+        old = self.tree.unchanged(existing, thorough=False) if existing else None
         name = f"{self._prefix}-{next(self._numbers)}.part"
         staged = f"{split(order.id)[0]}/{name}".removeprefix("/")
         try:
@@ -173,7 +175,7 @@ class Writer:
             else:
                 self.backend.symlink(staged, order.item.attributes["link_target"])
             # As late as can be, since the upload may have taken hours.
-            old = existing and self.tree.unchanged(existing)
+            old = self.tree.unchanged(existing) if existing else None
             self.backend.rename(staged, old.id if old else order.id, replace=old)
         except Exception:
             # What cannot go now is swept later.
