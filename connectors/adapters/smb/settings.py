@@ -8,14 +8,16 @@ from connectors.adapters.smb.names import FORBIDDEN
 from connectors.adapters.storage.settings import Address, AddressField, StorageSettings
 from connectors.settings import FlagField, SecretField
 
+_NEEDED = {"required": "A share needs an account, as in smb://user:password@host/share."}
+
 
 class SmbSettings(StorageSettings):
     field_order = ["url", "user", "domain", "password", "encrypt"]
 
     url = AddressField("smb", example="smb://files.example/share/folder")
-    user = forms.CharField(help_text="The account. A guest cannot sign, so one is needed.")
+    user = forms.CharField(help_text="The account.", error_messages=_NEEDED)
     domain = forms.CharField(required=False, help_text="The account's domain, if it has one.")
-    password = SecretField(help_text="The account's password.")
+    password = SecretField(help_text="The account's password.", error_messages=_NEEDED)
     encrypt = FlagField(help_text="Refuse a connection that is not encrypted.")
 
     @classmethod

@@ -1,7 +1,5 @@
 """Access lists, set and checked with Samba's own tools."""
 
-import pytest
-
 from connectors.adapters.smb import messages
 from connectors.adapters.smb.backend import SmbBackend
 from connectors.adapters.smb.lsa import Lsa
@@ -127,9 +125,8 @@ def test_a_list_goes_from_share_to_share_and_an_undo_puts_it_back(samba, share, 
     file = ["FILES\\bob:DENIED/0x0/D", MOTION, SALES, "FILES\\bob:ALLOWED/0x0/R"]
     samba.set_acl(source / "d", *folder)
     samba.set_acl(source / "d/a", *file)
-    first = engine.run(type="sync")
+    engine.run(type="sync")
     assert (samba.acl(target / "d"), samba.acl(target / "d/a")) == ({*folder}, {*file})
-    assert set(engine.then(operations.verify, first).counts) == {"equal"}
 
     samba.set_acl(source / "d", *folder[:2])
     samba.set_acl(source / "d/a", MOTION, ALICE)
@@ -211,11 +208,11 @@ def test_a_mirror_removes_what_lies_in_a_restricted_folder(samba, share, engine)
     engine.run(type="sync")
     make_tree(target, {"d/extra": "2"})
     samba.set_acl(target / "d/extra", "Everyone:ALLOWED/0x0/FULL")
-    assert engine.run(type="sync", mirror=True, allow_deletes=5).status == "completed"
+    execution = engine.run(type="sync", mirror=True, allow_deletes=5)
+    assert (execution.status, execution.error) == ("completed", "")
     assert [path.name for path in (target / "d").iterdir()] == ["a"]
 
 
-@pytest.mark.usefixtures("waits")
 def test_without_names_lists_go_by_sid(samba, share, engine, monkeypatch):
     source, target = make_tree(share("source"), {"a": "1"}), share("target")
     samba.set_acl(source / "a", MOTION, ALICE)

@@ -105,13 +105,12 @@ def test_a_plan_reports_the_names_that_a_share_cannot_hold(share, engine, tmp_pa
     assert list(target.iterdir()) == []
 
 
-def test_a_rename_that_changes_only_case_arrives(share, engine, tmp_path):
-    source, target = make_tree(tmp_path / "source", {"d/report": "1"}), share("target")
-    engine.connect("source", "filesystem", path=source)
-    engine.run(type="sync")
-    (source / "d/report").rename(source / "d/Report")
-    assert engine.run(type="sync", allow_deletes=5).status == "completed"
-    assert contents(target) == contents(source)
+def test_a_name_can_change_its_case(samba):
+    root = make_tree(samba.new_folder(), {"report": "1"})
+    with opened(samba.settings(root)) as adapter:
+        assert adapter.backend.stat("REPORT").id == "report"
+        adapter.backend.rename("report", "Report", replace=None)
+    assert contents(root) == {"Report": "1"}
 
 
 def test_a_locked_file_is_tried_again_and_the_others_go_on(samba, engine, share, waits, tmp_path):
@@ -146,7 +145,10 @@ def test_a_dfs_link_is_reported_and_never_followed(samba, engine, tmp_path):
         engine.connect("target", "filesystem", path=tmp_path / "target")
         execution = engine.run(source="share")
         assert by_id(execution) == {"a": "imported", "away": "skipped"}
-        assert "Copy smb://127.0.0.2/other" in str(execution.items.values().get(source_id="away"))
+        with opened(settings) as adapter:
+            [link] = [item for item in adapter.scan() if item.type == "symlink"]
+            assert link.attributes["link_target"] == "smb://127.0.0.2/other"
+            assert "Copy smb://127.0.0.2/other" in str(*adapter.read([link]))
 
         refused = pytest.raises(Stop, match=r"follows none.*smb://127\.0\.0\.2/other")
         with opened(settings | {"url": f"{url}/away/below"}) as adapter, refused:
