@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from tests.command import Motion
 from tests.forking import Forker
+from tests.servers.ceph import Ceph
 from tests.servers.openssh import OpenSsh
 from tests.servers.samba import Samba
 from tests.servers.wagtail import WagtailHost
@@ -21,6 +22,7 @@ settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SERVERS = {
+    "ceph",
     "openssh",
     "apache",
     "samba",
@@ -73,6 +75,12 @@ def new_postgres():
         yield create
         for name in names:
             connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def ceph():
+    with Ceph() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -147,6 +147,8 @@ class Ceph(ExitStack):
 
     def stop(self):
         self._gateway.close()
+        # Or the next gateway would wait half a minute for this one to hear of each new bucket.
+        self._run("rados", "--pool=default.rgw.control", "rm", "notify.0")
 
     def _start_cluster(self, stack):
         id, port, disk = uuid.uuid4(), free_port(), uuid.uuid4()

@@ -8,16 +8,19 @@ import asyncio
 import errno
 import io
 import os
+import ssl
 import threading
 from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import aiohttp
 from aiobotocore.session import AioSession
 from botocore import exceptions as boto
 from botocore.handlers import add_expect_header
+from botocore.loaders import create_loader
 from s3fs import S3FileSystem
 
 from connectors.errors import Away, Retry, Stop
@@ -40,6 +43,8 @@ _REMEDIES = {
     "NotImplemented": "If the server has no conditional writes, set `conditional_writes: false`.",
 }
 _ERRNOS = {403: errno.EACCES, 404: errno.ENOENT, 412: errno.EEXIST}
+# Shared, since reading botocore's descriptions of S3 takes longer than fifty requests.
+_LOADER = create_loader()
 
 
 class Client:
@@ -92,6 +97,7 @@ class Client:
 
     async def _open(self) -> None:
         settings = self._settings
+        trust = _readable(settings["ca_file"]) if settings["ca_file"] else None
         files = S3FileSystem(
             asynchronous=True,
             skip_instance_cache=True,
@@ -101,7 +107,8 @@ class Client:
             secret=settings["secret_key"] or None,
             token=settings["session_token"] or None,
             anon=settings["anonymous"],
-            client_kwargs={"verify": str(settings["ca_file"])} if settings["ca_file"] else {},
+            # Loading the authorities is slow, and plain HTTP needs none.
+            client_kwargs={"verify": not settings["endpoint"].startswith("http:") and trust},
             config_kwargs={
                 "connect_timeout": settings["timeout"],
                 "read_timeout": settings["timeout"],
@@ -183,6 +190,7 @@ class Client:
 
 def _session(settings: Mapping[str, Any]) -> AioSession:
     session = AioSession(profile=settings["profile"] or None)
+    session.register_component("data_loader", _LOADER)
     # Under `auto`, botocore would ask the instance's metadata service for its region.
     session.set_config_variable("defaults_mode", "legacy")
     # Parsing its times would be most of a listing's cost, and nothing needs them there.
@@ -194,6 +202,14 @@ def _session(settings: Mapping[str, Any]) -> AioSession:
         for name in ("container-role", "iam-role"):
             session.get_component("credential_provider").get_provider(name).load = _no_keys
     return session
+
+
+def _readable(ca_file: Path) -> str:
+    try:
+        ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise Stop(f"ca_file: Cannot read certificates from {ca_file}: {error}.") from None
+    return str(ca_file)
 
 
 def _no_keys() -> None:
