@@ -44,7 +44,8 @@ class TreeTarget(Target):
         if self._is_of_a_tree and own.type == SPECIAL:
             raise Unsupported("Sockets, pipes and devices have no content to move.")
         if self._is_of_a_tree and own.type == SYMLINK and not self.from_files:
-            raise Unsupported("It is a link, whose meaning stays with its server.")
+            to = own.attributes.get("link_target") or "another place"
+            raise Unsupported(f"It is a link to {to}, which has a meaning only on its server.")
         if self.from_files and own.type == SYMLINK and "link_target" not in own.attributes:
             raise ItemError("Rules on its way into the archive dropped where this link leads.")
         if item.version_of and item.path == (change.unshaped or item).path:

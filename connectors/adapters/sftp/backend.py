@@ -5,8 +5,8 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Iterator, Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,8 @@ from connectors.adapters.sftp import packets, transfers
 from connectors.adapters.sftp.login import user_of
 from connectors.adapters.sftp.packets import Facts, string
 from connectors.adapters.sftp.session import Session
-from connectors.adapters.storage.backend import Backend, Content, Entry, Wanted
+from connectors.adapters.sftp.transfers import Draft, Uploader
+from connectors.adapters.storage.backend import Backend, Content, Entry, NewFile, Wanted
 from connectors.adapters.storage.limits import SECOND, Limits
 from connectors.adapters.storage.settings import Address
 from connectors.errors import ItemError, Stop
@@ -32,6 +33,7 @@ class SftpBackend(Backend):
         super().__init__(settings)
         self.session, self.address = Session(settings), Address.parse(settings["url"])
         self.limits = Limits(
+            together=16,
             tick_ns=SECOND,
             folder_times=True,
             symlinks=True,
@@ -141,17 +143,40 @@ class SftpBackend(Backend):
         return _entry(id, replies[-1].check().facts())
 
     def put(self, id: str, content: Content, wanted: Wanted, old: Entry | None) -> Entry:
+        with self._uploader() as uploader:
+            return _as_stored(id, uploader.stream(self._draft(id, content, wanted, old)), wanted)
+
+    def create(self, files: Sequence[NewFile]) -> Sequence[Entry | None]:
+        drafts = [self._draft(each.staged, each.content, each.wanted, None) for each in files]
+        sound, arrived = [], {}
+        with self._uploader() as uploader:
+            for file, facts in zip(files, uploader.together(drafts), strict=True):
+                if facts and facts.size == file.content.size:
+                    with suppress(ItemError):
+                        sound.append((file, _as_stored(file.id, facts, file.wanted)))
+            renames = [(packets.RENAME, self._path(f.staged) + self._path(f.id)) for f, _ in sound]
+            replies = self.session.replies(uploader.channel.send(renames)) if renames else []
+        for (file, entry), reply in zip(sound, replies, strict=True):
+            with suppress(OSError):
+                reply.check()
+                arrived[file.staged] = entry
+        for staged in {file.staged for file in files} - arrived.keys():
+            with suppress(OSError):
+                self.remove(Entry(staged, FILE))
+        return [arrived.get(file.staged) for file in files]
+
+    @contextmanager
+    def _uploader(self) -> Iterator[Uploader]:
+        fsync = self.settings["fsync"] and self.session.offers("fsync")
+        with self.session.own_channel() as channel:
+            yield Uploader(self.session, channel, fsync=fsync)
+
+    def _draft(self, id: str, content: Content, wanted: Wanted, old: Entry | None) -> Draft:
+        """It is its owner's alone until it has its mode."""
         mode = 0o600
         if wanted.mode is None:
             mode = 0o666 & old.attributes["mode"] if old else 0o666
-        fsync = self.settings["fsync"] and self.session.offers("fsync")
-        file = self._path(id), content.chunks, mode, _changes(wanted)
-        with self.session.own_channel() if fsync else nullcontext() as channel:
-            facts = transfers.upload(self.session, *file, fsync=fsync, channel=channel)
-        _require_private(entry := _entry(id, facts), wanted)
-        if wanted.restoring and entry.attributes != wanted.attributes:
-            wanted.altered.append("The server did not give it back its owners or its mode.")
-        return entry
+        return Draft(self._path(id), content.chunks, mode, _changes(wanted))
 
     def symlink(self, id: str, target: str) -> None:
         ends = [self._path(id), string(target)]
@@ -214,3 +239,10 @@ def _require_private(entry: Entry, wanted: Wanted) -> None:
             "The server would leave it more open than at the source. "
             "To accept that, give the job `permissions: target`."
         )
+
+
+def _as_stored(id: str, facts: Facts, wanted: Wanted) -> Entry:
+    _require_private(entry := _entry(id, facts), wanted)
+    if wanted.restoring and entry.attributes != wanted.attributes:
+        wanted.altered.append("The server did not give it back its owners or its mode.")
+    return entry

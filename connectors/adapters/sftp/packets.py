@@ -1,7 +1,7 @@
 """Requests and replies of SFTP version 3, which every server speaks (draft-ietf-secsh-filexfer-02).
 
 asyncssh has a client of its own, but that sends each request in an SSH packet of its own, and
-takes three times as long over a small file.
+takes several times as long over a small file.
 """
 
 import errno

@@ -3,10 +3,19 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from connectors.adapters.sftp import packets
 from connectors.adapters.sftp.channel import Call, Channel
-from connectors.adapters.sftp.packets import BLOCK_SIZE, Facts, Request, string, uint32, uint64
+from connectors.adapters.sftp.packets import (
+    BLOCK_SIZE,
+    Facts,
+    Reply,
+    Request,
+    string,
+    uint32,
+    uint64,
+)
 from connectors.adapters.sftp.session import Session
 from connectors.errors import Stop
 from connectors.item import CHUNK_SIZE
@@ -16,13 +25,13 @@ _WINDOW = 4
 
 
 @contextmanager
-def closing(session: Session, handle: bytes, channel: Channel | None = None) -> Iterator[None]:
+def closing(session: Session, handle: bytes) -> Iterator[None]:
     """Without waiting for the reply."""
     try:
         yield
     finally:
         with suppress(Stop):
-            session.send((packets.CLOSE, handle), channel=channel)
+            session.send((packets.CLOSE, handle))
 
 
 def download(session: Session, path: bytes, size: int | None) -> Iterator[bytes]:
@@ -57,57 +66,83 @@ def download(session: Session, path: bytes, size: int | None) -> Iterator[bytes]
                 asked, step = got, max(len(blocks[-1]), 1024)
 
 
-def upload(
-    session: Session,
-    path: bytes,
-    chunks: Iterable[bytes],
-    mode: int,
-    changes: Sequence[bytes],
-    *,
-    fsync: bool,
-    channel: Channel | None,
-) -> Facts:
-    """A server may refuse any of the `changes`. Gives what it then says of the file."""
-    opening = path + uint32(packets.FOR_CREATING) + packets.with_mode(mode)
-    handle = string(session.ask(packets.OPEN, opening, channel).string())
-    ahead, writes, offset = deque[Call](), list[Request](), 0
-    try:
-        for chunk in chunks:
-            if writes:
-                ahead.append(session.send(*writes, channel=channel))
-            if len(ahead) == _WINDOW:
-                _confirm(session, ahead.popleft())
-            writes = [
-                (packets.WRITE, handle + uint64(offset + at) + string(chunk[at : at + BLOCK_SIZE]))
-                for at in range(0, len(chunk), BLOCK_SIZE)
-            ]
-            offset += len(chunk)
-    except BaseException:
-        with closing(session, handle, channel):
+class Draft(NamedTuple):
+    """A file that is to be made."""
+
+    path: bytes
+    chunks: Iterable[bytes]
+    mode: int
+    # Of its attributes, once it is written. A server may refuse any of them.
+    changes: Sequence[bytes]
+
+    def opening(self) -> Request:
+        return packets.OPEN, self.path + uint32(packets.FOR_CREATING) + packets.with_mode(self.mode)
+
+
+class Uploader:
+    def __init__(self, session: Session, channel: Channel, *, fsync: bool) -> None:
+        self.session, self.channel, self.fsync = session, channel, fsync
+
+    def stream(self, draft: Draft) -> Facts:
+        """Gives what the server then says of the file."""
+        session, channel = self.session, self.channel
+        handle = string(session.ask(*draft.opening(), channel).string())
+        ahead, writes, offset = deque[Call](), list[Request](), 0
+        try:
+            for chunk in draft.chunks:
+                if writes:
+                    ahead.append(channel.send(writes))
+                if len(ahead) == _WINDOW:
+                    _check(session.replies(ahead.popleft()))
+                writes = _writes(handle, chunk, offset)
+                offset += len(chunk)
+        except BaseException:
+            channel.send([(packets.CLOSE, handle)])
             raise
-    optional = [(packets.FSETSTAT, handle + change) for change in changes]
-    flush = [packets.extended("fsync", handle)] if fsync else []
-    last = session.send(
-        *writes,
-        *optional,
-        *flush,
-        (packets.FSTAT, handle),
-        (packets.CLOSE, handle),
-        channel=channel,
-    )
-    for call in ahead:
-        _confirm(session, call)
-    *replies, facts, closed = session.replies(last)
-    del replies[len(writes) : len(writes) + len(optional)]
-    for reply in (*replies, closed):
-        reply.check()
-    try:
-        return facts.check().facts()
-    except OSError:
-        # Some servers know a file only once it is closed.
-        return session.ask(packets.LSTAT, path).facts()
+        last = self._finish(handle, writes, draft)
+        for call in ahead:
+            _check(session.replies(call))
+        return self._outcome(last, draft)
+
+    def together(self, drafts: Sequence[Draft]) -> list[Facts | None]:
+        """Small files, in two round trips for all. None stands for one that failed."""
+        opened = self.session.replies(self.channel.send([each.opening() for each in drafts]))
+        calls: dict[int, Call] = {}
+        for number, (draft, reply) in enumerate(zip(drafts, opened, strict=True)):
+            with suppress(OSError):
+                handle = string(reply.check().string())
+                calls[number] = self._finish(handle, _writes(handle, b"".join(draft.chunks)), draft)
+        stored: list[Facts | None] = [None] * len(drafts)
+        # From the last, so that this thread is woken once.
+        for number, call in reversed(calls.items()):
+            with suppress(OSError):
+                stored[number] = self._outcome(call, drafts[number])
+        return stored
+
+    def _finish(self, handle: bytes, writes: list[Request], draft: Draft) -> Call:
+        changes = [(packets.FSETSTAT, handle + change) for change in draft.changes]
+        flush = [packets.extended("fsync", handle)] if self.fsync else []
+        ending = [*changes, *flush, (packets.FSTAT, handle), (packets.CLOSE, handle)]
+        return self.channel.send(writes + ending)
+
+    def _outcome(self, call: Call, draft: Draft) -> Facts:
+        *replies, facts, closed = self.session.replies(call)
+        flushed = [replies.pop()] if self.fsync else []
+        _check([*replies[: len(replies) - len(draft.changes)], *flushed, closed])
+        try:
+            return facts.check().facts()
+        except OSError:
+            # Some servers know a file only once it is closed.
+            return self.session.ask(packets.LSTAT, draft.path).facts()
 
 
-def _confirm(session: Session, call: Call) -> None:
-    for reply in session.replies(call):
+def _writes(handle: bytes, data: bytes, offset: int = 0) -> list[Request]:
+    return [
+        (packets.WRITE, handle + uint64(offset + at) + string(data[at : at + BLOCK_SIZE]))
+        for at in range(0, len(data), BLOCK_SIZE)
+    ]
+
+
+def _check(replies: Iterable[Reply]) -> None:
+    for reply in replies:
         reply.check()

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from connectors.adapters.storage.limits import Limits
 from connectors.description import Attribute
@@ -69,6 +69,14 @@ class Content:
     size: int | None = None
     # Known for a small file.
     sha256: str | None = None
+
+
+class NewFile(NamedTuple):
+    id: str
+    # An unused temporary name beside it.
+    staged: str
+    content: Content
+    wanted: Wanted
 
 
 class Backend(ABC):
@@ -147,6 +155,13 @@ class Backend(ABC):
         Returns what `stat` and `in_full` will give under the final name, but for the id, or None
         to have them asked. Raises FileNotFoundError if the folder is missing.
         """
+
+    def create(self, files: Sequence[NewFile]) -> Sequence[Entry | None]:
+        """With `Limits.together`: `put` and `rename` for each, in fewer round trips.
+
+        Gives None for one that did not arrive, and leaves nothing of it. That is then tried alone.
+        """
+        raise NotImplementedError
 
     def rename(self, old: str, new: str, *, replace: Entry | None) -> None:
         """In one step. Raises FileExistsError if the name is taken and there is none to `replace`.

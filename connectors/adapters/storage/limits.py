@@ -10,6 +10,8 @@ SECOND = 10**9
 class Limits:
     # `put` shows a file whole or not at all, so it needs no temporary name.
     atomic_put: bool = False
+    # How many small new files `Backend.create` takes at once.
+    together: int = 1
     # `Entry.version` differs after every edit, even one that keeps size and time. It then stands
     # for the time too. Otherwise files are hashed, unless the connector says `detect: time`.
     reliable_versions: bool = False

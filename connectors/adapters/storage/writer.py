@@ -11,7 +11,7 @@ from connectors.adapters.filesystem.folders import lineage, split
 from connectors.adapters.filesystem.items import FILE, FOLDER, SYMLINK
 from connectors.adapters.filesystem.permissions import Reach
 from connectors.adapters.filesystem.placing import content_of
-from connectors.adapters.storage.backend import Content, Entry, Wanted
+from connectors.adapters.storage.backend import Content, Entry, NewFile, Wanted
 from connectors.adapters.storage.limits import SECOND
 from connectors.adapters.storage.tree import Tree, changed
 from connectors.adapters.storage.workers import attempt
@@ -21,7 +21,10 @@ from connectors.writing import Written
 
 # A file up to this size is held in memory, so that another thread can send it.
 SMALL = 4 * CHUNK_SIZE
+_TINY = CHUNK_SIZE // 8
 Result = Written | ItemError
+# Gives results by their orders' numbers.
+Job = Callable[[], dict[int, Result]]
 
 
 @dataclass(slots=True)
@@ -37,6 +40,9 @@ class Order:
     made: list[str] = field(default_factory=list)
 
 
+Ready = tuple[int, Order, Content]
+
+
 class Writer:
     def __init__(self, tree: Tree, mark: str) -> None:
         self.tree, self.backend, self.limits = tree, tree.backend, tree.limits
@@ -48,10 +54,11 @@ class Writer:
         # Rules may have put anything into any folder of the same call, so those go first.
         due = [(n, each) for n, each in enumerate(orders) if isinstance(each, Order)]
         for _, group in itertools.groupby(sorted(due, key=_turn), _turn):
-            numbers, wave = zip(*group, strict=True)
+            wave = list(group)
             self.tree.forget()
-            self._make_missing(wave)
-            done.update(zip(numbers, self.tree.workers.run(map(self._job, wave)), strict=True))
+            self._make_missing([order for _, order in wave])
+            for results in self.tree.workers.run(self._jobs(wave)):
+                done |= results
         return [done[number] for number in range(len(orders))]
 
     def _make_missing(self, orders: Sequence[Order]) -> None:
@@ -82,21 +89,48 @@ class Writer:
             return isinstance(error, FileNotFoundError)
         return False
 
-    def _job(self, order: Order) -> tuple[Callable[[], Result], int]:
+    def _jobs(self, wave: Iterable[tuple[int, Order]]) -> Iterator[tuple[Job, int]]:
         """On the caller's thread, which alone may read from the source."""
-        content = None
-        if order.type == FILE:
-            fetched = attempt("write", order.id, partial(self._fetch, order))
-            if isinstance(fetched, ItemError):
+        group: list[Ready] = []
+        for number, order in wave:
+            content = attempt("write", order.id, partial(self._fetch, order))
+            if isinstance(content, ItemError):
                 self._narrow(order)
-                return lambda: fetched, 0
-            content = fetched
-            if not isinstance(content.chunks, list):
-                result = self._result(order, content)
-                return lambda: result, 0
-        return partial(self._result, order, content), (content and content.size) or 0
+                yield partial(dict, {number: content}), 0
+            elif content and not isinstance(content.chunks, list):
+                yield partial(dict, self._alone(number, order, content)), 0
+            elif content and self._is_tiny_and_new(order, content):
+                group.append((number, order, content))
+            else:
+                yield partial(self._alone, number, order, content), (content and content.size) or 0
+            if len(group) == self.limits.together:
+                yield partial(self._together, group), len(group) * _TINY
+                group = []
+        if group:
+            yield partial(self._together, group), len(group) * _TINY
 
-    def _fetch(self, order: Order) -> Content:
+    def _is_tiny_and_new(self, order: Order, content: Content) -> bool:
+        return self.limits.together > 1 and not order.existing and (content.size or 0) <= _TINY
+
+    def _together(self, group: list[Ready]) -> dict[int, Result]:
+        results: dict[int, Result] = {}
+        with suppress(OSError, ItemError):
+            files = [
+                NewFile(order.id, self._staged(order), content, self._wanted(order))
+                for _, order, content in group
+            ]
+            created = self.backend.create(files)
+            for (number, order, _), file, full in zip(group, files, created, strict=True):
+                if full:
+                    results[number] = self._written(order, file.wanted, full)
+        for number, order, content in group:
+            if number not in results:
+                results |= self._alone(number, order, content)
+        return results
+
+    def _fetch(self, order: Order) -> Content | None:
+        if order.type != FILE:
+            return None
         attachment, head, size = content_of(order.item), [], 0
         chunks = attachment.chunks()
         for chunk in chunks:
@@ -105,17 +139,24 @@ class Writer:
                 return Content(_held_back(itertools.chain(head, chunks), order), order.size)
         return Content(head, size, attachment.sha256)
 
-    def _result(self, order: Order, content: Content | None) -> Result:
+    def _alone(self, number: int, order: Order, content: Content | None) -> dict[int, Result]:
         result = attempt("write", order.id, partial(self._write, order, content))
         if isinstance(result, ItemError) and not isinstance(result, Conflict):
             self._narrow(order)
-        return result
+        return {number: result}
+
+    def _wanted(self, order: Order) -> Wanted:
+        return order.wanted(self.tree.reach(order.id))
+
+    def _staged(self, order: Order) -> str:
+        name = f"{self._prefix}-{next(self._numbers)}.part"
+        return f"{split(order.id)[0]}/{name}".removeprefix("/")
 
     def _narrow(self, order: Order) -> None:
         if order.existing and order.existing.type == order.type == FILE:
             with suppress(OSError, ItemError):
                 old = self.tree.unchanged(order.existing, thorough=False)
-                self.backend.narrow(old, order.wanted(self.tree.reach(order.id)))
+                self.backend.narrow(old, self._wanted(order))
 
     def _write(self, order: Order, content: Content | None) -> Written:
         id, existing, tree = order.id, order.existing, self.tree
@@ -123,9 +164,7 @@ class Writer:
             raise Conflict(
                 f"/{id} is a {existing.type}. Motion does not replace it with a {order.type}."
             )
-        reach = tree.reach(id)
-        wanted = order.wanted(reach)
-        full = None
+        wanted, full = self._wanted(order), None
         try:
             if order.type == FOLDER:
                 self._put_folder(order, wanted)
@@ -139,12 +178,16 @@ class Writer:
                 self.backend.rename(existing.id, id, replace=None)
         except FileExistsError:
             raise changed(id) from None
+        return self._written(order, wanted, full)
+
+    def _written(self, order: Order, wanted: Wanted, full: Entry | None) -> Written:
+        id, tree, is_file = order.id, self.tree, order.type == FILE
         if not (entry := full or tree.entry(id)):
             raise changed(id)
-        checksum = content_of(order.item).checksum() if content else ""
-        stamp = tree.shaper.stamp(entry, reach, checksum if tree.hashes else "")
+        checksum = content_of(order.item).checksum() if is_file else ""
+        stamp = tree.shaper.stamp(entry, tree.reach(id), checksum if tree.hashes else "")
         full = full or self.backend.in_full(entry)
-        if content and self._lost_time(full, wanted):
+        if is_file and self._lost_time(full, wanted):
             wanted.altered.append("The target did not keep its modification time.")
         digest, note = tree.shaper.digest(full, checksum), " ".join(wanted.notes)
         return Written(
@@ -165,8 +208,7 @@ class Writer:
     def _put_staged(self, order: Order, content: Content | None, wanted: Wanted) -> Entry | None:
         existing, full = order.existing, None
         old = self.tree.unchanged(existing, thorough=False) if existing else None
-        name = f"{self._prefix}-{next(self._numbers)}.part"
-        staged = f"{split(order.id)[0]}/{name}".removeprefix("/")
+        staged = self._staged(order)
         try:
             if content:
                 full = self.backend.put(staged, content, wanted, old)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from connectors.adapters.sftp import transfers
+from connectors.adapters.sftp.backend import SftpBackend
 from connectors.adapters.storage import reading, tree
 from connectors.errors import Retry
 from connectors.item import CHUNK_SIZE, Unseen
@@ -165,3 +166,22 @@ def test_a_server_without_extensions_or_attributes_still_takes_files(engine, tmp
         old_tree(local, {"a": "two"})
         assert by_id(engine.run(**UP), "action") == {"a": "update"}
         assert held(root) == {"a": b"two"}
+
+
+def test_of_small_files_sent_together_each_has_its_own_outcome(engine, ends, monkeypatch):
+    local, root = ends
+    make_tree(local, {"a": "a", "taken": "ours", "d/locked": "b", "d/too": "c", "e/z": "z"})
+    create = SftpBackend.create
+
+    def meddle(backend, files):
+        if any(file.id == "taken" for file in files):
+            make_tree(root, {"taken": "theirs"})
+        else:
+            (root / "d").chmod(0o555)
+        return create(backend, files)
+
+    monkeypatch.setattr(SftpBackend, "create", meddle)
+    errors = by_id(engine.run(**UP), "error")
+    assert errors["taken"] == "Something else has just changed 'taken' on the target."
+    assert errors["d/locked"] == "Cannot write /d/locked: Permission denied."
+    assert contents(root) == {"a": "a", "d": None, "e": None, "e/z": "z", "taken": "theirs"}
