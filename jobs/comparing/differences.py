@@ -5,7 +5,7 @@ finds both values of each. `stored` keeps them, and `showing` lays them side by 
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -106,6 +106,11 @@ class Differ:
             return difference.aspect != Aspect.BODY
 
         return [d if is_safe(d) else replace(d, source=HIDDEN, target=HIDDEN) for d in found]
+
+
+def foresee_comparing(run: Run, changes: Sequence[Change]) -> None:
+    run.target.foresee("could_place", ((c, c.existing.id) for c in changes if c.existing))
+    run.target.foresee("compare", zip(changes))
 
 
 def other_type(run: Run, change: Change) -> list[str]:

@@ -9,7 +9,7 @@ from connectors.item import COLUMNS
 from connectors.text import unescape
 from connectors.writing import Change
 from jobs.comparing import stored
-from jobs.comparing.differences import Differ
+from jobs.comparing.differences import Differ, foresee_comparing
 from jobs.comparing.stored import Difference
 from jobs.models import Job, JobItem
 from jobs.run.completing import complete
@@ -42,7 +42,7 @@ class Judge:
                 self._conclude(row, self.differ.at_a_glance(row))
         rows = complete(self.run, [row for row in rows if row.status == Status.VALIDATED])
         if not self.script:
-            self.target.foresee("compare", ((row.change,) for row in rows))
+            foresee_comparing(self.run, [row.change for row in rows])
         for row in rows:
             try:
                 if self.script:

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from connectors import sql
 from connectors.errors import ItemError, Stop
 from connectors.item import Item
 from connectors.text import escape, unescape
 from connectors.writing import Change
-from jobs.comparing.differences import TIMES, other_type
+from jobs.comparing.differences import TIMES, foresee_comparing, other_type
 from jobs.models import Finding, JobItem
 from jobs.proving import checksums
 from jobs.proving.accounting import finding_offset
@@ -211,13 +211,19 @@ class _Judge:
             if not self.target.capabilities.snapshots:
                 raise
             found = dict.fromkeys(ids, ItemError(str(damage)))
+        there = {id: item for id, item in found.items() if isinstance(item, Item)}
+        unread = {id: item for id, item in there.items() if not item.whole}
+        read = self.target.read(list(unread.values())) if unread else []
+        full = dict(zip(unread, read, strict=True))
+        rows = (case.row for case in cases if case.row.target_id in there)
+        foresee_comparing(self.run, [replace(r.change, existing=there[r.target_id]) for r in rows])
         for case in cases:
             existing = found.get(case.row.target_id)
             try:
                 if isinstance(existing, ItemError):
                     raise existing
                 if existing:
-                    self._compare(case, existing)
+                    self._compare(case, existing, full.get(case.row.target_id, existing))
                 else:
                     self._end(case, Kind.MISSING, self._why_missing(case.row.link))
             except ItemError as error:
@@ -228,9 +234,8 @@ class _Judge:
             return "It arrived, and is no longer on the target."
         return "It is new, or no execution has brought it, or that was undone."
 
-    def _compare(self, case: _Case, existing: Item) -> None:
+    def _compare(self, case: _Case, existing: Item, held: Item | ItemError) -> None:
         row = case.row
-        [held] = [existing] if existing.whole else self.target.read([existing])
         if row.item.attachments and isinstance(held, Item) and not held.attachments:
             # A target may keep them apart from the item, as a database does.
             [held] = self.target.originals([existing])

@@ -1,6 +1,6 @@
 """Decide what each item needs, by looking at the target. Nothing here writes to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from connectors.errors import ItemError
 from connectors.item import Item
@@ -67,6 +67,7 @@ class Decider(Placer):
     def decide(self, rows: Sequence[Row]) -> None:
         placed = self.place(rows)
         found = self.target.find([row.target_id for row in placed if row.target_id])
+        self._foresee(placed, found)
         doubtful, unlinked = [], []
         for row in placed:
             existing = found.get(row.target_id)
@@ -98,6 +99,9 @@ class Decider(Placer):
             self.links.arrived.pop(row.item.id, None)
         if unlinked:
             self.decide(unlinked)
+
+    def _foresee(self, rows: list[Row], found: Mapping[str, Item | ItemError]) -> None:
+        """Tell the target what a kind of execution is about to ask of each row."""
 
     def _undiscarded(self, rows: list[Row]) -> list[Row]:
         """Of rows whose linked item has gone, those that are to be created again."""

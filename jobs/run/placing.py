@@ -41,6 +41,9 @@ class Placer:
         unplaced = [row for row in rows if self._needs_place(row)]
         self.target.expect([row.item for row in unplaced])
         self.target.foresee("place", ((self._change(row),) for row in unplaced))
+        linked = ((row, row.link) for row in rows if row.link and not _is_as_written(row))
+        stays = ((self._change(row), unescape(link.target_id)) for row, link in linked)
+        self.target.foresee("could_place", stays)
         placed = [row for row in rows if self._place(row)]
         if self.target.capabilities.versions and self.target.capabilities.chooses_ids:
             placed = self._keep_out_of_other_documents(placed)

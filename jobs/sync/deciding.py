@@ -4,14 +4,16 @@ An item whose place is still taken by something that leaves is postponed. Only o
 as in a swap, does it write over what Motion left there.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from connectors import sql
 from connectors.documents.vocabulary import PREVIOUS_VERSION, referred
+from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.text import escape, unescape
+from connectors.writing import Change
 from jobs.models import Hold, Job, JobItem, Orphan
 from jobs.removing.deciding import as_link
 from jobs.run.context import Run
@@ -168,6 +170,15 @@ class SyncDecider(Decider):
             # It may have been read anew for that transaction, and is not written after it.
             link = replace(link, source_stamp=row.item.stamp) if not self.late else link
         super()._ours(row, link)
+
+    def _foresee(self, rows: list[Row], found: Mapping[str, Item | ItemError]) -> None:
+        def calls() -> Iterator[tuple[Change]]:
+            held = [(r, item) for r in rows if isinstance(item := found.get(r.target_id), Item)]
+            # They will count as arrived by the time that it is asked.
+            links = self.links.arrived | {row.item.id: row.target_id for row, _ in held if row.link}
+            yield from ((replace(row.change, existing=item, links=links),) for row, item in held)
+
+        self.target.foresee("can_update", calls())
 
     def _update(self, row: Row) -> None:
         super()._update(row)

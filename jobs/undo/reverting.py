@@ -119,6 +119,8 @@ class _Reverter:
         return bool(change and change.existing and not self.target.can_update(change))
 
     def _record_intent(self, rows: list[Row]) -> None:
+        updates = (self.changes.get(row.pk) for row in rows)
+        self.target.foresee("can_update", ((c,) for c in updates if c and c.existing))
         vacated = [place for row in rows for place in self._touched(row)[1:]]
         vacated += [self.places[row.place] for row in rows if self._is_in_the_way(row)]
         made = []

@@ -6,6 +6,8 @@ from connectors.adapters.remote.line import Line
 from connectors.errors import Away
 from jobs import operations
 from jobs.models import Execution
+from jobs.proving.operations import reconcile
+from jobs.run import foreground
 from jobs.undo.operations import undo
 from tests.trees import contents, make_tree, snapshot
 
@@ -40,18 +42,22 @@ def amid_the_large_file(path, data):
 
 
 def test_folders_are_synced_in_batches_and_undone(engine, ends, tmp_path, traffic):
-    files = {f"many/{n}": str(n) for n in range(150)} | {"a": "one", "b": "two", "c": "three"}
+    many = {f"many/{n}": str(n) for n in range(60)}
+    files = many | {"a": "one", "b": "two", "c": "three"}
     source, target = make_tree(tmp_path / "source", files), tmp_path / "target"
-    assert engine.run(type="sync").counts == {"imported": 154}
+    assert engine.run(type="sync").counts == {"imported": 64}
     assert snapshot(target) == snapshot(source)
-    assert max(Counter(path.split("/")[-1] for _, path, _, _ in traffic).values()) < 30
-    (source / "a").write_text("edited")
+    for name in many:
+        (source / name).write_text("edited")
     (source / "b").unlink()
     (source / "c").rename(source / "moved")
     second = engine.run(type="sync", allow_deletes=9)
     assert contents(target) == contents(source)
+    assert foreground.run(reconcile(second.job)).counts == {"equal": 63}
     assert engine.then(undo, second).status == "completed"
     assert contents(target) == files | {"many": None}
+    calls = Counter(path.split("/")[-1] for _, path, _, _ in traffic if path.count("/") == 3)
+    assert [name for name, count in calls.items() if count >= len(many)] == []
 
 
 def test_rows_are_synced_in_one_transaction_and_undone(engine, serve, sqlite):
