@@ -101,8 +101,9 @@ class Shelf:
 
 
 def _slices(attachment: Attachment) -> Stream:
-    for chunk in map(memoryview, attachment.chunks()):
-        yield from (chunk[at : at + CHUNK_SIZE] for at in range(0, len(chunk), CHUNK_SIZE))
+    for chunk in attachment.chunks():
+        for at in range(0, len(chunk), CHUNK_SIZE):
+            yield memoryview(chunk)[at : at + CHUNK_SIZE]
 
 
 def _take(stream: Stream, room: int) -> tuple[list[memoryview], bool]:

@@ -177,7 +177,7 @@ def _union(members: tuple[Any, ...]) -> Shape:
     """One ordinary type, and any of None and those that are wrapped in an object of one key."""
     keys = {kind: key for kind, key in _WRAPPED.items() if kind in members}
     ordinary = [shape_of(each) for each in members if each is not NoneType and each not in keys]
-    [main] = ordinary or [shape_of(NoneType)]
+    [main] = ordinary or [_plain(NoneType)]
     wrapped = [(kind, key, shape_of(kind)) for kind, key in keys.items()]
     nullable = NoneType in members
 

@@ -25,11 +25,10 @@ STOPPING_SECONDS = 20
 
 
 class Gateway(wsgi.Gateway_10):
-    def get_environ(self) -> dict[str, Any]:
-        return super().get_environ() | {
-            HAS_GONE: partial(_has_gone, self.req.conn.socket),
-            HANG_UP: partial(setattr, self.req, "close_connection", True),
-        }
+    def __init__(self, request: Any) -> None:
+        super().__init__(request)
+        self.env[HAS_GONE] = partial(_has_gone, request.conn.socket)
+        self.env[HANG_UP] = partial(setattr, request, "close_connection", True)
 
 
 def _has_gone(connection: socket.socket) -> bool:
@@ -73,10 +72,11 @@ class Connection(web.Connection):
 def serving(service: Service, host: str, port: int, tls: Tls | None = None) -> Iterator[str]:
     """Answer requests, on other threads, during the block. Gives the address for engines."""
     # Each session has a call and a `hold` open. The rest are for those that wait their turn.
-    server = web.listen(host, port, threads=2 * service.offer.about.limits.sessions + 16)
+    threads = 2 * service.offer.about.limits.sessions + 16
+    server = web.listen(host, port, threads)
     try:
         server.wsgi_app, server.gateway, server.ssl_adapter = service, Gateway, tls
-        server.ConnectionClass, server.keep_alive_conn_limit = Connection, None
+        server.ConnectionClass, server.keep_alive_conn_limit = Connection, 2 * threads
         server.max_request_header_size, server.timeout = 64 * 1024, 30
         server.expiration_interval = 0.1
         threading.Thread(target=server.serve, daemon=True).start()

@@ -29,7 +29,7 @@ Kind = TypeVar("Kind", bound=type)
 _MOST_FOLDED = 20_000
 
 
-def relaying(contract: type[Adapter]) -> Callable[[Kind], Kind]:
+def relaying(contract: type) -> Callable[[Kind], Kind]:
     """Give the class a method for each of the contract's operations that it does not spell out."""
 
     def relay(name: str) -> Callable[..., Any]:
@@ -38,7 +38,8 @@ def relaying(contract: type[Adapter]) -> Callable[[Kind], Kind]:
     def decorate(kind: Kind) -> Kind:
         for name in OPERATIONS.keys() & vars(contract).keys() - vars(kind).keys():
             setattr(kind, name, relay(name))
-        return update_abstractmethods(kind)
+        update_abstractmethods(kind)
+        return kind
 
     return decorate
 

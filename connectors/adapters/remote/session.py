@@ -133,7 +133,7 @@ class Session(Peer):
         result = shape.load(reply.body.get("result"), self)
         self.batch = Batch()
         if batch:
-            weakref.finalize(batch, self._released.extend, list(batch)).atexit = False
+            weakref.finalize(batch, self._released.extend, list(batch))
         return result
 
     def _follow_stamps(self, operation: Operation, result: Any, reply: Message) -> None:
