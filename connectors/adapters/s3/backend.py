@@ -77,6 +77,12 @@ class S3Backend(Backend):
         """A listing does not show that only the metadata has changed."""
         return self._head(entry.id)
 
+    def first_files(self, count: int) -> Iterator[Entry]:
+        listed = listing.keys(self._client, self._root, MaxKeys=count)
+        for key, _ in itertools.islice(listed, count):
+            if not {"", ".", ".."}.intersection((id := key.removeprefix(self._root)).split("/")):
+                yield Entry(id, FILE, partial=True)
+
     def stream(self, entry: Entry) -> Iterator[bytes]:
         with self._blaming(Retry):
             reply = self._call("get_object", Key=self._key(entry.id))
@@ -155,17 +161,34 @@ class S3Backend(Backend):
                 self._key(id), itertools.chain([first, second], parts), headers, last_look
             )
             return None
-        headers |= self._condition(id, old, look=not self.settings["conditional_writes"])
+        return self._put_whole(id, first, headers, old)
+
+    def _put_whole(
+        self, id: str, data: bytes, headers: dict[str, Any], old: Entry | None
+    ) -> Entry | None:
+        condition = self._condition(id, old, look=not self.settings["conditional_writes"])
+        body = uploads.body(data)
         try:
             with self._blaming(Unsure):
-                reply = self._call(
-                    "put_object", Key=self._key(id), **uploads.body(first), **headers
-                )
-        except FileNotFoundError:
+                reply = self._call("put_object", Key=self._key(id), **headers, **body, **condition)
+        except FileNotFoundError as error:
             # Amazon's answer to a condition on an object that has gone.
-            raise FileExistsError if old else FileNotFoundError(errno.ENOENT, "no bucket") from None
+            raise (FileExistsError if old else error) from None
+        except FileExistsError:
+            # aiohttp sends a request again if its reply is lost, which then meets its own result.
+            if self._holds(id, data, headers):
+                raise Unsure(f"The reply to the upload of /{id} was lost.") from None
+            raise
         # Without a time of its own, it has the server's.
-        return None if wanted.mtime_ns is None else _entry(id, len(first), reply | headers)
+        has_time = metadata.TIME in headers["Metadata"]
+        return _entry(id, len(data), reply | headers) if has_time else None
+
+    def _holds(self, id: str, data: bytes, headers: Mapping[str, Any]) -> bool:
+        with suppress(FileNotFoundError):
+            found, (attributes, mtime_ns) = self._head(id), metadata.decode(headers)
+            if found.size == len(data) and found.attributes == attributes:
+                return mtime_ns in (None, found.mtime_ns) and b"".join(self.stream(found)) == data
+        return False
 
     def mkdir(self, id: str, wanted: Wanted) -> None:
         marker = f"{id}/"

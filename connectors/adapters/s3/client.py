@@ -129,6 +129,8 @@ class Client:
         self.endpoint = self._s3.meta.endpoint_url
         # Asking before each upload whether it is welcome doubles the round trips.
         self._s3.meta.events.unregister("before-call.s3", add_expect_header)
+        # After a redirect that names no region, botocore would ask for the bucket's without end.
+        self._s3.head_bucket = _no_region
 
     async def _close(self) -> None:
         others = asyncio.all_tasks() - {asyncio.current_task()}
@@ -217,6 +219,10 @@ def _no_keys() -> None:
         "There are no keys for S3. Give access_key and secret_key, AWS_ACCESS_KEY_ID and "
         "AWS_SECRET_ACCESS_KEY, or a profile; or set `machine_role` or `anonymous`."
     )
+
+
+async def _no_region(**parameters: Any) -> dict[str, Any]:
+    return {"ResponseMetadata": {"HTTPHeaders": {}}}
 
 
 async def _read(body: Any) -> bytes:

@@ -23,7 +23,7 @@ from connectors.values import Value
 
 LIMIT = 2048
 # The first is rclone's: seconds since 1970, with a fraction.
-_TIME, _INDEX, _PRIVATE = _RESERVED = ("mtime", "motion-attributes", "motion-private")
+TIME, _INDEX, _PRIVATE = _RESERVED = ("mtime", "motion-attributes", "motion-private")
 # Attributes that are headers of their own, by botocore's names for those.
 HEADERS = {
     "mime_type": "ContentType",
@@ -58,7 +58,7 @@ def encode(wanted: Wanted) -> tuple[dict[str, Any], list[str]]:
     known = wanted.mime_type if _is_plain(wanted.mime_type) else "application/octet-stream"
     own = {}
     if wanted.mtime_ns is not None:
-        own[_TIME] = f"{Decimal(wanted.mtime_ns).scaleb(-9).normalize():f}"
+        own[TIME] = f"{Decimal(wanted.mtime_ns).scaleb(-9).normalize():f}"
     if wanted.closed or (wanted.restoring and ACL in wanted.attributes):
         own[_PRIVATE] = "true"
     left_out = []
@@ -90,8 +90,8 @@ def decode(headers: Mapping[str, Any]) -> tuple[dict[str, Value], int | None]:
     attributes = {name: headers[each] for name, each in HEADERS.items() if headers.get(each)}
     mtime_ns, index = None, {}
     # Up to the year 2286. A larger number is in some other unit.
-    if re.fullmatch(r"-?[0-9]{1,10}(\.[0-9]+)?", left.get(_TIME, "")):
-        mtime_ns = int(Decimal(left.pop(_TIME)).scaleb(9))
+    if re.fullmatch(r"-?[0-9]{1,10}(\.[0-9]+)?", left.get(TIME, "")):
+        mtime_ns = int(Decimal(left.pop(TIME)).scaleb(9))
     if left.pop(_PRIVATE, None):
         attributes[ACL] = []
     with suppress(KeyError, ValueError, TypeError, RecursionError):

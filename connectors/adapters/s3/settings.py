@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 
 from connectors.adapters.storage.settings import AddressField, StorageSettings
 from connectors.http_settings import UrlField
-from connectors.settings import FlagField, PathField, SecretField
+from connectors.settings import FlagField, PathField, SecretField, TextListField
 
 
 class BucketField(AddressField):
@@ -48,6 +48,9 @@ class S3Settings(StorageSettings):
     anonymous = FlagField(help_text="Use no keys, as for a public bucket.")
     ca_file = PathField(
         required=False, help_text="The certificate of the private authority to trust, as PEM."
+    )
+    attributes = TextListField(
+        help_text="Names in the objects' metadata that the first few objects may not have."
     )
     folder_markers = FlagField(
         help_text="Write an empty object named `folder/` for each folder, so that empty ones stay."

@@ -66,7 +66,7 @@ def test_keys_and_endpoint_come_from_variables_or_a_profile(ceph, bucket, monkey
         check(bucket, **NO_KEYS, profile="play")
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", ceph.access_key)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-    with pytest.raises(Stop, match="SignatureDoesNotMatch. Check access_key"):
+    with pytest.raises(Stop, match=r"SignatureDoesNotMatch\. Check access_key"):
         check(bucket, **NO_KEYS)
     with pytest.raises(Stop, match="AccessDenied"):
         check(bucket, **NO_KEYS, anonymous=True)

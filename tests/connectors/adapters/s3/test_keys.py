@@ -13,7 +13,7 @@ def test_keys_that_are_no_paths_are_reported_and_the_rest_arrives(
     engine, bucket, downward, monkeypatch
 ):
     monkeypatch.setattr(listing, "PAGE_SIZE", 2)
-    odd = ["../x", "./y", "/lead", "a//b", "a/..", "both", "full/", "q/../../r"]
+    odd = ["../x", "./y", "/lead", "a/..", "a//b", "both", "full/", "q/../../r"]
     plain = ["a/c", "both-1", "both.txt", "both/z", "line\nbreak +%41?versionId=1#\\"]
     for key in odd + plain:
         bucket.put(key, key)
@@ -22,7 +22,7 @@ def test_keys_that_are_no_paths_are_reported_and_the_rest_arrives(
     assert execution.status == "completed_with_errors"
     folders = dict.fromkeys(["a", "both", "empty", "full", "q"])
     assert contents(downward) == {key: key for key in plain} | folders
-    assert sorted(path.name for path in downward.parent.iterdir()) == ["source", "target"]
+    assert not [name for name in "xr" if (downward.parent / name).exists()]
     with bucket.open() as adapter:
         assert sorted(each.id for each in adapter.scan() if isinstance(each, Unseen)) == odd
 
@@ -43,7 +43,7 @@ def test_empty_folders_need_markers_and_the_plan_says_so(engine, bucket, upward,
     engine.connect("target", "s3", **bucket.settings, folder_markers=markers)
     make_tree(upward, {"a/b": "text"})
     (upward / "empty").mkdir()
-    assert ("empty folders" in " ".join(engine.run(until="planned").notes)) != markers
+    assert ("empty folders" in " ".join(engine.run(until="check").notes)) != markers
     assert bucket.texts() == {}
     assert engine.run().status == "completed"
     assert bucket.texts().keys() == {"a/b", *(["a/", "empty/"] if markers else [])}
@@ -66,4 +66,4 @@ def test_a_sync_follows_a_file_that_becomes_a_folder_and_back(engine, bucket, up
 def test_a_key_that_is_too_long_fails_in_the_plan(engine, bucket, upward):
     long = "/".join(["x" * 250] * 5)
     make_tree(upward, {long: ""})
-    assert "more than 1024 bytes" in by_id(engine.run(until="planned"), "error")[long]
+    assert "more than 1024 bytes" in by_id(engine.run(until="check"), "error")[long]

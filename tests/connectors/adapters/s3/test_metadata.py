@@ -4,7 +4,7 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from connectors.adapters.s3 import metadata
+from connectors.adapters.s3 import adapter, metadata
 from connectors.adapters.storage.backend import Wanted
 from connectors.item import Attachment, Item
 from jobs import operations
@@ -33,8 +33,8 @@ def send(engine, bucket, **attributes):
 
 
 def read(bucket):
-    with bucket.open() as adapter:
-        [item] = adapter.scan()
+    with bucket.open() as source:
+        [item] = source.scan()
     return item.attributes
 
 
@@ -73,21 +73,30 @@ def test_a_change_of_metadata_alone_goes_from_bucket_to_bucket(engine, bucket):
         )
 
 
+def test_a_scan_names_attributes_that_the_first_objects_lack(bucket, monkeypatch):
+    monkeypatch.setattr(adapter, "SAMPLE_SIZE", 1)
+    bucket.put("a", Metadata={"early": "1"})
+    bucket.put("b", Metadata={"early": "2", "late": "3", "named": "4"})
+    with bucket.open(attributes=["named"]) as source:
+        assert len(list(source.scan())) == 2
+        [remark] = source.remarks()
+    assert "further attributes: late. For" in remark
+
+
 def test_garbled_metadata_is_read_as_text():
     stored = {"mtime": "yesterday", "motion-attributes": '{"a":["mode"]}', "a": "{", "size": "1"}
     expected = {"mtime": "yesterday", "metadata_mode": "{", "metadata_size": "1"}
     assert metadata.decode({"Metadata": stored}) == (expected, None)
 
 
-names = st.text(max_size=6) | st.sampled_from(["a_b", "a-b", "name", "metadata_name", "mtime"])
+names = st.text("aB _-:é.", max_size=6) | st.sampled_from(
+    ["a_b", "a-b", "name", "metadata_name", "mtime"]
+)
 texts = st.text(st.sampled_from(' =?"\\é\0a'), max_size=8)
 
 
 @given(st.dictionaries(names, texts | st.integers(), max_size=5), st.integers(-(2**62), 2**62))
 def test_any_attributes_survive_a_server_that_tidies_headers(attributes, mtime_ns):
-    attributes = {
-        name: value for name, value in attributes.items() if name not in metadata._OF_FILES
-    }
     headers, left_out = metadata.encode(Wanted(mtime_ns, attributes=attributes))
     stored = headers["Metadata"].items()
     assert all(text.isascii() and text.isprintable() and "=?" not in text for _, text in stored)

@@ -9,7 +9,7 @@ from connectors.adapters.storage.backend import Content, Wanted
 from connectors.errors import Away, ItemError
 from tests.jobs.conftest import by_id
 from tests.servers.proxy import DROP, Reply
-from tests.trees import make_tree
+from tests.trees import contents, make_tree
 
 MEGABYTE = random.Random(0).randbytes(2**20)
 
@@ -93,12 +93,21 @@ def test_a_frozen_server_does_not_hold_an_upload_for_ever(ceph, backend):
 
 
 def test_a_lost_reply_or_a_busy_server_costs_no_item(engine, bucket, upward, proxy, waits):
-    faults = {"a": [DROP], "b": [Reply(503, b"<Error><Code>SlowDown</Code></Error>")]}
-    proxy.hook = lambda r: (r.method == "PUT" and (due := faults[r.path[-1]]) and due.pop()) or None
+    faults = {
+        "a": [DROP],
+        "c": [DROP, DROP],
+        "b": [Reply(503, b"<Error><Code>SlowDown</Code></Error>")],
+    }
+
+    def hook(request):
+        due = request.method == "PUT" and faults[request.path[-1]]
+        return due.pop() if due else None
+
+    proxy.hook = hook
     engine.connect("target", "s3", **bucket.settings | {"endpoint": proxy.url})
-    make_tree(upward, {"a": "one", "b": "two"})
-    assert engine.run().counts == {"imported": 2}
-    assert (bucket.texts(), faults) == ({"a": "one", "b": "two"}, {"a": [], "b": []})
+    make_tree(upward, {"a": "one", "b": "two", "c": "three"})
+    assert engine.run().counts == {"imported": 3}
+    assert (bucket.texts(), any(faults.values())) == (contents(upward), False)
 
 
 def test_a_private_file_stays_private_and_out_of_a_public_bucket(engine, bucket, upward, tmp_path):
