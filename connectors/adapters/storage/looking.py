@@ -53,7 +53,9 @@ class StorageLookout(StorageSource, TreeTarget):
         is_link = self.from_files and (change.unshaped or change.item).type == SYMLINK
         if is_link and not limits.symlinks:
             raise Unsupported("The target cannot hold symbolic links.")
-        if vocabulary.is_folder(change.item, change.unshaped) and not limits.empty_folders:
+        # One that has arrived as a file must still take that file's place.
+        is_needless = not (limits.empty_folders or change.linked)
+        if is_needless and vocabulary.is_folder(change.item, change.unshaped):
             raise Unsupported("The target has a folder only for as long as that holds a file.")
         fault = limits.fault(id) or self.backend.fault(id)
         if any(map(STAGED_NAME.fullmatch, id.split("/"))):

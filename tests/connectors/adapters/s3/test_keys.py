@@ -59,6 +59,8 @@ def test_a_sync_follows_a_file_that_becomes_a_folder_and_back(engine, bucket, up
     assert bucket.texts() == {"a/b": "inside", "other": ""}
     shutil.rmtree(upward / "a")
     make_tree(upward, {"a": "again"})
+    # The folder is in the way until its last file has gone, and deletions come last.
+    assert by_id(engine.run(**job)) == {"a": "conflict", "a/b": "deleted"}
     assert engine.run(**job).status == "completed"
     assert bucket.texts() == {"a": "again", "other": ""}
 

@@ -89,9 +89,8 @@ def test_garbled_metadata_is_read_as_text():
     assert metadata.decode({"Metadata": stored}) == (expected, None)
 
 
-names = st.text("aB _-:é.", max_size=6) | st.sampled_from(
-    ["a_b", "a-b", "name", "metadata_name", "mtime"]
-)
+names = st.text("aB _-:é.", max_size=6)
+names |= st.sampled_from(["a_b", "a-b", "name", "metadata_name", "mtime"])
 texts = st.text(st.sampled_from(' =?"\\é\0a'), max_size=8)
 
 
