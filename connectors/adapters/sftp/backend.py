@@ -18,9 +18,9 @@ from connectors.adapters.sftp.login import user_of
 from connectors.adapters.sftp.packets import Facts, string
 from connectors.adapters.sftp.session import Session
 from connectors.adapters.sftp.transfers import Draft, Uploader
+from connectors.adapters.storage.address import Address
 from connectors.adapters.storage.backend import Backend, Content, Entry, NewFile, Wanted
 from connectors.adapters.storage.limits import SECOND, Limits
-from connectors.adapters.storage.settings import Address
 from connectors.errors import ItemError, Stop
 
 _TYPES = {stat.S_IFREG: FILE, stat.S_IFDIR: FOLDER, stat.S_IFLNK: SYMLINK}

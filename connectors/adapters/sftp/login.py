@@ -9,7 +9,7 @@ from typing import Any
 import asyncssh
 
 from connectors.adapters.filesystem.items import reason_of
-from connectors.adapters.storage.settings import Address
+from connectors.adapters.storage.address import Address
 from connectors.errors import Stop
 
 # OpenSSH's order, so that the fingerprint which `ssh` shows is the one that is offered here.

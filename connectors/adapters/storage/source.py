@@ -14,10 +14,11 @@ from connectors.adapters.filesystem.folders import STAGED_NAME, lineage, split
 from connectors.adapters.filesystem.items import FILE, FOLDER, REFERENCE_TYPES, failure, reason_of
 from connectors.adapters.filesystem.patterns import Patterns
 from connectors.adapters.filesystem.permissions import Reach
+from connectors.adapters.storage.address import Address
 from connectors.adapters.storage.backend import Backend, Entry
 from connectors.adapters.storage.items import Stamp
 from connectors.adapters.storage.reading import ReadAhead, outwait_tick
-from connectors.adapters.storage.settings import Address, AddressField
+from connectors.adapters.storage.settings import AddressField
 from connectors.adapters.storage.tree import ABSENT, Tree
 from connectors.adapters.storage.workers import Workers, attempt
 from connectors.description import Description, Store
