@@ -246,6 +246,11 @@ class Target(Adapter):
         takes several requests and was cut short, Motion then completes it and sees no conflict."""
         return False
 
+    def same_but_for_access(self, before: str, now: str) -> bool:
+        """Whether two digests differ in nothing but access. Where a failed update takes access
+        away from the old copy, Motion then sees no conflict in that."""
+        return False
+
     def keeps_items_apart(self) -> bool:
         """True if no two items of this source can get one place, so that nobody need check."""
         return False

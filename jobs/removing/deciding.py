@@ -133,6 +133,8 @@ class RemovalDecider:
         edited = link and link.target_stamp != existing.stamp
         if link and edited and digest and digest in (link.digest, link.digest_before):
             edited = False
+        if link and edited and digest and link.intended:
+            edited = not self.run.target.same_but_for_access(link.digest_before, digest)
         if link and edited and not link.target_stamp:
             # Motion only meant to create it. A container is announced before it has a digest.
             if link.digest or row.source.type not in self.run.containers:

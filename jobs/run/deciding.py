@@ -140,7 +140,7 @@ class Decider(Placer):
                 if not row.borrowed:
                     self.links.settled.append(link)
                 self._ours(row, link)
-            elif row.interrupted and self.target.wrote_last(_existing(row)):
+            elif row.interrupted and self._is_half_updated(row, digest):
                 self._update(row)
             elif not link and claimants.get(row.place, row.item.id) != row.item.id:
                 if offers and not self._adopts(row):
@@ -161,6 +161,12 @@ class Decider(Placer):
         for row in others:
             self._compare(row)
         return void
+
+    def _is_half_updated(self, row: Row, digest: str | ItemError | None) -> bool:
+        if self.target.wrote_last(_existing(row)):
+            return True
+        before = row.link.digest if row.link else ""
+        return isinstance(digest, str) and self.target.same_but_for_access(before, digest)
 
     def _first_offered(self, rows: list[Row]) -> dict[str, str]:
         """By place, the item that has it: this batch's links are not all stored yet."""

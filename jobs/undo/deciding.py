@@ -212,8 +212,10 @@ class Decider:
             return True
         if not left.written or left.digest:
             return False
-        # A container shows before its digest is known, and so does a document's new version.
         target = self.run.target
+        if place.digest and target.same_but_for_access(left.other_digest, place.digest):
+            return True
+        # A container shows before its digest is known, and so does a document's new version.
         gained = target.capabilities.versions and target.wrote_last(place.existing)
         return gained or self._is_container(place)
 

@@ -128,9 +128,11 @@ class SftpBackend(Backend):
         if wanted.mode is not None:
             _require_private(self._change(entry.id, wanted), wanted)
 
-    def narrow(self, entry: Entry, wanted: Wanted) -> None:
-        if wanted.mode is not None and (mode := entry.attributes["mode"]) & ~wanted.mode & 0o077:
-            self._change(entry.id, Wanted(mode=mode & (wanted.mode | 0o700)))
+    def narrow(self, entry: Entry, wanted: Wanted) -> bool:
+        if wanted.mode is None or not (mode := entry.attributes["mode"]) & ~wanted.mode & 0o077:
+            return False
+        self._change(entry.id, Wanted(mode=mode & (wanted.mode | 0o700)))
+        return True
 
     def set_time(self, id: str, mtime_ns: int) -> None:
         self._change(id, Wanted(mtime_ns))

@@ -131,9 +131,10 @@ class SmbBackend(SmbLookout):
         if self.keeps_lists:
             self._guard(wanted, is_folder=True).impose(partial(self._set_list, entry.id))
 
-    def narrow(self, entry: Entry, wanted: Wanted) -> None:
-        if self.keeps_lists and (less := self._guard(wanted, is_folder=False).narrowed(entry)):
+    def narrow(self, entry: Entry, wanted: Wanted) -> bool:
+        if less := self.keeps_lists and self._guard(wanted, is_folder=False).narrowed(entry):
             self._set_list(entry.id, less)
+        return bool(less)
 
     def set_time(self, id: str, mtime_ns: int) -> None:
         self._change(

@@ -175,8 +175,10 @@ class Backend(ABC):
     def dress(self, entry: Entry, wanted: Wanted) -> None:  # noqa: B027
         """Give a folder that exists its permissions, attributes and time."""
 
-    def narrow(self, entry: Entry, wanted: Wanted) -> None:  # noqa: B027
-        """An update has failed, and the old file stays. Let it be no more open than wanted."""
+    def narrow(self, entry: Entry, wanted: Wanted) -> bool:
+        """An update has failed, and the old file stays. Let it be no more open than wanted.
+        True if that changed it."""
+        return False
 
     def set_time(self, id: str, mtime_ns: int) -> None:  # noqa: B027
         """Of a folder, once all is written into it. Needs `Limits.folder_times`."""

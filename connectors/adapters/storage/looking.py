@@ -82,6 +82,11 @@ class StorageLookout(StorageSource, TreeTarget):
         checksum = checksum_of(self.backend.stream(full)) if full.type == FILE else ""
         return self.tree.shaper.digest(full, checksum)
 
+    def same_but_for_access(self, before: str, now: str) -> bool:
+        # A digest ends in the attributes. Where none are kept, those only tell of access.
+        is_same = before.rpartition(":")[0] == now.rpartition(":")[0]
+        return is_same and before.startswith(FILE) and not self.backend.limits.attributes
+
     def could_write(self, item: Item) -> bool:
         limits = self.backend.limits
         return (

@@ -15,7 +15,7 @@ from connectors.adapters.storage.backend import Content, Entry, NewFile, Wanted
 from connectors.adapters.storage.limits import SECOND
 from connectors.adapters.storage.tree import Tree, changed
 from connectors.adapters.storage.workers import attempt
-from connectors.errors import Conflict, ItemError, Retry, Stop
+from connectors.errors import Conflict, ItemError, Retry, Stop, Unsure
 from connectors.item import CHUNK_SIZE, Item
 from connectors.writing import Written
 
@@ -95,8 +95,7 @@ class Writer:
         for number, order in wave:
             content = attempt("write", order.id, partial(self._fetch, order))
             if isinstance(content, ItemError):
-                self._narrow(order)
-                yield partial(dict, {number: content}), 0
+                yield partial(dict, {number: self._failed(order, content)}), 0
             elif content and not isinstance(content.chunks, list):
                 yield partial(dict, self._alone(number, order, content)), 0
             elif content and self._is_tiny_and_new(order, content):
@@ -141,9 +140,7 @@ class Writer:
 
     def _alone(self, number: int, order: Order, content: Content | None) -> dict[int, Result]:
         result = attempt("write", order.id, partial(self._write, order, content))
-        if isinstance(result, ItemError) and not isinstance(result, Conflict):
-            self._narrow(order)
-        return {number: result}
+        return {number: self._failed(order, result) if isinstance(result, ItemError) else result}
 
     def _wanted(self, order: Order) -> Wanted:
         return order.wanted(self.tree.reach(order.id))
@@ -152,11 +149,16 @@ class Writer:
         name = f"{self._prefix}-{next(self._numbers)}.part"
         return f"{split(order.id)[0]}/{name}".removeprefix("/")
 
-    def _narrow(self, order: Order) -> None:
-        if order.existing and order.existing.type == order.type == FILE:
+    def _failed(self, order: Order, error: ItemError) -> ItemError:
+        """The old copy stays, but no more open than its source now is."""
+        existing = order.existing
+        if existing and existing.type == order.type == FILE and not isinstance(error, Conflict):
             with suppress(OSError, ItemError):
-                old = self.tree.unchanged(order.existing, thorough=False)
-                self.backend.narrow(old, self._wanted(order))
+                old = self.tree.unchanged(existing, thorough=False)
+                if self.backend.narrow(old, self._wanted(order)) and isinstance(error, Retry):
+                    # It is no longer as `find` gave it, so the next attempt has to look again.
+                    return Unsure(str(error), error.after)
+        return error
 
     def _write(self, order: Order, content: Content | None) -> Written:
         id, existing, tree = order.id, order.existing, self.tree

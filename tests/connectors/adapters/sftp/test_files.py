@@ -9,6 +9,7 @@ from connectors.adapters.sftp.backend import SftpBackend
 from connectors.adapters.storage import reading, tree
 from connectors.errors import Retry
 from connectors.item import CHUNK_SIZE, Unseen
+from jobs.undo.operations import undo
 from tests.connectors.adapters.sftp.conftest import opened
 from tests.connectors.adapters.storage.suite import LONG_AGO, old_tree
 from tests.jobs.conftest import by_id
@@ -185,3 +186,21 @@ def test_of_small_files_sent_together_each_has_its_own_outcome(engine, ends, mon
     assert errors["taken"] == "Something else has just changed 'taken' on the target."
     assert errors["d/locked"] == "Cannot write /d/locked: Permission denied."
     assert contents(root) == {"a": "a", "d": None, "e": None, "e/z": "z", "taken": "theirs"}
+
+
+@pytest.mark.parametrize("then", ["update", "delete", "undo"])
+def test_a_copy_that_a_failed_update_has_closed_is_still_motions(engine, ends, then):
+    local, root = ends
+    with_modes(local, {"a": 0o644, "edited": 0o644, "stays": 0o644})
+    job = UP | {"type": "sync"}
+    engine.run(**job)
+    with_modes(local, {"a": 0o600, "edited": 0o600})
+    root.chmod(0o555)
+    failed = engine.run(**job)
+    root.chmod(0o755)
+    assert (by_id(failed)["a"], mode(root / "a")) == ("failed", 0o600)
+    (root / "edited").write_text("theirs")
+    for name in ("a", "edited") if then == "delete" else ():
+        (local / name).unlink()
+    statuses = by_id(engine.then(undo, failed) if then == "undo" else engine.run(**job))
+    assert statuses == {"a": "deleted" if then == "delete" else "imported", "edited": "conflict"}

@@ -221,3 +221,15 @@ def test_without_names_lists_go_by_sid(samba, share, engine, monkeypatch):
     assert engine.run().status == "completed"
     assert {MOTION, ALICE} < samba.acl(target / "a")
     assert not samba.can_read("bob", target / "a")
+
+
+def test_a_copy_in_use_loses_access_at_once_and_is_replaced_later(samba, engine, share, waits):
+    source, target = make_tree(share("source"), {"a": "old"}), share("target")
+    engine.run()
+    make_tree(source, {"a": "new"})
+    samba.set_acl(source / "a", MOTION, ALICE)
+    with samba.holding(target / "a", sharing="r"):
+        held_up = engine.run(retries=1)
+    assert (by_id(held_up), samba.acl(target / "a")) == ({"a": "failed"}, {MOTION, ALICE})
+    assert "Another program has /a open" in by_id(held_up, "error")["a"]
+    assert (by_id(engine.run()), (target / "a").read_text()) == ({"a": "imported"}, "new")
