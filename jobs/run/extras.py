@@ -11,9 +11,11 @@ from pathlib import PurePath
 from django.db.models import Exists, F, OuterRef, QuerySet
 
 from connectors import scanning, sql, values
+from connectors.description import Store
 from connectors.errors import Refused
 from connectors.item import Item
 from connectors.models import Catalog, CatalogItem, Connector
+from connectors.remote.stores import seen_here
 from connectors.text import index_key, unescape
 from jobs.models import Job, JobItem, Link, Pair, Remnant, SideCreation
 from jobs.run.context import Run
@@ -49,12 +51,16 @@ def pairs_elsewhere(run: Run) -> QuerySet[Pair]:
 
 def overlapping_target(run: Run) -> Connector | None:
     """One with links inside this target, or around it. Its ids say nothing about places here."""
-    path = run.target.store().path
+    path = seen_here(run.target.store()).path
     for pair in pairs_elsewhere(run).select_related("target") if path else ():
-        ours, theirs = PurePath(str(path)), PurePath(unescape(pair.target_location))
+        ours, theirs = PurePath(str(path)), PurePath(_target_location(pair))
         if ours in theirs.parents or theirs in ours.parents:
             return pair.target
     return None
+
+
+def _target_location(pair: Pair) -> str:
+    return seen_here(Store(unescape(pair.target_location))).location
 
 
 def target_catalog(run: Run) -> Catalog | None:
@@ -73,7 +79,8 @@ def scan_target(run: Run) -> None:
 
 def claimed_places(run: Run) -> Places:
     """Those of all links to the target, and of the execution's items."""
-    same_store = pairs_elsewhere(run).filter(target_location=run.pair.target_location)
+    location = _target_location(run.pair)
+    same_store = (pair for pair in pairs_elsewhere(run) if _target_location(pair) == location)
     pairs = [*pairs_on_target(run), *same_store]
     own = (model.objects.filter(pair__in=pairs) for model in (Link, SideCreation, Remnant))
     return Places(*own, run.execution.items_between().exclude(place=""))

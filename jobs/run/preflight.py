@@ -13,6 +13,7 @@ from connectors.last_success import FIRST_RUN
 from connectors.models import Catalog
 from connectors.models.connector import is_deleted_tag
 from connectors.operations import require_tag
+from connectors.remote.stores import seen_here
 from connectors.scanning import check_store
 from jobs.models import Execution, Job, Pair
 from jobs.run import binding
@@ -203,7 +204,8 @@ def check_clause(text: str, description: Description | None, job: Job | None = N
         clause.check(description)
 
 
-def _refuse_overlap(one: Store, other: Store) -> None:
+def _refuse_overlap(source: Store, target: Store) -> None:
+    one, other = seen_here(source), seen_here(target)
     if one.path and other.path:
         overlap = _within(Path(one.path), Path(other.path)) or _within(
             Path(other.path), Path(one.path)
@@ -213,8 +215,8 @@ def _refuse_overlap(one: Store, other: Store) -> None:
         overlap = inner == outer or (outer.endswith("/") and inner.startswith(outer))
     if overlap:
         raise Refused(
-            f"The target, {other.path or other.location}, overlaps the source, "
-            f"{one.path or one.location}. Choose a target outside it."
+            f"The target, {target.path or target.location}, overlaps the source, "
+            f"{source.path or source.location}. Choose a target outside it."
         )
 
 

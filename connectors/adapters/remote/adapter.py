@@ -10,11 +10,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from connectors.adapter import Adapter, Target
-from connectors.adapters.remote import stores
 from connectors.adapters.remote.settings import RemoteOptions, RemoteSettings
 from connectors.description import Capabilities, Store, Tag
 from connectors.errors import Away, ItemError, Refused, Stop
 from connectors.item import Item
+from connectors.remote import stores
 from connectors.remote.operations import OPERATIONS, Operation
 from connectors.remote.records import About, Opening
 from connectors.remote.shapes import narrowed

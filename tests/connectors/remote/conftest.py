@@ -8,11 +8,11 @@ from connectors.conformance import file_samples
 from connectors.description import Store
 from connectors.remote.messages import Message
 from connectors.writing import Transfer
-from tests.connectors.adapters.database.conftest import sqlite
+from tests.connectors.adapters.database.conftest import database, postgres, sqlite
 from tests.jobs.conftest import engine, waits
 from tests.servers.connector import ServedConnector
 
-__all__ = ["engine", "sqlite", "waits"]
+__all__ = ["database", "engine", "postgres", "sqlite", "waits"]
 
 
 def transfer(description=None, **fields):

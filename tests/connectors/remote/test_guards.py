@@ -4,11 +4,12 @@ import httpx
 import pytest
 
 from connectors import selftest
-from connectors.adapters.remote import RemoteAdapter, stores
+from connectors.adapters.remote import RemoteAdapter
 from connectors.conformance import CHECKS, file_samples
 from connectors.description import Store, Tag
 from connectors.errors import Away, ItemError, Refused, Stop
 from connectors.item import Item, Unseen
+from connectors.remote import stores
 from connectors.remote.operations import OPERATIONS
 from connectors.sensitive import marks_in
 from connectors.writing import Change, Written
@@ -144,7 +145,7 @@ def test_a_batch_is_split_to_fit_and_an_item_that_cannot_fails_alone(engine, mem
             target.find(list(values))
 
 
-def test_a_served_store_is_not_taken_for_a_local_one(engine, serve, tmp_path, monkeypatch):
+def test_a_served_store_is_not_taken_for_a_local_one(engine, serve, tmp_path):
     share = make_tree(tmp_path, {"sub/a": ""})
     server = serve("filesystem", {"path": str(share)})
     with server.open() as source:
@@ -157,5 +158,37 @@ def test_a_served_store_is_not_taken_for_a_local_one(engine, serve, tmp_path, mo
         assert other.location != local.location
     engine.connect("source", "remote", **server.settings)
     engine.connect("target", "remote", **serve("filesystem", {"path": f"{share}/sub"}).settings)
+    with pytest.raises(Refused, match="overlaps"):
+        engine.run()
+
+
+def test_a_folder_that_is_served_from_the_engines_machine_is_known(engine, serve, tmp_path):
+    share = make_tree(tmp_path, {"sub/a": ""})
+    server = serve("filesystem", {"path": str(share)}, machine=stores.this_machine())
+    engine.connect("source", "remote", **server.settings)
+    engine.connect("target", "filesystem", path=share / "sub")
+    with pytest.raises(Refused, match="overlaps"):
+        engine.run()
+
+
+@pytest.mark.parametrize("inner", ["", "inner"])
+def test_a_served_mirror_spares_what_a_local_job_wrote(engine, serve, tmp_path, inner):
+    library = tmp_path / "library"
+    server = serve("filesystem", {"path": str(library)}, machine=stores.this_machine())
+    engine.connect("source", "filesystem", path=make_tree(tmp_path / "one", {"a": "one"}))
+    engine.connect("target", "remote", **server.settings)
+    engine.run(type="sync", mirror=True, allow_deletes=9)
+    engine.connect("two", "filesystem", path=make_tree(tmp_path / "two", {"b": "two"}))
+    engine.connect("local", "filesystem", path=library / inner)
+    engine.run(name="local", source="two", target="local")
+    assert engine.run().status == "completed"
+    assert (library / inner / "b").exists()
+
+
+def test_a_served_bucket_holds_its_folders(engine, serve, monkeypatch):
+    places = {"source": "s3://bucket/", "target": "s3://bucket/inner/"}
+    monkeypatch.setattr(MemoryAdapter, "store", lambda self: Store(places[self.settings["system"]]))
+    for end in places:
+        engine.connect(end, "remote", **serve("memory", {"system": end}).settings)
     with pytest.raises(Refused, match="overlaps"):
         engine.run()

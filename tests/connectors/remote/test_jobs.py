@@ -13,6 +13,7 @@ from tests.trees import contents, make_tree, snapshot
 
 FILES = {"d/a": "one", "d/b": "two", "large": "x" * 5_000_000, "z": "three"}
 SCHEMA = "CREATE TABLE node (id INTEGER PRIMARY KEY, label TEXT, parent INTEGER REFERENCES node);"
+NODES = "SELECT * FROM node ORDER BY id"
 
 
 @pytest.fixture
@@ -60,19 +61,19 @@ def test_folders_are_synced_in_batches_and_undone(engine, ends, tmp_path, traffi
     assert [name for name, count in calls.items() if count >= len(many)] == []
 
 
-def test_rows_are_synced_in_one_transaction_and_undone(engine, serve, sqlite):
-    source = sqlite(SCHEMA + "INSERT INTO node VALUES (1, 'a', 2), (2, 'b', 1), (3, 'c', 2);")
-    target = sqlite(SCHEMA)
+def test_rows_are_synced_in_one_transaction_and_undone(engine, serve, database):
+    source = database(SCHEMA + "INSERT INTO node VALUES (1, 'a', 2), (2, 'b', 1), (3, 'c', 2);")
+    target = database(SCHEMA)
     for name, end in {"source": source, "target": target}.items():
         engine.connect(name, "remote", **serve("database", {"url": end.url}).settings)
     engine.run(type="sync", transactional=True, allow_deletes=9)
-    first = target.rows("SELECT * FROM node")
-    assert first == source.rows("SELECT * FROM node")
+    first = target.rows(NODES)
+    assert first == source.rows(NODES)
     source.run("DELETE FROM node WHERE id = 3; UPDATE node SET label = 'edited' WHERE id = 1")
     second = engine.run(type="sync")
     assert second.actions == {"update": 1, "delete": 1}
     assert engine.then(undo, second).status == "completed"
-    assert target.rows("SELECT * FROM node") == first
+    assert target.rows(NODES) == first
 
 
 @pytest.mark.parametrize("end", ["source", "target"])
