@@ -23,8 +23,10 @@ TOKEN = "ya29.test-token"
 RECEIVED = datetime(2024, 3, 1, 12, tzinfo=UTC)
 
 # An account's domain chooses its line. `basic` has no CONDSTORE, nor any other extension.
+# `sharing` has folders that are not its own, below `Shared/`.
 KINDS = """\
 full:::::::
+sharing:::::::userdb_namespace/shared/disabled=no
 basic:::::::userdb_namespace/inbox/separator=. userdb_imap_capability=IMAP4rev1
 """
 
@@ -53,6 +55,14 @@ rawlog_dir = %h/rawlog
 namespace inbox {{
   inbox = yes
   separator = /
+}}
+namespace shared {{
+  disabled = yes
+  type = public
+  prefix = Shared/
+  separator = /
+  location = maildir:~/Shared
+  list = children
 }}
 passdb {{
   driver = passwd-file
@@ -102,7 +112,8 @@ class Dovecot:
         self.ca_file = certificates(folder).ca_file
         (folder / "kinds").write_text(KINDS)
         for name, secret in ("passwords", PASSWORD), ("tokens", TOKEN):
-            lines = (f"{kind}:{{PLAIN.HEX}}{secret.encode().hex()}\n" for kind in ("full", "basic"))
+            kinds = (line.partition(":")[0] for line in KINDS.splitlines())
+            lines = (f"{kind}:{{PLAIN.HEX}}{secret.encode().hex()}\n" for kind in kinds)
             (folder / name).write_text("".join(lines))
         configuration = CONFIGURATION.format(
             folder=folder,

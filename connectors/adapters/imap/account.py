@@ -11,7 +11,7 @@ from connectors.adapters.imap.listing import Listing
 from connectors.adapters.imap.session import Session
 from connectors.adapters.mail import threads, vocabulary
 from connectors.description import Description
-from connectors.errors import ItemError
+from connectors.errors import ItemError, Stop
 from connectors.item import Item, Unseen
 
 # The ids of a delta are held in memory. With more, everything is listed.
@@ -25,6 +25,18 @@ class Account:
         # The listing that follows a position goes by the same survey. Otherwise a message that
         # came during that scan and left before the next would be in neither position.
         self._surveyed: survey.Survey | None = None
+        # As `shared_folders` last told them, for the scope of the scan that follows.
+        self._shared: list[str] = []
+
+    def shared_folders(self) -> list[str]:
+        self._shared = folders.shared(self.session, self.settings)
+        return self._shared
+
+    def _survey(self) -> survey.Survey:
+        taken = survey.take(self.session, self.settings)
+        if lost := next((id for id in self._shared if id not in taken.folders), None):
+            raise Stop(f"The folder {lost} is no longer shared, since the scan began. Scan again.")
+        return taken
 
     def count_folders(self) -> int:
         return sum(bool(each.name) for each in folders.select(self.session, self.settings).values())
@@ -34,7 +46,7 @@ class Account:
         return vocabulary.describe("imap", deferred, attachment_items=self.attachment_items)
 
     def position(self) -> str:
-        self._surveyed = survey.take(self.session, self.settings)
+        self._surveyed = self._survey()
         return self._surveyed.position()
 
     def changed(self, since: str, until: str) -> set[str] | None:
@@ -42,7 +54,7 @@ class Account:
         if len(changes) > MOST_CHANGES:
             return None
         places = {id: place for id in changes if (place := Place.of(id))}
-        kin = Kin(self.session, self._surveyed or survey.take(self.session, self.settings))
+        kin = Kin(self.session, self._surveyed or self._survey())
         replies = kin.replies(place for id, place in places.items() if changes[id])
         attached = (f"{id}/" for id in places if self.attachment_items)
         return {*changes, *replies, *attached}
@@ -58,7 +70,7 @@ class Account:
         yield from Kin(self.session, listing.survey).threaded(listing.only(chain([first], ids)))
 
     def _listing(self) -> Listing:
-        surveyed, self._surveyed = self._surveyed or survey.take(self.session, self.settings), None
+        surveyed, self._surveyed = self._surveyed or self._survey(), None
         return Listing(self.session, surveyed, attachment_items=self.attachment_items)
 
     def read(self, items: Sequence[Item]) -> Iterable[Item | ItemError]:

@@ -54,6 +54,8 @@ class ImapAdapter(Adapter):
         server = url.host if url.port in PORTS.values() else url
         location = "/".join([f"imap://{self.settings['username']}@{server}", *url.root])
         scope = [self.settings[name] for name in ("include", "exclude", "attachment_items")]
+        # A folder that is no longer shared is not listed, just like one that was deleted.
+        scope.append(self.account.shared_folders())
         return Store(location, "account", values.fingerprint(scope))
 
     def position(self) -> str:

@@ -67,6 +67,20 @@ def select(session: Session, settings: Mapping[str, Any]) -> dict[str, Folder]:
     return folders
 
 
+def shared(session: Session, settings: Mapping[str, Any]) -> list[str]:
+    """The ids of the selected folders that are not the account's own."""
+    spaces = enumerate(session.namespaces())
+    is_own = {prefix: not kind for kind, each in spaces for prefix, *_ in each or ()}
+    if all(is_own.values()):
+        return []
+
+    def is_shared(name: bytes) -> bool:
+        prefix = max(filter(name.startswith, is_own), key=len, default=None)
+        return name.upper() not in (b"", b"INBOX") and not is_own.get(prefix, True)
+
+    return [id for id, folder in select(session, settings).items() if is_shared(folder.name)]
+
+
 def id_of(lineage: Iterable[str]) -> str:
     # A semicolon ends the folder's part of a message's id.
     steps = [names.of_folder(name).replace(";", "%3B") or "%00" for name in lineage]

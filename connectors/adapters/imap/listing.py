@@ -17,6 +17,10 @@ from connectors.errors import ItemError
 from connectors.item import Item, Unseen
 from connectors.spool import open_spool
 
+_SCHEMA = "CREATE TABLE seen (key PRIMARY KEY, copies) WITHOUT ROWID"
+_COPIES = "SELECT coalesce(max(copies), 0) FROM seen WHERE key = ?"
+_ADD = "REPLACE INTO seen VALUES (?, ?)"
+
 
 class Listing:
     def __init__(self, session: Session, survey: Survey, *, attachment_items: bool) -> None:
@@ -55,28 +59,27 @@ class Listing:
     def _from(
         self, fetcher: Fetcher, contents: Contents, wanted: Collection[int] | None
     ) -> Iterator[Item | Unseen]:
+        # A copy's name depends on those before it, so they are listed with it.
         needed = None if wanted is None else _with_lookalikes(fetcher, contents, wanted)
         rest = ((uid, flags) for uid, flags in contents if needed is None or uid in needed)
-        with closing(open_spool("CREATE TABLE seen (key PRIMARY KEY) WITHOUT ROWID")) as seen:
+        with closing(open_spool(_SCHEMA)) as seen:
             # The flags are the survey's, so that the next one tells if they have changed.
             while flags := dict(islice(rest, BATCH)):
                 for uid, found in self._parsed(fetcher, flags):
                     place = Place(fetcher.folder.id, contents.validity, uid)
-                    is_wanted = wanted is None or uid in wanted
                     if isinstance(found, ItemError):
-                        yield from _in_place_of(place, fetcher, found) if is_wanted else ()
+                        yield from _in_place_of(place, fetcher, found)
                         continue
                     key = messages.key_of(*found)
-                    # The name does without the UID, and so outlasts a new UIDVALIDITY. Only a
-                    # further copy in the same folder needs it.
-                    is_first = seen.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount
-                    name = messages.name_of(*found, key if is_first else f"{key}.{uid}")
-                    if is_wanted:
-                        item = messages.scanned(place, fetcher.folder, *found, name, flags[uid])
-                        yield item
-                        for number, each in enumerate(items.attached(item, found[0]), 1):
-                            each.stamp = f"{key}/{number}:{values.fingerprint(name)[:16]}"
-                            yield each
+                    # The name does without the UID, and so outlasts a new UIDVALIDITY.
+                    [(earlier,)] = seen.execute(_COPIES, [key])
+                    seen.execute(_ADD, [key, earlier + 1])
+                    name = messages.name_of(*found, f"{key}.{earlier}" if earlier else key)
+                    item = messages.scanned(place, fetcher.folder, *found, name, flags[uid])
+                    yield item
+                    for number, each in enumerate(items.attached(item, found[0]), 1):
+                        each.stamp = f"{key}/{number}:{values.fingerprint(name)[:16]}"
+                        yield each
 
     def _parsed(
         self, fetcher: Fetcher, uids: Iterable[int]

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from imaplib import IMAP4
 from typing import Any
 
@@ -32,6 +32,12 @@ class Session:
         """The flags, the separator and the name of each."""
         with self._talking() as client:
             return replies.parse(_accepted(client.list('""', '"*"')))
+
+    def namespaces(self) -> list[Any]:
+        """The account's own, other users' and public ones: each a list of prefix and separator."""
+        with suppress(Declined), self._talking() as client:
+            return next(replies.parse(_accepted(client.namespace())), [])
+        return []
 
     def examine(self, name: bytes) -> tuple[int, int]:
         """Open a folder read-only. Gives its UIDVALIDITY and the number of its messages."""

@@ -1,11 +1,12 @@
 import re
+import shutil
 from functools import partial
 
 import pytest
 
 from connectors import scanning, values
 from connectors.adapters.imap import account as accounts
-from connectors.adapters.imap import fetching, kin
+from connectors.adapters.imap import fetching, kin, survey
 from connectors.adapters.imap.session import Session, members
 from connectors.models import Connector
 from tests.connectors.adapters.imap.conftest import mail, opened, scan, subjects
@@ -110,11 +111,12 @@ def test_a_repeated_copy_makes_no_duplicate_after_a_new_uidvalidity(account, eng
         owner.do("CREATE", "Work")
         owner.add("Work", mail("a"))
         owner.add("Work", mail("b"))
+        owner.add("Work", mail("b"))
     engine.run()
     renumber(account, "Work")
 
     assert engine.run().status == "completed"
-    assert subjects(target) == ["Work/a", "Work/b"]
+    assert subjects(target) == ["Work/a", "Work/b", "Work/b"]
 
 
 def test_an_old_uid_is_not_read_under_a_new_uidvalidity(account):
@@ -138,6 +140,25 @@ def test_a_copy_of_a_known_message_gets_a_place_of_its_own(account, engine, targ
 
     assert engine.run().status == "completed"
     assert subjects(target) == ["INBOX/a", "INBOX/a"]
+    assert_catalog_is_as_a_full_scan(account)
+
+
+@pytest.mark.parametrize(("type", "runs"), [("migration", 3), ("sync", 1)])
+def test_copies_of_a_message_come_and_go(account, engine, target, type, runs):
+    with account.owner() as owner:
+        for _ in range(3):
+            owner.add("INBOX", mail("a"))
+        engine.run(type=type)
+        owner.remove("INBOX", 1)
+        assert engine.run(type=type).status == "completed"
+        owner.add("INBOX", mail("a"))
+        owner.add("INBOX", mail("a"))
+
+    # A migration frees one place in each run.
+    for _ in range(runs):
+        execution = engine.run(type=type)
+    assert execution.status == "completed"
+    assert subjects(target) == ["INBOX/a"] * 4
     assert_catalog_is_as_a_full_scan(account)
 
 
@@ -182,6 +203,33 @@ def test_a_folder_that_cannot_be_opened_is_unseen_and_not_deleted(account, sync,
     assert "Cannot open the folder Shut: " in str(execution.unseen)
     assert subjects(target) == ["Shut/Open/b", "Shut/a"]
     assert (sync().status, subjects(target)) == ("completed", ["Shut/Open/b", "Shut/a"])
+
+
+@pytest.mark.parametrize("during_a_scan", [False, True])
+def test_a_folder_that_is_no_longer_shared_is_not_deleted(
+    dovecot, engine, sync, target, monkeypatch, during_a_scan
+):
+    account = dovecot.account("sharing")
+    engine.connect("source", "imap", **account.settings)
+    with account.owner() as owner:
+        for folder in ("Own", "Shared/Team"):
+            owner.do("CREATE", folder)
+            owner.add(folder, mail("a"))
+        sync()
+        owner.do("DELETE", "Own")
+    assert (sync().status, subjects(target)) == ("completed", ["Shared/Team/a"])
+
+    unshare = partial(shutil.rmtree, account.home / "Shared/.Team")
+    if during_a_scan:
+        with monkeypatch.context() as patch:
+            take = survey.take
+            patch.setattr(survey, "take", lambda *arguments: unshare() or take(*arguments))
+            assert "is no longer shared" in sync().error
+    else:
+        unshare()
+
+    for _ in range(2):
+        assert (sync().status, subjects(target)) == ("completed", ["Shared/Team/a"])
 
 
 def test_what_a_provider_holds_back_is_unseen(account, sync, target, monkeypatch):
