@@ -100,7 +100,17 @@ class SyncDecider(Decider):
         strangers = [row for row in rows if not row.link]
         if strangers and not self.late:
             self._meet_occupants(strangers)
-        return super()._examine([row for row in rows if not row.blocks])
+        # These are placed again by their new links, so that the target sees both spellings.
+        if respelt := {row.pk: row for row in strangers if self._is_respelt(row, row.link)}:
+            super().decide(list(respelt.values()))
+        return super()._examine([row for row in rows if not (row.blocks or row.pk in respelt)])
+
+    def _is_respelt(self, row: Row, occupant: LinkState | None) -> bool:
+        """Whether a file has the occupant's place under another name, such as `A` for `a`."""
+        can = self.target.capabilities
+        if occupant is None or row.former_link or can.references or can.chooses_ids:
+            return False
+        return unescape(occupant.target_id) != row.target_id
 
     def _meet_occupants(self, rows: list[Row]) -> None:
         occupants = self.links.at(row.place for row in rows)
@@ -126,7 +136,8 @@ class SyncDecider(Decider):
         if standing == OUT:
             self._vacated[row.place], row.side_created = ours, occupant.created
             lingers = self.last and (not occupant.id or self._only_ours_refer_to(row.place))
-            if ours and (lingers or self._is_container(row) or self.target.adopts(row.change)):
+            is_heir = lingers or self._is_container(row) or self._is_respelt(row, occupant)
+            if ours and (is_heir or self.target.adopts(row.change)):
                 self._borrow(row, occupant)
         elif standing == DUE and ours and not self.last:
             row.action = Action.UPDATE

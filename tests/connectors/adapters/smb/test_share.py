@@ -12,6 +12,7 @@ from smbprotocol.transport import Tcp
 from connectors.adapters.smb import SmbAdapter
 from connectors.errors import Away, Refused, Retry, Stop
 from jobs import operations
+from jobs.undo.operations import undo
 from tests.connectors.adapters.smb.conftest import opened
 from tests.jobs.conftest import by_id
 from tests.servers.samba import PASSWORD
@@ -111,6 +112,25 @@ def test_a_name_can_change_its_case(samba):
         assert adapter.backend.stat("REPORT").id == "report"
         adapter.backend.rename("report", "Report", replace=None)
     assert contents(root) == {"Report": "1"}
+
+
+@pytest.mark.parametrize("adapter", ["filesystem", "smb"])
+def test_a_sync_carries_over_a_change_of_case(engine, share, tmp_path, adapter):
+    source, target = share("source"), share("target")
+    if adapter == "filesystem":
+        engine.connect("source", adapter, path=source)
+    make_tree(source, {"docs/a": "1", "report": "2", "edited": "3", "z": "4"})
+    engine.run(type="sync")
+    for name in ("docs", "report", "edited"):
+        (source / name).rename(source / name.title())
+    make_tree(source, {"Edited": "three"})
+    renaming = engine.run(type="sync", allow_deletes=9)
+    assert (renaming.status, contents(target)) == ("completed", contents(source))
+    assert engine.then(undo, renaming).status == "completed"
+    assert (target / "edited").read_text() == "3"
+    engine.run(type="sync", allow_deletes=9)
+    (source / "Report").unlink()
+    assert (engine.run(type="sync").status, contents(target)) == ("completed", contents(source))
 
 
 def test_a_locked_file_is_tried_again_and_the_others_go_on(samba, engine, share, waits, tmp_path):
