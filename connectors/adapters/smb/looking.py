@@ -16,9 +16,9 @@ from connectors.adapters.smb.lsa import Lsa
 from connectors.adapters.smb.messages import Facts
 from connectors.adapters.smb.principals import Principals
 from connectors.adapters.smb.share import PORT, Share
+from connectors.adapters.storage.address import Address
 from connectors.adapters.storage.backend import Backend, Entry
 from connectors.adapters.storage.limits import Limits
-from connectors.adapters.storage.settings import Address
 from connectors.description import Attribute
 from connectors.errors import Stop
 
@@ -75,6 +75,14 @@ class SmbLookout(Backend):
 
     def account(self) -> str:
         return f"{self.settings['domain']}\\{self.settings['user']}".casefold()
+
+    def is_closed(self) -> bool:
+        """Whether anybody is kept from the names in the root."""
+        with suppress(OSError):
+            granted = self.way(self.share.root).granted
+            shut_out = any(each.denies and mask & nt.READ_DATA for each, mask in granted.items())
+            return shut_out or not granted.get(grants.ANYONE, 0) & nt.READ_DATA
+        return True
 
     def place(self, id: str) -> str:
         """Its path below the share."""

@@ -233,3 +233,12 @@ def test_a_copy_in_use_loses_access_at_once_and_is_replaced_later(samba, engine,
     assert (by_id(held_up), samba.acl(target / "a")) == ({"a": "failed"}, {MOTION, ALICE})
     assert "Another program has /a open" in by_id(held_up, "error")["a"]
     assert (by_id(engine.run()), (target / "a").read_text()) == ({"a": "imported"}, "new")
+
+
+def test_the_names_in_a_closed_root_stay_private(samba, engine, share, tmp_path):
+    source = make_tree(share("source"), {"dismissal of bob": "x"})
+    for name in ("open", "closed"):
+        engine.connect(name, "filesystem", path=tmp_path / name)
+        engine.run(name=name, target=name)
+        samba.set_acl(source, MOTION, ALICE)
+    assert [mode(tmp_path / name) & 0o004 for name in ("open", "closed")] == [0o004, 0]
