@@ -122,17 +122,18 @@ class Uploader:
     def _finish(self, handle: bytes, writes: list[Request], draft: Draft) -> Call:
         changes = [(packets.FSETSTAT, handle + change) for change in draft.changes]
         flush = [packets.extended("fsync", handle)] if self.fsync else []
-        ending = [*changes, *flush, (packets.FSTAT, handle), (packets.CLOSE, handle)]
+        # Some servers write side by side, and wait for that only when the file is closed.
+        ending = [*changes, *flush, (packets.CLOSE, handle), (packets.LSTAT, draft.path)]
         return self.channel.send(writes + ending)
 
     def _outcome(self, call: Call, draft: Draft) -> Facts:
-        *replies, facts, closed = self.session.replies(call)
+        *replies, closed, facts = self.session.replies(call)
         flushed = [replies.pop()] if self.fsync else []
         _check([*replies[: len(replies) - len(draft.changes)], *flushed, closed])
         try:
             return facts.check().facts()
         except OSError:
-            # Some servers know a file only once it is closed.
+            # Some servers know a file only once they have answered that it is closed.
             return self.session.ask(packets.LSTAT, draft.path).facts()
 
 

@@ -77,7 +77,10 @@ class StorageLookout(StorageSource, TreeTarget):
     def digest(self, ids: Sequence[str]) -> Mapping[str, str | ItemError]:
         return self.tree.look(ids, self._digest)
 
-    def _digest(self, entry: Entry) -> str:
+    def _digest(self, entry: Entry) -> str | None:
+        # A folder that its files only imply is no item here, though it may have a deleted one's id.
+        if entry.type == FOLDER and not self.backend.limits.empty_folders:
+            return None
         full = self.backend.in_full(entry)
         checksum = checksum_of(self.backend.stream(full)) if full.type == FILE else ""
         return self.tree.shaper.digest(full, checksum)

@@ -148,8 +148,8 @@ class StorageSource(Adapter):
         if isinstance(entry, ItemError):
             return Unseen(found.id, str(entry))
         checksum, shaper = "", self.tree.shaper
-        # A file that is busy now has its retries when it is read.
-        with suppress(Retry):
+        # One that cannot be hashed may have changed. It has its retries when it is read.
+        with suppress(OSError, ItemError):
             checksum = self.tree.checksum(entry)
         return shaper.item(entry, found.reach, shaper.stamp(entry, found.reach, checksum))
 

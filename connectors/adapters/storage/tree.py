@@ -83,8 +83,10 @@ class Tree:
     def completed(self, entry: Entry) -> Entry:
         return self.backend.complete(entry) if entry.partial else entry
 
-    def look(self, ids: Sequence[str], then: Callable[[Entry], T]) -> dict[str, T | ItemError]:
-        """What `then` makes of each of `ids` that exists."""
+    def look(
+        self, ids: Sequence[str], then: Callable[[Entry], T | None]
+    ) -> dict[str, T | ItemError]:
+        """What `then` makes of each of `ids` that exists, unless that is None."""
         self.forget()
         by_folder = defaultdict(list)
         for id in ids:
@@ -133,15 +135,16 @@ class Tree:
         return found
 
     def checksum(self, entry: Entry) -> str:
-        """For a stamp. A file that cannot be read has none, and fails once it is needed."""
+        """For a stamp. A file that the account may not read has none, and fails once it is
+        needed. Any other fault is raised, since a stamp without one would look like an edit."""
         if not self.hashes or entry.type != FILE:
             return ""
-        try:
+        # One broken read should not cost the item.
+        with suppress(OSError, Retry):
             return checksum_of(self.backend.stream(entry))
-        except Retry:
-            raise
-        except (OSError, ItemError):
-            return ""
+        with suppress(PermissionError):
+            return checksum_of(self.backend.stream(entry))
+        return ""
 
     def item(self, entry: Entry) -> Item:
         reach = self.reach(entry.id)

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import httpx
 
-from connectors.adapters.storage.settings import Address
+from connectors.adapters.storage.address import Address
 from connectors.adapters.webdav.multistatus import QUESTION, resources
 from connectors.errors import Away, Retry, Stop, Unsure
 from connectors.http import ATTEMPTS, retry_after, trust
@@ -186,7 +186,8 @@ class Connection:
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             return Stop(
                 f"The certificate of {self._origin} cannot be trusted: {cause}. If an authority "
-                "of your own signed it, name that one's certificate in `ca_file`."
+                "of your own signed it, name that one's certificate in `ca_file`, or for "
+                "`motion copy` in the variable SSL_CERT_FILE."
             )
         if "WRONG_VERSION_NUMBER" in cause or "RECORD_LAYER_FAILURE" in cause:
             return Stop(f"{self._origin} does not speak TLS. Check the scheme and port in `url`.")

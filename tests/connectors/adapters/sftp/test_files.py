@@ -1,3 +1,4 @@
+import errno
 import os
 from dataclasses import replace
 from types import SimpleNamespace
@@ -6,6 +7,7 @@ import pytest
 
 from connectors.adapters.sftp import transfers
 from connectors.adapters.sftp.backend import SftpBackend
+from connectors.adapters.sftp.packets import BLOCK_SIZE, string
 from connectors.adapters.storage import reading, tree
 from connectors.errors import Retry
 from connectors.item import CHUNK_SIZE, Unseen
@@ -204,3 +206,48 @@ def test_a_copy_that_a_failed_update_has_closed_is_still_motions(engine, ends, t
         (local / name).unlink()
     statuses = by_id(engine.then(undo, failed) if then == "undo" else engine.run(**job))
     assert statuses == {"a": "deleted" if then == "delete" else "imported", "edited": "conflict"}
+
+
+@pytest.mark.parametrize("size", [3 * BLOCK_SIZE, 2 * CHUNK_SIZE, 6 * CHUNK_SIZE])
+def test_a_block_that_the_server_refuses_leaves_no_file_with_a_hole(
+    engine, ends, monkeypatch, size
+):
+    local, root = ends
+    make_tree(local, {"a": "a", "hole": b"x" * size, "z": "z"})
+    real = transfers._writes
+
+    def writes(handle, data, offset=0):
+        """The second names no open file."""
+        requests = real(handle, data, offset)
+        if len(requests) > 1 and not offset:
+            [requests[1]] = real(string(b"none"), b"x")
+        return requests
+
+    monkeypatch.setattr(transfers, "_writes", writes)
+    assert by_id(engine.run(**UP)) == {"a": "imported", "hole": "failed", "z": "imported"}
+    assert contents(root) == {"a": "a", "z": "z"}
+
+
+def test_a_broken_read_is_no_change_and_no_conflict(engine, ends, monkeypatch):
+    local, root = ends
+    make_tree(local, {"a": "one"})
+    engine.run(**UP)
+    engine.connect("back", "filesystem", path=local.with_name("back"))
+    fetch = {"name": "fetch", "source": "server", "target": "back"}
+    engine.run(**fetch)
+    real, faults = transfers.download, []
+
+    def download(*arguments):
+        if faults and faults.pop(0):
+            raise OSError(errno.EIO, "Failure")
+        return real(*arguments)
+
+    monkeypatch.setattr(transfers, "download", download)
+    faults[:] = [True]
+    assert by_id(engine.run(**fetch)) == {"a": "unchanged"}
+    make_tree(local, {"a": "two"})
+    # From the third on: after the look at it and the saving of its original.
+    faults[:] = [False, False, *[True] * 9]
+    assert by_id(engine.run(**UP)) == {"a": "failed"}
+    faults[:] = [True]
+    assert (by_id(engine.run(**UP)), contents(root)) == ({"a": "imported"}, {"a": "two"})

@@ -178,6 +178,14 @@ class StorageSuite:
         assert engine.then(undo, second).status == "completed"
         assert remote.files() == FILES | {"d/theirs": "kept"}
 
+    def test_a_file_that_has_become_a_folder_verifies(self, engine, remote, tmp_path):
+        engine.run(type="sync")
+        (tmp_path / "source/a.txt").unlink()
+        old_tree(tmp_path / "source", {"a.txt/inside": "one"})
+        second = engine.run(type="sync")
+        assert remote.files()["a.txt/inside"] == "one"
+        assert engine.then(operations.verify, second).status == "completed"
+
     def test_a_file_that_changes_on_its_way_never_shows_torn(
         self, engine, remote, midway, tmp_path
     ):
