@@ -22,8 +22,7 @@ logging.getLogger("asyncio").addFilter(lambda line: line.msg != "socket.send() r
 
 
 class Session:
-    """sshfs makes the connection. Its own calls follow links, hold whole listings in memory and
-    fall back on shell commands, so the requests go over a channel of their own."""
+    """sshfs only makes the connection, for the reasons in docs/architecture.md."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.login, self._timeout = Login(settings), settings["timeout"]
