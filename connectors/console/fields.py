@@ -77,6 +77,8 @@ def setting_fields(
     """Fields named `prefix-setting`, which start with what is stored."""
     fields = {}
     for name, declared in form({}).fields.items():
+        if declared.widget.is_hidden:
+            continue
         field = fields[f"{prefix}-{name}"] = _field(declared, stored.get(name))
         field.label = label_of(name)
         field.help_text = declared.help_text

@@ -136,7 +136,7 @@ class RemoteSource(Adapter):
 
 @relaying(Target)
 class RemoteAdapter(RemoteSource, Target):
-    """A connector that `motion connector` serves on another machine."""
+    """A connector that is served on another machine, next to its system."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

@@ -18,12 +18,14 @@ def is_loopback(host: str) -> bool:
 
 
 class RemoteSettings(HttpSettings):
-    url = UrlField(help_text="Where `motion connector` listens, such as https://files:8700.")
+    url = UrlField(help_text="Where the connector listens, such as https://files:8700.")
     token = SecretField(help_text="The connector's token.")
     allow_clear_text = FlagField(
         help_text="Use http:// with another machine, which shows token and content to the network."
     )
-    scratch = forms.CharField(required=False, help_text="Only for a self-test, which sets it.")
+    scratch = forms.CharField(
+        required=False, widget=forms.HiddenInput, help_text="Only for a self-test, which sets it."
+    )
 
     field_order = ["url", "token"]
 

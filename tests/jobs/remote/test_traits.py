@@ -157,6 +157,8 @@ def test_the_console_and_describe_show_what_is_behind_it(
     console.post("connectors_connector_refresh", named("source").pk)
     page = console.text("connectors_connector_metadata", named("source").pk)
     assert ("Served read-only" in page, "<th>file</th>" in page) == (True, True)
+    assert ">read-only</span>" in console.text("connectors_connector_change", named("source").pk)
+    assert "Scratch" not in console.text("connectors_connector_edit", named("source").pk)
 
     connector_operations.scan(named("source"))
     navigator = Navigator.objects.create(name="folders", references=["child"])
