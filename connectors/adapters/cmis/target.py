@@ -27,6 +27,8 @@ _CHANGED = "It has just been changed on the target."
 
 
 class CmisAdapter(CmisSource, Target):
+    """Documents, versions and folders in a CMIS repository."""
+
     capabilities = Capabilities(references=True, versions=True, chooses_ids=True, unique_names=True)
 
     # Looking

@@ -40,6 +40,8 @@ _RESTATED = {"extension", "size", "mtime_ns", "folder_access", "folder_gates"}
 
 
 class OpenTextAdapter(OpenTextSource, Target):
+    """Documents, versions and folders in OpenText Content Server."""
+
     capabilities = Capabilities(references=True, versions=True, chooses_ids=True, unique_names=True)
 
     @cached_property

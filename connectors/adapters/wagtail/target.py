@@ -21,6 +21,8 @@ from connectors.writing import Change, Transfer, Written
 
 
 class WagtailAdapter(WagtailSource, Target):
+    """The pages, images, documents and snippets of a Wagtail site."""
+
     Options = WagtailOptions
     capabilities = Capabilities(
         references=True, converts_bodies=True, chooses_ids=True, sets_times=True

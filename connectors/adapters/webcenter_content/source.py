@@ -19,6 +19,8 @@ _SCOPE = ("username", "query", "sync_field", "sync_values")
 
 
 class ContentAdapter(Adapter):
+    """The documents of Oracle WebCenter Content."""
+
     Settings = ContentSettings
 
     @cached_property

@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 
 class SitesAdapter(SitesSource, Target):
+    """The assets of Oracle WebCenter Sites."""
+
     # Sites lets assets share a key. Motion does not.
     capabilities = Capabilities(references=True, chooses_ids=True, unique_names=True)
 

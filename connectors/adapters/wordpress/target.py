@@ -35,6 +35,8 @@ _NEEDS_RIGHTS = "Motion needs this to write. Use an administrator's account."
 
 
 class WordPressAdapter(WordPressSource, Target):
+    """A WordPress site, through its REST API."""
+
     Options = WordPressOptions
     capabilities = Capabilities(references=True, chooses_ids=True, sets_times=True)
 

@@ -22,6 +22,8 @@ _PARTIAL = (
 
 
 class WxrAdapter(Adapter):
+    """A WordPress export file, with its media."""
+
     Settings = WxrSettings
     _index: Index | None = None
     _store: Store | None = None
