@@ -153,15 +153,14 @@ class S3Backend(Backend):
                 f"Attributes left out, since S3 holds 2 KB of them: {', '.join(left_out)}."
             )
         parts = uploads.parts(content.chunks, content.size)
-        first, second = next(parts), next(parts, None)
-        if second is not None:
-            # Ceph ignores the condition on an upload in parts.
-            last_look = partial(self._condition, id, old, look=True)
-            self._uploads.send(
-                self._key(id), itertools.chain([first, second], parts), headers, last_look
-            )
-            return None
-        return self._put_whole(id, first, headers, old)
+        first, is_last = next(parts)
+        if is_last:
+            return self._put_whole(id, first, headers, old)
+        every = itertools.chain([first], (data for data, _ in parts))
+        # Ceph ignores the condition on an upload in parts.
+        last_look = partial(self._condition, id, old, look=True)
+        self._uploads.send(self._key(id), every, headers, last_look)
+        return None
 
     def _put_whole(
         self, id: str, data: bytes, headers: dict[str, Any], old: Entry | None

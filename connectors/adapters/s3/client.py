@@ -65,8 +65,10 @@ class Client:
             self.close()
             raise
 
-    def call(self, operation: str, *, Body: bytes | None = None, **parameters: Any) -> Any:
-        body = None if Body is None else parameters.setdefault("Body", io.BytesIO(Body))
+    def call(self, operation: str, **parameters: Any) -> Any:
+        body = None
+        if "Body" in parameters:
+            body = parameters["Body"] = io.BytesIO(parameters["Body"])
         return self._run(getattr(self._s3, operation)(Bucket=self.bucket, **parameters), body)
 
     def make_bucket(self) -> None:

@@ -6,6 +6,7 @@ named after the transfer's mark and the key, which no list of objects shows.
 
 import base64
 import hashlib
+import io
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -31,18 +32,17 @@ def body(data: bytes) -> dict[str, Any]:
     return {"Body": data, "ContentMD5": base64.b64encode(checksum).decode()}
 
 
-def parts(chunks: Iterable[bytes], size: int | None) -> Iterator[bytes]:
-    """At least one. Where the size is not known they grow, so that 10,000 hold 460 GB."""
-    pending: list[bytes] = []
-    held = number = 0
+def parts(chunks: Iterable[bytes], size: int | None) -> Iterator[tuple[bytes, bool]]:
+    """Each with whether it is the last. Where the size is not known they grow, so that 10,000
+    hold 460 GB."""
+    pending, number = io.BytesIO(), 0
     for chunk in chunks:
         least = size // _MOST_PARTS + 1 if size else PART_SIZE * (1 + number // 1000)
-        if chunk and held >= max(least, PART_SIZE):
-            yield b"".join(pending)
-            pending, held, number = [], 0, number + 1
-        pending.append(chunk)
-        held += len(chunk)
-    yield b"".join(pending)
+        if chunk and pending.tell() >= max(least, PART_SIZE):
+            yield pending.getvalue(), False
+            pending, number = io.BytesIO(), number + 1
+        pending.write(chunk)
+    yield pending.getvalue(), True
 
 
 class Uploads:
@@ -103,9 +103,9 @@ class Uploads:
             for number, data in enumerate(parts, 1):
                 if number > _MOST_PARTS:
                     raise ItemError("It is too large for S3, unless the source tells its size.")
+                under_way.append(pool.submit(send, number, data))
                 if len(under_way) == _AT_ONCE:
                     yield under_way.popleft().result()
-                under_way.append(pool.submit(send, number, data))
             yield from (each.result() for each in under_way)
 
     def _abort(self, upload: Mapping[str, Any]) -> None:

@@ -78,7 +78,7 @@ def test_a_sweep_aborts_only_the_uploads_of_its_own_transfer(bucket, backend):
 def test_parts_grow_so_that_a_large_file_needs_no_more_than_ten_thousand(monkeypatch):
     monkeypatch.setattr(uploads, "PART_SIZE", 2)
     for size in (None, 100_000):
-        parts = list(uploads.parts([b"x"] * 100_000, size))
+        parts = [data for data, _ in uploads.parts([b"x"] * 100_000, size)]
         assert (len(parts) <= 10_000, sum(map(len, parts))) == (True, 100_000)
 
 
