@@ -53,7 +53,7 @@ class Wanted:
     # The item's attributes, without those that every file has, such as `size` and `mode`.
     attributes: Mapping[str, Value] = field(default_factory=dict)
     mime_type: str = ""
-    # For an undo: `attributes` are all those that `in_full` gave, to be put back as they were.
+    # For an undo: `attributes` are all those that its entry had, to be put back as they were.
     restoring: bool = False
     # For the back end to add to, as in `Written`: what it did not keep, and mere remarks.
     altered: list[str] = field(default_factory=list)
@@ -81,7 +81,7 @@ class NewFile(NamedTuple):
 
 class Backend(ABC):
     limits: Limits = Limits()
-    # What it puts into `Entry.attributes`, beyond modes. Mark those of `in_full` as deferred.
+    # What it puts into `Entry.attributes`, beyond modes.
     file_attributes: Sequence[Attribute] = ()
     folder_attributes: Sequence[Attribute] = ()
 
@@ -117,17 +117,12 @@ class Backend(ABC):
         """For a `partial` entry: add what a scan must see and costs a request, such as an ACL."""
         return entry
 
-    def in_full(self, entry: Entry) -> Entry:
-        """Add what only a read needs, such as an object's metadata and the time kept there.
-        The stamp is taken before, so `version` has to speak for these."""
-        return entry
-
     @abstractmethod
     def stream(self, entry: Entry) -> Iterator[bytes]:
         """The file's bytes, about a megabyte at a time. See `Limits.pinned_reads`."""
 
     def excess(self, entry: Entry, wanted: Wanted) -> str | None:
-        """How an entry in full is more open than wanted, or lacks attributes, if so."""
+        """How an entry is more open than wanted, or lacks attributes, if so."""
         return None
 
     def fault(self, id: str) -> str | None:
@@ -152,8 +147,8 @@ class Backend(ABC):
         `Limits.atomic_put` it is the final name: raise FileExistsError unless that is free, or
         still holds `old`, and leave nothing behind on any failure.
 
-        Returns what `stat` and `in_full` will give under the final name, but for the id, or None
-        to have them asked. Raises FileNotFoundError if the folder is missing.
+        Returns what `stat` will give under the final name, but for the id, or None
+        to have it asked. Raises FileNotFoundError if the folder is missing.
         """
 
     def create(self, files: Sequence[NewFile]) -> Sequence[Entry | None]:

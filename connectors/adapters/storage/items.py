@@ -31,8 +31,6 @@ class Stamp(NamedTuple):
 class Shaper:
     def __init__(self, backend: Backend) -> None:
         self.backend, self.limits = backend, backend.limits
-        declared = [*backend.file_attributes, *backend.folder_attributes]
-        self._deferred = {each.name for each in declared if each.deferred}
 
     def types(self) -> list[ItemType]:
         lacking = {"xattrs", *(() if self.limits.modes else _OF_MODES)}
@@ -49,7 +47,7 @@ class Shaper:
         ]
 
     def listed(self, entry: Entry) -> str:
-        facts = {k: v for k, v in entry.attributes.items() if k not in self._deferred}
+        facts = entry.attributes
         more = values.fingerprint(sorted(facts.items()))[:24] if facts else ""
         if entry.type == FOLDER:
             return f"{FOLDER}:{more}"
@@ -61,10 +59,10 @@ class Shaper:
         """A change in who can get at it is a change of the item."""
         return f"{self.listed(entry)}#{checksum}|{' '.join([str(reach.bits), *reach.gates])}"
 
-    def digest(self, full: Entry, checksum: str) -> str:
-        time = full.mtime_ns if full.type == FILE and self.limits.tick_ns else ""
-        facts = values.fingerprint(sorted(full.attributes.items())) if full.attributes else ""
-        return f"{full.type}:{checksum}:{time}:{facts}"
+    def digest(self, entry: Entry, checksum: str) -> str:
+        time = entry.mtime_ns if entry.type == FILE and self.limits.tick_ns else ""
+        facts = values.fingerprint(sorted(entry.attributes.items())) if entry.attributes else ""
+        return f"{entry.type}:{checksum}:{time}:{facts}"
 
     def item(self, entry: Entry, reach: Reach, stamp: str) -> Item:
         parent, name = split(entry.id)

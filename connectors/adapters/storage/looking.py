@@ -81,9 +81,8 @@ class StorageLookout(StorageSource, TreeTarget):
         # A folder that its files only imply is no item here, though it may have a deleted one's id.
         if entry.type == FOLDER and not self.backend.limits.empty_folders:
             return None
-        full = self.backend.in_full(entry)
-        checksum = checksum_of(self.backend.stream(full)) if full.type == FILE else ""
-        return self.tree.shaper.digest(full, checksum)
+        checksum = checksum_of(self.backend.stream(entry)) if entry.type == FILE else ""
+        return self.tree.shaper.digest(entry, checksum)
 
     def same_but_for_access(self, before: str, now: str) -> bool:
         # A digest ends in the attributes. Where none are kept, those only tell of access.
@@ -111,9 +110,8 @@ class StorageLookout(StorageSource, TreeTarget):
         if self._kind(item) != existing.type:
             return [f"type (it is a {existing.type})"]
         try:
-            if not (entry := self.tree.entry(existing.id)):
+            if not (held := self.tree.entry(existing.id)):
                 raise changed(existing.id)
-            held = self.backend.in_full(entry)
             wanted = self.wanted(change, self.tree.reach(existing.id))
             same = self._has_content(held, existing, change)
             excess = self._excess_mode(held, wanted) or self.backend.excess(held, wanted)

@@ -173,7 +173,7 @@ class StorageSource(Adapter):
 
     def read(self, items: Sequence[Item]) -> list[Item | ItemError]:
         stamps = {item.id: Stamp.of(item) for item in items if item.id not in self._stale}
-        found = self.tree.look([item.id for item in items], partial(self._in_full, stamps))
+        found = self.tree.look([item.id for item in items], partial(self._with_item, stamps))
         ahead, results = ReadAhead(self.tree.workers), list[Item | ItemError]()
         for id in (item.id for item in items):
             result = found.get(id) or ItemError(f"Cannot read /{id}: It is no longer there.")
@@ -190,15 +190,16 @@ class StorageSource(Adapter):
             results.append(item)
         return self.metadata.read(results) if self.metadata else results
 
-    def _in_full(self, stamps: dict[str, Stamp], entry: Entry) -> tuple[Entry, Item]:
+    def _with_item(self, stamps: dict[str, Stamp], entry: Entry) -> tuple[Entry, Item]:
         """A scan's checksum is taken on trust here, since `_stream` checks it."""
         shaper, reach = self.tree.shaper, self.tree.reach(entry.id)
         listed, checksum = stamps.get(entry.id, Stamp(""))
         if listed != shaper.listed(entry) or not checksum:
-            checksum = self.tree.checksum(entry)
-        stamp = shaper.stamp(entry, reach, checksum)
-        full = self.backend.in_full(entry)
-        return full, shaper.item(full, reach, stamp)
+            checksum = ""
+            # It then fails in the write, where the target can still close its old copy.
+            with suppress(OSError):
+                checksum = self.tree.checksum(entry)
+        return entry, shaper.item(entry, reach, shaper.stamp(entry, reach, checksum))
 
     def _stream(self, entry: Entry, stamp: Stamp) -> Iterator[bytes]:
         limits, checksum, size = self.backend.limits, hashlib.sha256(), 0

@@ -119,9 +119,9 @@ class Writer:
                 for _, order, content in group
             ]
             created = self.backend.create(files)
-            for (number, order, _), file, full in zip(group, files, created, strict=True):
-                if full:
-                    results[number] = self._written(order, file.wanted, full)
+            for (number, order, _), file, stored in zip(group, files, created, strict=True):
+                if stored:
+                    results[number] = self._written(order, file.wanted, stored)
         for number, order, content in group:
             if number not in results:
                 results |= self._alone(number, order, content)
@@ -166,40 +166,39 @@ class Writer:
             raise Conflict(
                 f"/{id} is a {existing.type}. Motion does not replace it with a {order.type}."
             )
-        wanted, full = self._wanted(order), None
+        wanted, stored = self._wanted(order), None
         try:
             if order.type == FOLDER:
                 self._put_folder(order, wanted)
             elif content and self.limits.atomic_put:
                 old = tree.unchanged(existing) if existing else None
-                full = self.backend.put(id, content, wanted, old)
+                stored = self.backend.put(id, content, wanted, old)
             else:
-                full = self._put_staged(order, content, wanted)
+                stored = self._put_staged(order, content, wanted)
             if existing and existing.name != split(id)[1]:
                 # Only its case has changed, which replacing a file need not take over.
                 self.backend.rename(existing.id, id, replace=None)
         except FileExistsError:
             raise changed(id) from None
-        return self._written(order, wanted, full)
+        return self._written(order, wanted, stored)
 
-    def _written(self, order: Order, wanted: Wanted, full: Entry | None) -> Written:
+    def _written(self, order: Order, wanted: Wanted, stored: Entry | None) -> Written:
         id, tree, is_file = order.id, self.tree, order.type == FILE
-        if not (entry := full or tree.entry(id)):
+        if not (entry := stored or tree.entry(id)):
             raise changed(id)
         checksum = content_of(order.item).checksum() if is_file else ""
         stamp = tree.shaper.stamp(entry, tree.reach(id), checksum if tree.hashes else "")
-        full = full or self.backend.in_full(entry)
-        if is_file and self._lost_time(full, wanted):
+        if is_file and self._lost_time(entry, wanted):
             wanted.altered.append("The target did not keep its modification time.")
-        digest, note = tree.shaper.digest(full, checksum), " ".join(wanted.notes)
+        digest, note = tree.shaper.digest(entry, checksum), " ".join(wanted.notes)
         return Written(
             id, digest, stamp, altered=wanted.altered, note=note, also_created=order.made
         )
 
-    def _lost_time(self, full: Entry, wanted: Wanted) -> bool:
+    def _lost_time(self, stored: Entry, wanted: Wanted) -> bool:
         if wanted.altered or not self.limits.tick_ns or wanted.mtime_ns is None:
             return False
-        return abs((full.mtime_ns or 0) - wanted.mtime_ns) > 2 * SECOND
+        return abs((stored.mtime_ns or 0) - wanted.mtime_ns) > 2 * SECOND
 
     def _put_folder(self, order: Order, wanted: Wanted) -> None:
         if order.existing:
@@ -208,14 +207,14 @@ class Writer:
             self.backend.mkdir(order.id, wanted)
 
     def _put_staged(self, order: Order, content: Content | None, wanted: Wanted) -> Entry | None:
-        existing, full = order.existing, None
+        existing, stored = order.existing, None
         old = self.tree.unchanged(existing, thorough=False) if existing else None
         staged = self._staged(order)
         try:
             if content:
-                full = self.backend.put(staged, content, wanted, old)
-                if full and full.size not in (None, content_of(order.item).size):
-                    raise ItemError(f"The server stored only {full.size:,} bytes of /{order.id}.")
+                stored = self.backend.put(staged, content, wanted, old)
+                if stored and stored.size not in (None, content_of(order.item).size):
+                    raise ItemError(f"The server stored only {stored.size:,} bytes of /{order.id}.")
             else:
                 self.backend.symlink(staged, order.item.attributes["link_target"])
             # As late as can be, since the upload may have taken hours.
@@ -226,7 +225,7 @@ class Writer:
             with suppress(OSError, ItemError, Stop):
                 self.backend.remove(Entry(staged, FILE if content else SYMLINK))
             raise
-        return full and replace(full, id=order.id)
+        return stored and replace(stored, id=order.id)
 
 
 def _turn(numbered: tuple[int, Order]) -> tuple[bool, int]:

@@ -66,8 +66,7 @@ class Remote:
         """A file that is there keeps its time and mode, where the server lets it."""
         with self.open() as adapter:
             backend, old = adapter.backend, adapter.tree.entry(id)
-            full = old and backend.in_full(old)
-            wanted = Wanted(full.mtime_ns, mode=full.attributes.get("mode")) if full else Wanted()
+            wanted = Wanted(old.mtime_ns, mode=old.attributes.get("mode")) if old else Wanted()
             content = Content([text.encode()], len(text))
             if backend.limits.atomic_put:
                 return backend.put(id, content, wanted, old)
