@@ -615,6 +615,34 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Pruning",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Restore",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("taken_at", models.DateTimeField(help_text="When the backup was.")),
+                ("restored_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_execution", models.BigIntegerField()),
+                ("last_job", models.BigIntegerField()),
+                ("last_pair", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Script",
             fields=[
                 (
@@ -1332,6 +1360,20 @@ class Migration(migrations.Migration):
                     models.BooleanField(
                         default=False, help_text="A runner broke off while writing."
                     ),
+                ),
+                (
+                    "restore_id",
+                    models.BigIntegerField(default=0, help_text="The last that it has heard of."),
+                ),
+                (
+                    "doubts",
+                    models.BinaryField(
+                        default=b"", help_text="A byte for each catalog item, packed."
+                    ),
+                ),
+                (
+                    "trusted_until",
+                    models.BigIntegerField(default=0, help_text="The last execution before those."),
                 ),
                 (
                     "catalog",

@@ -10,6 +10,7 @@ from jobs.models.script import Script
 from jobs.models.sync import Orphan, SyncState, Token
 from jobs.models.task import Phase, Runner, Task
 from jobs.models.undo import FormerAddress, FormerLink, Journal, Original, Reversal
+from jobs.models.upkeep import Pruning, Restore
 
 __all__ = [
     "AwaitedReference",
@@ -34,8 +35,10 @@ __all__ = [
     "Pair",
     "Phase",
     "Proof",
+    "Pruning",
     "Remnant",
     "Resolution",
+    "Restore",
     "Reversal",
     "RuleSet",
     "Runner",

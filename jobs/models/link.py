@@ -1,3 +1,6 @@
+import zlib
+from functools import cached_property
+
 from django.db import models
 
 from connectors.description import Store
@@ -21,6 +24,11 @@ class Pair(models.Model):
     readdressed = models.BooleanField(default=False, help_text="A write has changed a URL.")
     unswept = models.BooleanField(default=False, help_text="A runner broke off while writing.")
 
+    # After `motion restore`. See `jobs.restored`.
+    restore_id = models.BigIntegerField(default=0, help_text="The last that it has heard of.")
+    doubts = models.BinaryField(default=b"", help_text="A byte for each catalog item, packed.")
+    trusted_until = models.BigIntegerField(default=0, help_text="The last execution before those.")
+
     class Meta:
         constraints = [
             models.UniqueConstraint("catalog", "target", "target_tag", name="one_pair_per_tags")
@@ -37,6 +45,19 @@ class Pair(models.Model):
     def link_offset(self) -> int:
         """A link has its catalog item's number, so its id is that item's id plus this."""
         return self.base - self.catalog_id * BLOCK
+
+    @cached_property
+    def doubted(self) -> bytearray:
+        """By node, whether an execution that a restore has lost may have created the item."""
+        return bytearray(zlib.decompress(self.doubts) if self.doubts else b"")
+
+    def is_doubted(self, catalog_item: int) -> bool:
+        node = catalog_item - self.catalog_id * BLOCK
+        return 0 <= node < len(self.doubted) and bool(self.doubted[node])
+
+    def save_doubts(self) -> None:
+        self.doubts = zlib.compress(self.doubted) if any(self.doubted) else b""
+        self.save(update_fields=["restore_id", "doubts", "trusted_until"])
 
     def bind(self, source: Store, target: Store) -> None:
         """Say which stores the links describe. The caller saves."""

@@ -17,6 +17,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("key_check", models.TextField(help_text="Decrypts only under that key.")),
+                (
+                    "restoring",
+                    models.BooleanField(
+                        default=False, help_text="A restore has begun, and not ended."
+                    ),
+                ),
             ],
         ),
     ]
