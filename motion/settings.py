@@ -19,6 +19,7 @@ SECRET_KEY = env.str("MOTION_SECRET_KEY", "") or generated_key(MOTION_HOME)
 MOTION_HASH_KEY = env.str("MOTION_HASH_KEY", "")
 DEBUG = env.bool("MOTION_DEBUG", False)
 ALLOWED_HOSTS = env.list("MOTION_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
+MOTION_PUBLIC_METRICS = env.bool("MOTION_PUBLIC_METRICS", False)
 
 INSTALLED_APPS = [
     "motion",
@@ -43,6 +44,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "motion.monitoring.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

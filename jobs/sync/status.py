@@ -15,6 +15,8 @@ from connectors.models import Catalog, CatalogItem, Scan
 from jobs.models import Execution, Job, Orphan, SyncState
 from jobs.sync.standings import DUE, Standings
 
+_Unsettled = dict[int, tuple[int, datetime | None]]
+
 
 @dataclass
 class SyncStatus:
@@ -48,7 +50,12 @@ def statuses(jobs: QuerySet[Job] | None = None) -> list[SyncStatus]:
         orphaned=sql.count_of(Orphan.objects.filter(job=OuterRef("pk"))),
     )
     executions = Execution.objects.defer("selection").in_bulk(job.last_run for job in rows)
-    catalogs, states = _catalogs(jobs), _states(jobs)
+    items = CatalogItem.objects.filter(catalog=OuterRef("pair__catalog"))
+    counted = _with_last_change(_states(jobs), "pair__catalog", "position").annotate(
+        changes=sql.count_of(items.filter(update_number__gt=OuterRef("position")))
+    )
+    catalogs = _by_end(_with_last_change(_catalogs(jobs), "pk", "update_number"))
+    states = {state.job_id: state for state in counted}
     unsettled = _unsettled(states.values())
     found = []
     for job in rows:
@@ -57,34 +64,50 @@ def statuses(jobs: QuerySet[Job] | None = None) -> list[SyncStatus]:
         if catalog is None:
             continue
         status.scanned_at, status.source_changed_at = catalog.scanned_at, _last_change(catalog)
-        status.changes, known = catalog.length, [catalog.first_found]
+        status.changes, status.lag = catalog.length, _lag(catalog, states.get(job.pk), unsettled)
         if (state := states.get(job.pk)) and state.pair.catalog_id == catalog.pk:
             status.token, status.synchronised_to = state.token, _last_change(state)
-            status.unsettled, oldest = unsettled.get(job.pk, (0, None))
-            status.changes, known = state.changes, [state.next_found, oldest]
-        since = min(filter(None, known), default=None)
-        status.lag = timezone.now() - since if since else timedelta()
+            status.changes, status.unsettled = state.changes, unsettled.get(job.pk, (0, None))[0]
     return found
 
 
-def _catalogs(jobs: QuerySet[Job]) -> dict[tuple[int, str], Any]:
+def lags() -> dict[Job, timedelta]:
+    """Of the syncs whose source has been scanned. Unlike `statuses`, it counts no items."""
+    jobs = Job.objects.filter(type=Job.Type.SYNC)
+    catalogs, states = _by_end(_catalogs(jobs)), {state.job_id: state for state in _states(jobs)}
+    unsettled = _unsettled(states.values())
+    return {
+        job: _lag(catalog, states.get(job.pk), unsettled)
+        for job in jobs.select_related("source")
+        if (catalog := catalogs.get((job.source_id, job.source.tag_or_default(job.source_tag))))
+    }
+
+
+def _lag(catalog: Any, state: Any, unsettled: _Unsettled) -> timedelta:
+    known = [catalog.first_found]
+    if state and state.pair.catalog_id == catalog.pk:
+        known = [state.next_found, unsettled.get(state.job_id, (0, None))[1]]
+    since = min(filter(None, known), default=None)
+    return timezone.now() - since if since else timedelta()
+
+
+def _catalogs(jobs: QuerySet[Job]) -> QuerySet[Any]:
     scanned = Catalog.objects.filter(connector__in=jobs.values("source"), scanned_at__isnull=False)
-    rows = _with_last_change(scanned.defer("encoded_description"), "pk", "update_number")
-    rows = rows.annotate(first_found=_first(_finders("pk", 1), "started_at"))
-    return {(catalog.connector_id, catalog.tag): catalog for catalog in rows}
+    first_found = _first(_finders("pk", 1), "started_at")
+    return scanned.defer("encoded_description").annotate(first_found=first_found)
 
 
-def _states(jobs: QuerySet[Job]) -> dict[int, Any]:
+def _by_end(catalogs: QuerySet[Any]) -> dict[tuple[int, str], Any]:
+    return {(catalog.connector_id, catalog.tag): catalog for catalog in catalogs}
+
+
+def _states(jobs: QuerySet[Job]) -> QuerySet[Any]:
     states = SyncState.objects.filter(job__in=jobs).select_related("pair__catalog")
-    items = CatalogItem.objects.filter(catalog=OuterRef("pair__catalog"))
-    rows = _with_last_change(states, "pair__catalog", "position").annotate(
-        changes=sql.count_of(items.filter(update_number__gt=OuterRef("position"))),
-        next_found=_first(_finders("pair__catalog", OuterRef("position") + 1), "started_at"),
-    )
-    return {state.job_id: state for state in rows}
+    next_found = _first(_finders("pair__catalog", OuterRef("position") + 1), "started_at")
+    return states.annotate(next_found=next_found)
 
 
-def _unsettled(states: Iterable[SyncState]) -> dict[int, tuple[int, datetime | None]]:
+def _unsettled(states: Iterable[SyncState]) -> _Unsettled:
     """By job, how many items will come up again, and when the oldest change to one was found."""
     due = {state.job_id: list(_due(state)) for state in states}
     numbers = dict(
