@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 import httpx
 
+from connectors import fencing
 from connectors.errors import Away, ItemError, Retry, Stop, Unsure
 from connectors.item import CHUNK_SIZE, Attachment
 
@@ -140,6 +141,7 @@ class Http:
         url = self._locate(path)
         attempt = 0
         while True:
+            fencing.check()
             try:
                 return self._attempt(self._build(method, url, **content), repeatable, stream)
             except Retry as fault:

@@ -1,4 +1,7 @@
-"""Named locks among all processes that share Motion's database. A crash releases them."""
+"""Named locks among all processes that share Motion's database.
+
+A crash releases them. With PostgreSQL, so does a holder's silence for as long as a lease.
+"""
 
 import fcntl
 import time
@@ -10,6 +13,7 @@ from django.conf import settings
 from django.db import connection
 
 from audit.errors import Refused
+from connectors import sessions
 
 
 @contextmanager
@@ -34,11 +38,11 @@ def _advisory(name: str) -> Iterator[Callable[[bool], bool]]:
         held = wait or cursor.fetchone()[0]
         return held
 
-    with connection.cursor() as cursor:
+    with sessions.attended(), connection.cursor() as cursor:
         try:
             yield take
         finally:
-            if held:
+            if held and not sessions.is_broken():
                 cursor.execute("SELECT pg_advisory_unlock(%s)", [number])
 
 

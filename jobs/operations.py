@@ -13,16 +13,17 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 
 from audit.actors import current_actor
 from audit.revisions import latest_number
+from connectors import clock
 from connectors.errors import Refused, Retry, refusing
 from connectors.models import Connector
 from connectors.scanning import catalog_of
 from connectors.text import escape
 from jobs.chains.triggers import chain_of, followers
 from jobs.models import Execution, Job, JobItem, Phase, Task
+from jobs.restored import doubts
 from jobs.run import background as workers
 from jobs.run import finishing, leases
 from jobs.run.batches import opening_tasks
@@ -368,6 +369,7 @@ def check_again(execution: Execution, frozen: dict[str, Any] | None = None) -> N
             raise Refused(
                 f"The links were reset after execution {execution.pk}. Run its job again."
             )
+        doubts.require_not_outdated(execution)
         tokens.require_current(execution)
         # On a copy, since the check pins tags afresh and this execution keeps its own.
         copy = Execution.objects.get(pk=execution.pk)
@@ -377,6 +379,7 @@ def check_again(execution: Execution, frozen: dict[str, Any] | None = None) -> N
 
 def start(execution: Execution) -> Execution:
     execution.launched_by, execution.channel = current_actor()
+    execution.requested_at = clock.now()
     with transaction.atomic():
         execution.save()
         Task.objects.bulk_create(opening_tasks(execution))
@@ -394,7 +397,7 @@ def _reopen(
         "channel": actor.channel,
         "status": Status.QUEUED,
         "background": background,
-        "requested_at": timezone.now(),
+        "requested_at": clock.now(),
         "finished_at": None,
         "error": "",
         "refused": False,

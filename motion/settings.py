@@ -6,7 +6,8 @@ from pathlib import Path
 
 import environ
 
-from motion.home import generated_key, prepare_home
+from motion.home import generated_key, keep_days, prepare_home
+from motion.sharing import lease_seconds
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -17,6 +18,8 @@ MOTION_HOME = prepare_home()
 SECRET_KEY = env.str("MOTION_SECRET_KEY", "") or generated_key(MOTION_HOME)
 # For Hash and Pseudonym. Without it, their key comes from the secret key.
 MOTION_HASH_KEY = env.str("MOTION_HASH_KEY", "")
+# For how long executions are kept. With 0, none is pruned.
+MOTION_KEEP_DAYS = keep_days(env.str("MOTION_KEEP_DAYS", "") or "90")
 DEBUG = env.bool("MOTION_DEBUG", False)
 ALLOWED_HOSTS = env.list("MOTION_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
 MOTION_PUBLIC_METRICS = env.bool("MOTION_PUBLIC_METRICS", False)
@@ -163,6 +166,18 @@ if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
             "PRAGMA journal_mode=WAL; PRAGMA wal_autocheckpoint=5000; PRAGMA cache_size=-16000"
         ),
     }
+MOTION_LEASE_SECONDS = lease_seconds(env.str("MOTION_LEASE_SECONDS", "") or "60")
+if DATABASES["default"].get("ENGINE") == "django.db.backends.postgresql":
+    DATABASES["default"]["OPTIONS"] = {
+        # Without these, a process that is cut off would wait for hours.
+        "connect_timeout": 10,
+        "keepalives_idle": 20,
+        "keepalives_interval": 10,
+        "keepalives_count": 4,
+        "tcp_user_timeout": 60_000,
+        **DATABASES["default"].get("OPTIONS", {}),
+        "application_name": "motion",
+    }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
@@ -213,6 +228,7 @@ LOGGING = {
 Q_CLUSTER = {
     "name": "motion",
     "orm": "default",
+    "broker_class": "jobs.run.broker.Broker",
     # One scan or one file can take any time. A task that is delivered again does nothing.
     "timeout": -1,
     "retry": 3600,

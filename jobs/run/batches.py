@@ -5,11 +5,16 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
+from django.db import connection
+
 from jobs.models import Execution, Phase, Task
 from jobs.models.task import STEPS
+from jobs.run.leases import most_runners
 
 MOST_ITEMS = 2000
 _FIRST_ITEMS = 500
+# What workers share is cut into so many batches, unless they would be smaller than this.
+_SHARES, _LEAST_ITEMS = 64, 25
 MOST_BYTES = 64 * 1024 * 1024
 # The number of the first closing task. Those that delete are fitted in before it, once known.
 CLOSING = 2**30
@@ -26,6 +31,13 @@ class Batches:
         # For each batch, the last position before it that one of its items requires.
         self.requires: list[int] = []
         self.length = self._bytes = 0
+
+    def spread(self, execution: Execution, total: int) -> None:
+        """Cut finer where workers may share the items, so that a slow target keeps all busy."""
+        # With PostgreSQL, one that starts in the foreground is often resumed on workers.
+        shared = execution.background or connection.vendor == "postgresql"
+        if shared and most_runners(execution) > 1:
+            self.most_items = min(self.most_items, max(_LEAST_ITEMS, math.ceil(total / _SHARES)))
 
     def add(self, size: int, requires: Iterable[int] = (), *, inseparable: bool = False) -> None:
         """An `inseparable` item stays in one batch with the item before it."""

@@ -10,6 +10,7 @@ from connectors.models import Catalog, CatalogItem, Scan
 from connectors.text import escape
 from jobs.graph.edges import numbers
 from jobs.models import Execution, JobItem, Pair, Phase, Task
+from jobs.restored import doubts
 from jobs.run import clues, exclusions, links, routing
 from jobs.run.batches import Batches, TaskList
 from jobs.run.context import Run
@@ -80,7 +81,14 @@ class Computation:
 
     @classmethod
     def phase(cls, run: Run, lease: Lease) -> Work:
-        return cls(run, lease).compute()
+        work = cls(run, lease).compute()
+        links_items = run.execution.type in (*Execution.MOVING, Execution.Type.ADOPTION)
+        if links_items and (run.pair.doubts or doubts.unheard_restore(run.execution)):
+            # Imported here, since most installations were never restored.
+            from jobs.restored.relinking import relink
+
+            relink(run, lease)
+        return work
 
     def compute(self) -> Work:
         run, lease, execution, catalog = self.run, self.lease, self.execution, self.catalog
@@ -118,6 +126,7 @@ class Computation:
         if not any(selection.expansion.selected):
             return
         self.has_cycles = bool(selection.ordering.cycles)
+        self.batches.spread(self.execution, len(selection.ordering.nodes))
         items = _job_items(self.execution, self.catalog, selection, self.batches)
         for rows in sql.chunked(items, 20_000):
             with self.lease.holding():

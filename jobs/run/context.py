@@ -1,7 +1,7 @@
 """What the phases of an execution work with."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from connectors.adapter import Adapter, Target
 from connectors.description import Description, Store
 from connectors.documents.vocabulary import PREVIOUS_VERSION
 from connectors.errors import Refused
+from connectors.fencing import fenced
 from connectors.item import Item
 from connectors.mentions.website import Website, without_mentions
 from connectors.models import Connector
@@ -102,6 +103,8 @@ class Run:
 
     def __init__(self, execution_id: int, scanned: Callable[[int], None] = lambda _: None) -> None:
         self.scanned = scanned
+        # The fence of the task that a runner is doing with it.
+        self.holding: Callable[[], AbstractContextManager[None]] = nullcontext
         # In a transactional sync, the catalog items whose writes the open transaction holds.
         self.staged: set[int] | None = None
         # By place, the target ids of what has kept an item from being deleted.
@@ -127,7 +130,7 @@ class Run:
     def target(self) -> Target:
         execution = self.execution
         assert execution.target is not None
-        return open_target(execution.target, execution.target_pin, self.job, self.transfer)
+        return fenced(open_target(execution.target, execution.target_pin, self.job, self.transfer))
 
     @property
     def pair(self) -> Pair:
@@ -291,7 +294,8 @@ class Run:
 
     def update(self, **fields: object) -> None:
         """Store fields of the execution that need no history row."""
-        Execution.objects.filter(pk=self.execution.pk).update(**fields)
+        with self.holding():
+            Execution.objects.filter(pk=self.execution.pk).update(**fields)
         for name, value in fields.items():
             setattr(self.execution, name, value)
 

@@ -54,7 +54,8 @@ def sweep(run: Run) -> None:
     unswept = Pair.objects.filter(pk=run.pair.pk, unswept=True)
     if unswept.exists():
         run.target.sweep()
-        unswept.update(unswept=False)
+        with run.holding():
+            unswept.update(unswept=False)
 
 
 def _arrived(run: Run) -> JobItemQuerySet:

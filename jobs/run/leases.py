@@ -1,12 +1,13 @@
 """Which runner may do which task.
 
 A lease lasts while its runner's heartbeat does. Results are recorded only inside `holding`, which
-checks the fencing number, so a runner that lost its lease and comes back records nothing.
+checks the fencing number, so a runner that lost its lease and comes back records nothing. On
+PostgreSQL its session is ended too, before anybody else gets the task.
 """
 
 import os
 import socket
-import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,22 +16,23 @@ from functools import cache
 from typing import Any
 
 import psutil
-from django.db import DatabaseError, connection, transaction
-from django.db.models import F, Q
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, F, Q, QuerySet
 from django.db.models.functions import Now
 
+from connectors import fencing, sessions
 from connectors.models import Connector
-from jobs.models import Execution, Pair, Phase, Runner, Task
+from jobs.models import Cluster, Execution, Pair, Phase, Runner, Task
 
-LEASE = timedelta(seconds=60)
-HEARTBEAT_SECONDS = 10
-# How long a queued execution keeps its place before foreground runs, if no worker looks at it.
+MOST_RUNNERS = 64
+# How long a queued execution keeps its place before foreground runs, with no sign of workers.
 _WORKER_SILENCE = timedelta(seconds=150)
 WRITING = (Phase.STAGE, Phase.WRITE, Phase.DELETE, Phase.CATCH_UP, Phase.FINISH)
 
 
-class LeaseLost(Exception):
-    pass
+class LeaseLost(BaseException):
+    """No Exception, so that it passes through an adapter as a crash would."""
 
 
 @dataclass
@@ -58,31 +60,47 @@ def this_machine() -> str:
 
 def join(execution: Execution) -> Runner:
     return Runner.objects.create(
-        execution=execution, machine=this_machine(), pid=os.getpid(), expires_at=Now() + LEASE
+        execution=execution, machine=this_machine(), pid=os.getpid(), expires_at=_expiry()
     )
 
 
 def beat(runner: Runner) -> bool:
-    return bool(Runner.objects.filter(pk=runner.pk).update(expires_at=Now() + LEASE))
+    return bool(Runner.objects.filter(pk=runner.pk).update(expires_at=_expiry()))
+
+
+def _expiry() -> Any:
+    return Now() + timedelta(seconds=settings.MOTION_LEASE_SECONDS)
+
+
+class _Pulse:
+    """Knows without asking the database that a lease has at least half its time left."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.renewed = (float("-inf"), float("-inf"))
+
+    def renew(self) -> bool:
+        # The first clock can be set back, and the second stands still while the machine sleeps.
+        asked = time.time(), time.monotonic()
+        if alive := beat(self.runner):
+            self.renewed = asked
+        return alive
+
+    def require(self) -> None:
+        age = max(time.time() - self.renewed[0], time.monotonic() - self.renewed[1])
+        if age > settings.MOTION_LEASE_SECONDS / 2 and not self.renew():
+            raise LeaseLost
 
 
 @contextmanager
 def heartbeat(runner: Runner) -> Iterator[None]:
-    stopped = threading.Event()
-
-    def keep_beating() -> None:
-        while not stopped.wait(HEARTBEAT_SECONDS):
-            with suppress(DatabaseError):
-                beat(runner)
-            connection.close()
-
-    thread = threading.Thread(target=keep_beating, daemon=True)
-    thread.start()
-    try:
+    pulse = _Pulse(runner)
+    with (
+        sessions.attended(pulse.renew),
+        sessions.named(f"runner {runner.pk}"),
+        fencing.guarded_by(pulse.require),
+    ):
         yield
-    finally:
-        stopped.set()
-        thread.join()
 
 
 def leave(runner_id: Any) -> None:
@@ -100,10 +118,15 @@ def break_off(runner_id: Any) -> None:
 
 def reap() -> None:
     """End the leases of runners that fell silent, or whose process on this machine has gone."""
-    runners = Runner.objects.annotate(expired=Q(expires_at__lt=Now()))
-    for pk, machine, pid, expired in runners.values_list("pk", "machine", "pid", "expired"):
-        if expired or (machine == this_machine() and not _is_running(pid)):
-            leave(pk)
+    expired = Q(expires_at__lt=Now())
+    runners = Runner.objects.annotate(expired=expired)
+    for pk, machine, pid, silent in runners.values_list("pk", "machine", "pid", "expired"):
+        gone = machine == this_machine() and not _is_running(pid)
+        if (gone or silent) and sessions.end(f"runner {pk}"):
+            with sessions.attended(), transaction.atomic():
+                # Unless it has just woken up, and been told that its lease stands.
+                if Runner.objects.filter(Q() if gone else expired, pk=pk).select_for_update():
+                    leave(pk)
 
 
 def is_interrupted(execution: Execution) -> bool:
@@ -126,11 +149,22 @@ def open_tasks(execution: Execution) -> list[Task]:
     tasks = Task.objects.filter(execution=execution, done=False)
     if execution.until:
         tasks = tasks.filter(phase__in=Phase.values[: Phase.values.index(execution.until) + 1])
-    return list(tasks[:16])
+    return list(tasks[:MOST_RUNNERS])
 
 
-def first_ready(tasks: list[Task]) -> Task | None:
-    return next((t for t in tasks if t.runner_id is None and t.after < tasks[0].number), None)
+def ready(tasks: list[Task]) -> list[Task]:
+    """Those of the open tasks that are free, and wait for no other."""
+    return [task for task in tasks if task.runner_id is None and task.after < tasks[0].number]
+
+
+def most_runners(execution: Execution) -> int:
+    """How many can share it, as far as its job and its connectors say."""
+    ends = [end for end in (execution.source, execution.target) if end]
+    can = ends[-1].traits.capabilities
+    if not (can and can.parallel_writes):
+        return 1
+    limits = [execution.spec.runners, *(end.runner_limit for end in ends)]
+    return min([MOST_RUNNERS, *filter(None, limits)])
 
 
 def ahead_of(execution: Execution) -> Execution | None:
@@ -138,24 +172,37 @@ def ahead_of(execution: Execution) -> Execution | None:
     if execution.target_id is None:
         return None
     others = Execution.objects.filter(target=execution.target_id).exclude(pk=execution.pk)
-    awake = Q() if execution.background else Q(woken_at__gt=Now() - _WORKER_SILENCE)
+    workers = Q(woken_at__gt=Now() - _WORKER_SILENCE) | Q(Exists(Cluster.objects.alive()))
+    awake = Q() if execution.background else workers
     earlier = Q(status__in=Execution.ACTIVE, requested_at__lt=execution.requested_at)
     attended = Q(runners__isnull=False) | Q(awake, background=True)
     working = Q(pk__in=Task.objects.filter(runner__isnull=False).values("execution"))
     return others.filter(working | (earlier & attended)).only("pk").order_by("requested_at").first()
 
 
+def has_room(execution: Execution) -> bool:
+    """Whether it is the execution's turn, and its connectors can take one more runner."""
+    working = Task.objects.filter(runner__isnull=False)
+    for connector in _ends(execution).only("max_connections", "rate_limit"):
+        uses = Q(execution__source=connector) | Q(execution__target=connector)
+        if (limit := connector.runner_limit) and working.filter(uses).count() >= limit:
+            return False
+    own = working.filter(execution=execution)
+    if execution.background and own.count() >= most_runners(execution):
+        return False
+    return not ahead_of(execution)
+
+
+def _ends(execution: Execution) -> QuerySet[Connector]:
+    return Connector.objects.filter(pk__in=[execution.source_id, execution.target_id or 0])
+
+
 def claim(execution: Execution, runner: Runner, task: Task) -> Lease | None:
-    """Take a task that was free, if it is the execution's turn and its connectors have room."""
-    ends = Connector.objects.filter(pk__in=[execution.source_id, execution.target_id or 0])
+    """Take a task that was free, if there is room."""
     with transaction.atomic():
         # Locked, so that claims on one connector are made one after another.
-        for connector in ends.select_for_update().only("max_connections", "rate_limit"):
-            if limit := connector.runner_limit:
-                uses = Q(execution__source=connector) | Q(execution__target=connector)
-                if Task.objects.filter(uses, runner__isnull=False).count() >= limit:
-                    return None
-        if ahead_of(execution):
+        list(_ends(execution).order_by("pk").select_for_update(no_key=True).values("pk"))
+        if not has_room(execution):
             return None
         if not beat(runner):
             raise LeaseLost

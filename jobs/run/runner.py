@@ -6,14 +6,14 @@ import traceback
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from importlib import import_module
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import F
 from django.dispatch import Signal
-from django.utils import timezone
 
-from connectors import sql
+from connectors import clock, fencing, sessions, sql
 from connectors.errors import Away, Refused, Retry
 from connectors.text import escape
 from jobs.models import Execution, Phase, Task
@@ -101,19 +101,45 @@ class Runner:
         """
         deadline = None if seconds is None else time.monotonic() + seconds
         while True:
-            self.presence = leases.join(self.run.execution)
+            self.presence = sessions.patiently(partial(leases.join, self.run.execution))
             try:
                 # Whatever but an intent is lost in a power cut is simply done again.
                 with leases.heartbeat(self.presence), sql.flushing(always=False):
                     return self._take_tasks(deadline, until)
             except LeaseLost:
-                self.run.log.write(logging.WARNING, "A runner lost its lease, and starts again.")
+                self._lost("its lease")
+            except sessions.Broken as fault:
+                self.observer.away(str(fault))
+                self._lost("its connection to Motion's database")
+            except OperationalError as fault:
+                if not sessions.is_deadlock(fault):
+                    raise
+                self._lost("its transaction in a deadlock")
             finally:
-                try:
-                    self.run.close()
-                    self.run.log.flush()
-                finally:
-                    leases.leave(self.presence.pk)
+                self._leave()
+
+    def claimed(self, lease: Lease) -> None:
+        """Hears of a task before it is done."""
+
+    def stays(self, waited: float) -> bool:
+        """Whether to look for another task, when there has been none for so many seconds."""
+        return True
+
+    def _lost(self, what: str) -> None:
+        self.phase = ""
+        self.run.log.write(logging.WARNING, f"{self.presence} lost {what}, and starts again.")
+
+    def _leave(self) -> None:
+        try:
+            self.run.close()
+        finally:
+            sessions.patiently(self._sign_off)
+
+    def _sign_off(self) -> None:
+        try:
+            self.run.log.flush()
+        finally:
+            leases.leave(self.presence.pk)
 
     def _take_tasks(self, deadline: float | None, until: Callable[[Task], bool] | None) -> bool:
         waited = 0.0
@@ -122,10 +148,13 @@ class Runner:
             if not (tasks := leases.open_tasks(execution)):
                 conclude(execution.pk)
                 continue
-            task = leases.first_ready(tasks)
+            task = next(iter(leases.ready(tasks)), None)
             if (task and until and until(task)) or (deadline and time.monotonic() > deadline):
                 return True
+            if not self.stays(waited):
+                return True
             if task and (lease := leases.claim(execution, self.presence, task)):
+                self.claimed(lease)
                 self._do(lease)
                 waited = 0.0
                 continue
@@ -148,7 +177,7 @@ class Runner:
         return execution.status in Execution.ACTIVE
 
     def _do(self, lease: Lease) -> None:
-        phase, started = lease.task.phase, timezone.now()
+        phase, started = lease.task.phase, clock.now()
         if phase != self.phase:
             # An earlier phase, perhaps in another process, has changed what this one works with.
             self._reload()
@@ -156,20 +185,22 @@ class Runner:
         self.observer.starting(self.run.execution, phase)
         try:
             work = self._with_retries(lease)
-        except LeaseLost:
-            raise
         except Held as hold:
-            self.run.log.flush()
-            set_status(self.execution_id, Status.HELD, error=str(hold))
+            self._stop(lease, Status.HELD, error=str(hold))
         except (Away, Retry) as fault:
             resume = f"`motion resume {self.execution_id}`"
-            self._fail(f"{fault} Once the system is back, run {resume}.")
+            self._fail(lease, f"{fault} Once the system is back, run {resume}.")
         except Refused as refusal:
-            self._fail(str(refusal), refused=phase in (Phase.SCAN, Phase.COMPUTE))
+            self._fail(lease, str(refusal), refused=phase in (Phase.SCAN, Phase.COMPUTE))
         except Exception as error:
+            if sessions.is_broken():
+                raise sessions.Broken from error
+            if sessions.is_deadlock(error):
+                raise
             for line in traceback.format_exc().splitlines():
                 self.run.log.write(logging.ERROR, line)
-            self._fail(f"{type(error).__name__}: {error}. The execution's log has the details.")
+            details = "The execution's log has the details."
+            self._fail(lease, f"{type(error).__name__}: {error}. {details}")
         else:
             self._complete(lease, work, started)
         self.run.log.flush()
@@ -178,7 +209,10 @@ class Runner:
         self.run.close()
         self.run.log.flush()
         self.run = Run(self.execution_id, self._scanned)
-        if self.run.execution.status == Status.QUEUED:
+        execution = self.run.execution
+        # Another worker may have found that its allowed hours are over.
+        suspended = execution.background and execution.requested_at > clock.now()
+        if execution.status == Status.QUEUED and not suspended:
             set_status(self.execution_id, Status.RUNNING)
 
     def _with_retries(self, lease: Lease) -> Work:
@@ -200,15 +234,17 @@ class Runner:
     def _phase(self, lease: Lease) -> Work:
         kind = _KINDS.get(self.run.execution.type)
         phases = _PHASES | import_module(kind).PHASES if kind else _PHASES
+        self.run.holding = lease.holding
         return phases[lease.task.phase](self.run, lease)
 
     def _scanned(self, items: int) -> None:
         self.observer.scanned(items)
+        fencing.check()
         if not self._is_active():
             raise Refused("The execution was stopped.")
 
     def _complete(self, lease: Lease, work: Work, started: datetime) -> None:
-        task, now = lease.task, timezone.now()
+        task, now = lease.task, clock.now()
         this = Execution.objects.filter(pk=self.execution_id)
         with lease.holding():
             phases = this.select_for_update().values_list("phases", flat=True).get()
@@ -230,9 +266,13 @@ class Runner:
         seconds = (now - started).total_seconds()
         self.run.log.write(level, f"{task.phase}: {work.items} items in {seconds:.2f} s")
 
-    def _fail(self, message: str, *, refused: bool = False) -> None:
+    def _fail(self, lease: Lease, message: str, *, refused: bool = False) -> None:
+        self._stop(lease, Status.FAILED, error=escape(message), refused=refused)
+
+    def _stop(self, lease: Lease, status: str, **fields: object) -> None:
         self.run.log.flush()
-        set_status(self.execution_id, Status.FAILED, error=escape(message), refused=refused)
+        with lease.holding():
+            set_status(self.execution_id, status, **fields)
 
 
 def conclude(execution_id: int) -> None:
@@ -260,13 +300,13 @@ def conclude(execution_id: int) -> None:
 
 def set_status(execution_id: int, status: str, **fields: object) -> bool:
     """Move an active execution to a status, with a history row. False if it was not active."""
-    with transaction.atomic():
+    with sessions.attended(), transaction.atomic():
         execution = Execution.objects.select_for_update().get(pk=execution_id)
         if execution.status not in Execution.ACTIVE or execution.status == status:
             return False
         fields |= {"status": status}
         if status not in Execution.ACTIVE:
-            fields["finished_at"] = timezone.now()
+            fields["finished_at"] = clock.now()
         execution.change(**fields)
         if status not in Execution.ACTIVE:
             stopped.send(Execution, execution=execution)

@@ -9,10 +9,10 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import F, Q
-from django.utils import timezone
 
 from audit.actors import acting
 from audit.errors import Refused
+from connectors import clock
 from connectors.text import escape
 from jobs import operations
 from jobs.models import Execution, Job, ScheduleState
@@ -27,12 +27,12 @@ logger = logging.getLogger(__name__)
 def fire_all() -> None:
     new = Q(schedule_state=None) & ~Q(schedule={})
     changed = Q(schedule_state__isnull=False) & ~Q(schedule=F("schedule_state__schedule"))
-    due = Q(schedule_state__due_at__lte=timezone.now())
+    due = Q(schedule_state__due_at__lte=clock.now())
     jobs = Job.objects.filter(new | changed | due).order_by("schedule_state__due_at", "name")
     for pk, name in list(jobs.values_list("pk", "name")):
         try:
             with acting(lambda: states.SCHEDULE), transaction.atomic():
-                _tend(states.locked(pk), timezone.now())
+                _tend(states.locked(pk), clock.now())
         except Exception:
             logger.exception("The schedule of job %r could not be looked at.", name)
 

@@ -8,9 +8,9 @@ import logging
 from datetime import datetime
 
 from django.db import transaction
-from django.utils import timezone
 
 from audit.errors import Refused
+from connectors import clock
 from connectors.text import escape
 from jobs import operations
 from jobs.chains.triggers import chain_of
@@ -32,7 +32,7 @@ def admit(execution: Execution) -> bool:
         set_status(execution.pk, Status.ABORTED, error=reason)
         return False
     try:
-        if schedule.get("hours") and (opening := Timetable(schedule).opening(timezone.now())):
+        if schedule.get("hours") and (opening := Timetable(schedule).opening(clock.now())):
             _suspend(execution, opening, state)
             return False
         if suspended:

@@ -2,15 +2,16 @@
 
 from datetime import timedelta
 
-from django.utils import timezone
+from django.db.models import QuerySet
 
+from connectors import clock
 from jobs.models import Execution, Journal
 from jobs.undo import packs
 
 
 def extend(execution: Execution) -> None:
     """It is about to save some. The days count from the last time that it does."""
-    until = timezone.now() + timedelta(days=execution.spec.keep_originals)
+    until = clock.now() + timedelta(days=execution.spec.keep_originals)
     Journal.objects.bulk_create(
         [Journal(execution=execution, kept_until=until)],
         update_conflicts=True,
@@ -19,14 +20,19 @@ def extend(execution: Execution) -> None:
     )
 
 
+def expired() -> QuerySet[Journal]:
+    """But for those that are in use."""
+    over = Journal.objects.filter(kept_until__lt=clock.now())
+    idle = over.exclude(execution__runners__isnull=False)
+    return idle.exclude(execution__undos__status__in=Execution.ACTIVE)
+
+
 def purge_expired() -> int:
     """Returns the number of executions whose originals it has deleted."""
-    expired = Journal.objects.filter(kept_until__lt=timezone.now())
-    idle = expired.exclude(execution__runners__isnull=False)
-    due = list(idle.exclude(execution__undos__status__in=Execution.ACTIVE))
+    due = list(expired())
     for journal in due:
         journal.execution.originals.update(pack="")
         packs.deleter(journal.execution)()
         # Last, so that a purge that is cut short comes up again.
-        expired.filter(pk=journal.pk).update(kept_until=None)
+        Journal.objects.filter(pk=journal.pk, kept_until=journal.kept_until).update(kept_until=None)
     return len(due)

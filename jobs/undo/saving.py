@@ -85,7 +85,8 @@ class Saver:
         self._fingerprint(due)
         self._name_heirs(due)
         if self.keeps:
-            retention.extend(self.execution)
+            with self.lease.holding():
+                retention.extend(self.execution)
             for batch in _by_size([each for each in due if not each.error]):
                 self._pack(batch)
         self._record([each for each in due if not each.error])

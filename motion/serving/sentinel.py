@@ -8,16 +8,14 @@ import sys
 import threading
 import traceback
 import uuid
-from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from django.db import DatabaseError, transaction
-from django_q.brokers.orm import ORM
+from django.db import transaction
 from django_q.cluster import Sentinel
 from django_q.signals import post_spawn
 
-from jobs.run import background
+from jobs.run.broker import Broker
 from motion.serving.lifeline import Lifeline
 
 logger = logging.getLogger(__name__)
@@ -26,22 +24,39 @@ logger = logging.getLogger(__name__)
 _NEVER = 10**9
 
 
-class CountingBroker(ORM):
-    """Counts the times that the pusher, in its own process, comes for a task."""
+class CountingBroker(Broker):
+    """Counts across the cluster's processes. Only one of them writes each number."""
 
-    def __init__(self) -> None:
+    def __init__(self, workers: int) -> None:
         super().__init__()
-        self.polls = multiprocessing.RawValue("Q")
+        self.workers = workers
+        # The times that the pusher could take a task, and those that it did.
+        self.polls, self.taken = multiprocessing.RawValue("Q"), multiprocessing.RawValue("Q")
+        # The tasks whose end the monitor has seen, and those that died with their worker.
+        self.ended, self.lost = multiprocessing.RawValue("Q"), multiprocessing.RawValue("Q")
+
+    def has_free_worker(self) -> bool:
+        return bool(self.taken.value - self.ended.value - self.lost.value < self.workers)
 
     def dequeue(self) -> Any:
-        self.polls.value += 1
-        return super().dequeue()
+        self.polls.value += self.has_free_worker()
+        tasks = super().dequeue()
+        self.taken.value += len(tasks)
+        return tasks
+
+    def fail(self, task_id: Any) -> None:
+        self.taken.value -= 1
+        super().fail(task_id)
+
+    def acknowledge(self, task_id: Any) -> None:
+        self.ended.value += 1
+        super().acknowledge(task_id)
 
 
 class WatchfulSentinel(Sentinel):
     def __init__(self, workers: int, lifeline: Lifeline) -> None:
         stop, start = multiprocessing.Event(), multiprocessing.Event()
-        super().__init__(stop, start, uuid.uuid4(), CountingBroker(), _NEVER, start=False)
+        super().__init__(stop, start, uuid.uuid4(), CountingBroker(workers), _NEVER, start=False)
         self.pool_size = workers
         self.lifeline = lifeline
         self.polls_seen = 0
@@ -65,9 +80,7 @@ class WatchfulSentinel(Sentinel):
             os._exit(1)
         super().reincarnate(process)
         if was_busy:
-            # If this fails, the next scheduled tick takes up its execution.
-            with suppress(DatabaseError):
-                background.wake_unattended()
+            self.broker.lost.value += 1
 
     def _is_busy(self, process: Any) -> bool:
         return process in self.pool and process.timer.value > 0
@@ -81,6 +94,8 @@ def _unwind_on_sigterm(**signal_arguments: Any) -> None:
 def _unwind(number: int, frame: FrameType | None) -> None:
     modules = (caller.f_globals.get("__name__") for caller, _ in traceback.walk_stack(frame))
     if transaction.__name__ not in modules:
+        # A service manager and the supervisor both send it. The second would break off the tidying.
+        signal.signal(number, signal.SIG_IGN)
         sys.exit()
     # Interrupted while it opens or closes a transaction, Django could commit nothing afterwards.
     threading.Timer(0.01, signal.pthread_kill, (threading.get_ident(), number)).start()

@@ -4,7 +4,7 @@ from connectors.models import Connector, connector
 from connectors.registry import adapter_class
 from jobs import operations
 from jobs.models import Job
-from jobs.run import foreground, leases
+from jobs.run import foreground
 from tests.jobs.memory import SYSTEMS, MemoryAdapter
 
 
@@ -46,10 +46,10 @@ def by_id(execution, field="status"):
 
 
 @pytest.fixture
-def engine(db, monkeypatch):
+def engine(db, monkeypatch, settings):
     SYSTEMS.clear()
     # In a long run its thread would wait a minute for the test's own transaction.
-    monkeypatch.setattr(leases, "HEARTBEAT_SECONDS", 3600)
+    settings.MOTION_LEASE_SECONDS = 36_000
     find = lambda name: MemoryAdapter if name == "memory" else adapter_class(name)  # noqa: E731
     monkeypatch.setattr(connector, "adapter_class", find)
     return Engine()

@@ -143,11 +143,19 @@ def test_a_worker_stopped_as_a_transaction_begins_can_still_write(transactional_
     assert transaction.get_autocommit()
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["SIGTERM", "Ctrl-C"])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["systemd", "Ctrl-C"])
 def test_stopped_workers_leave_their_execution_to_the_next(motion, busy, number):
     command, _ = busy
     processes = cluster_of(command)
-    os.killpg(command.pid, number)
+    with closing(sqlite3.connect(motion.home / "motion.sqlite3", timeout=60)) as database:
+        # So that the worker is still giving up its lease when further signals come.
+        database.execute("BEGIN IMMEDIATE")
+        os.killpg(command.pid, number)
+        for _ in range(3 if number == signal.SIGTERM else 0):
+            for process in (command, *processes):
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
+            time.sleep(0.1)
     assert "Traceback" not in command.communicate(timeout=120)[1]
     assert command.returncode == 0
     eventually(lambda: not any(map(is_alive, processes)))
@@ -223,9 +231,8 @@ def test_repeated_wake_up_calls_leave_one_chain(queued, monkeypatch):
     monkeypatch.setattr(background, "TURN_SECONDS", -1)
     for _ in range(3):
         background.enqueue(queued.pk)
-        calls = take_calls()
-        assert len(calls) == 2
-        for call in calls * 2:
+        [call] = take_calls()
+        for _ in range(3):
             background.wake(*call)
     assert OrmQ.objects.count() == 1
 
