@@ -22,9 +22,10 @@ COMMANDS = (
     *("links", "redirects", "sync", "schedules", "reports"),
     *("errors", "correct", "values", "exclude", "include", "duplicates", "reset-items"),
     *("try", "serve", "worker", "connector", "token"),
+    *("backup", "restore", "prune", "storage"),
 )
 _NEED_NO_SCHEMA = {
-    *("init", "help"),
+    *("init", "help", "restore"),
     *("check", "makemigrations", "migrate", "showmigrations", "sqlmigrate"),
 }
 
@@ -62,9 +63,12 @@ def _dispatch(arguments: list[str]) -> None:
         raise Refused(f"Unknown command {name!r}. {did_you_mean(name, COMMANDS)}")
     if name not in _NEED_NO_SCHEMA and not {"-h", "--help"} & set(arguments):
         # Models can be imported only once Django is set up.
+        from jobs.storage.sharing import require_shared
         from motion.startup import prepare_database
 
         prepare_database()
+        if name != "storage":
+            require_shared()
     # What is loaded by now stays, so neither the collector nor forked runners need touch it.
     gc.freeze()
     ManagementUtility(["motion", *arguments]).execute()

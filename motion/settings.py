@@ -7,7 +7,7 @@ from pathlib import Path
 import environ
 
 from motion.home import generated_key, keep_days, prepare_home
-from motion.sharing import lease_seconds
+from motion.sharing import chosen_storage, folder_storage, lease_seconds
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -167,7 +167,8 @@ if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
         ),
     }
 MOTION_LEASE_SECONDS = lease_seconds(env.str("MOTION_LEASE_SECONDS", "") or "60")
-if DATABASES["default"].get("ENGINE") == "django.db.backends.postgresql":
+_POSTGRESQL = DATABASES["default"].get("ENGINE") == "django.db.backends.postgresql"
+if _POSTGRESQL:
     DATABASES["default"]["OPTIONS"] = {
         # Without these, a process that is cut off would wait for hours.
         "connect_timeout": 10,
@@ -180,15 +181,20 @@ if DATABASES["default"].get("ENGINE") == "django.db.backends.postgresql":
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+# For logs and saved originals.
+MOTION_STORAGE = env.str("MOTION_STORAGE", "")
+_BUILT_IN = (
+    {"BACKEND": "jobs.storage.database.DatabaseStorage"}
+    if _POSTGRESQL
+    else folder_storage(MOTION_HOME)
+)
 STORAGES = {
-    "default": {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
-        "OPTIONS": {
-            "location": MOTION_HOME,
-            "file_permissions_mode": 0o600,
-            "directory_permissions_mode": 0o700,
-        },
-    },
+    "built-in": _BUILT_IN,
+    "default": (
+        chosen_storage(MOTION_STORAGE, env.str("MOTION_STORAGE_OPTIONS", ""))
+        if MOTION_STORAGE
+        else _BUILT_IN
+    ),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"

@@ -8,6 +8,7 @@ import tempfile
 os.environ["MOTION_HOME"] = tempfile.mkdtemp(prefix="motion-test-")
 os.environ["DATABASE_URL"] = os.environ.get("MOTION_TEST_DATABASE_URL", "")
 os.environ.pop("MOTION_SECRET_KEY", None)
+os.environ.pop("MOTION_STORAGE", None)
 atexit.register(shutil.rmtree, os.environ["MOTION_HOME"], ignore_errors=True)
 
 from motion.settings import *  # noqa: E402, F403

@@ -703,6 +703,27 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="StorageMark",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="Of a file that only that storage has.", max_length=200
+                    ),
+                ),
+                (
+                    "place",
+                    models.TextField(help_text="The value of MOTION_STORAGE when it was made."),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Journal",
             fields=[
                 (
@@ -2084,6 +2105,28 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="StoredChunk",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("folder", models.CharField(db_index=True, max_length=200)),
+                ("name", models.CharField(max_length=200)),
+                ("start", models.BigIntegerField(help_text="Its position in the file.")),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("folder"), models.F("name"), models.F("start"), name="one_chunk"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="SyncState",

@@ -7,6 +7,7 @@ from jobs.models.proof import Finding, Proof
 from jobs.models.rules import MappingList, ObjectType, RuleSet
 from jobs.models.schedule import Delivery, ScheduleState
 from jobs.models.script import Script
+from jobs.models.storage import StorageMark, StoredChunk
 from jobs.models.sync import Orphan, SyncState, Token
 from jobs.models.task import Phase, Runner, Task
 from jobs.models.undo import FormerAddress, FormerLink, Journal, Original, Reversal
@@ -45,6 +46,8 @@ __all__ = [
     "ScheduleState",
     "Script",
     "SideCreation",
+    "StorageMark",
+    "StoredChunk",
     "SyncState",
     "Task",
     "Token",

@@ -24,6 +24,7 @@ from connectors.writing import Transfer
 from jobs.models import Correction, Execution, Job, JobItem, Pair, Resolution
 from jobs.rules.definitions import Rulebook
 from jobs.run.log import Log
+from jobs.undo.packs import open_packs
 
 if TYPE_CHECKING:
     from jobs.rules.reshaping import Reshaper
@@ -313,6 +314,7 @@ class Run:
         for name in ("reshaper", "script", "own_script", "error_handler", "tracer"):
             self.__dict__.pop(name, None)
         with self._opened:
+            open_packs.close()
             self.forget_target()
             if source := self.__dict__.pop("source", None):
                 source.close()

@@ -4,13 +4,18 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import datetime
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db import Error
 from django.utils import timezone
 
 from audit.commands import printable
+from connectors import clock
 from jobs.models import Execution
+
+logger = logging.getLogger(__name__)
 
 
 def _folder(execution: Execution) -> str:
@@ -21,18 +26,29 @@ class Log:
     def __init__(self, execution: Execution) -> None:
         self.folder = _folder(execution)
         self.level = logging.getLevelNamesMapping()[execution.spec.log_level.upper()]
-        self._lines: list[str] = []
+        self._lines: list[tuple[datetime, str]] = []
 
     def write(self, level: int, message: str, *, always: bool = False) -> None:
         if always or level >= self.level:
-            time = timezone.now().isoformat(timespec="milliseconds")
-            self._lines.append(f"{time} {logging.getLevelName(level):7} {printable(message)}\n")
+            line = f"{logging.getLevelName(level):7} {printable(message)}"
+            self._lines.append((timezone.now(), line))
 
     def flush(self) -> None:
-        if self._lines:
-            name = f"{self.folder}/{timezone.now():%Y%m%dT%H%M%S%f}-{os.getpid()}.log"
-            default_storage.save(name, ContentFile("".join(self._lines).encode()))
-            self._lines.clear()
+        if not self._lines:
+            return
+        lag = clock.lag()
+        text = "".join(
+            f"{(time + lag).isoformat(timespec='milliseconds')} {line}\n"
+            for time, line in self._lines
+        )
+        name = f"{self.folder}/{timezone.now() + lag:%Y%m%dT%H%M%S%f}-{os.getpid()}.log"
+        try:
+            default_storage.save(name, ContentFile(text.encode()))
+        except Error:
+            raise
+        except Exception as fault:  # Each storage class has errors of its own.
+            logger.error("The storage did not take %s: %s\n%s", name, fault, text.rstrip())
+        self._lines.clear()
 
 
 def _files(execution: Execution) -> list[str]:

@@ -6,6 +6,7 @@ Each item is its attachments, each under a key of its own, and then a record tha
 import io
 import os
 import shutil
+import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -21,9 +22,11 @@ from connectors import secrets, values
 from connectors.errors import ItemError, Refused
 from connectors.item import CHUNK_SIZE, Attachment, Body, Item
 from jobs.models import Execution
+from jobs.storage.sharing import place, require_shared
 
 # Left free for Motion's own database and logs, which may be on the same disk.
 _RESERVE = 32 * 1024 * 1024
+_MOST_OPEN = 4
 
 
 class Entry(NamedTuple):
@@ -48,6 +51,8 @@ def room_for_originals() -> int | None:
 
 def save(execution: Execution, entries: Sequence[Entry]) -> list[Location | ItemError]:
     """When it returns, they are on disk."""
+    # A shared folder may have been unmounted since this process started.
+    require_shared()
     room, needed = room_for_originals(), sum(e.item.size for e in entries if not e.moved)
     reason = "There is no room"
     if room is None or needed <= room:
@@ -57,7 +62,7 @@ def save(execution: Execution, entries: Sequence[Entry]) -> list[Location | Item
             reason = error.strerror or str(error)
     if half := len(entries) // 2:
         return save(execution, entries[:half]) + save(execution, entries[half:])
-    remedy = "Make room in Motion's home and retry, or give the job `keep_originals: 0`."
+    remedy = f"Make room in {place()} and retry, or give the job `keep_originals: 0`."
     return [ItemError(f"Its original cannot be saved, so it is left alone. {reason}. {remedy}")]
 
 
@@ -102,7 +107,7 @@ def _save(name: str, entries: Sequence[Entry]) -> list[Location | ItemError]:
         name = default_storage.save(name, content)
         _flush(name)
     except BaseException:
-        with suppress(OSError):
+        with suppress(Exception):
             default_storage.delete(name)
         raise
     return [each if isinstance(each, ItemError) else Location(name, *each) for each in packer.spans]
@@ -169,12 +174,35 @@ def _decrypted(pack: str, start: int, length: int, key: bytes) -> Iterator[bytes
     return map(_cipher(key).decryptor().update, _read(pack, start, length))
 
 
+class _OpenPacks(threading.local):
+    """The last few stay open, since a remote storage may download a file each time it opens it."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, File] = {}
+
+    def open(self, pack: str) -> File:
+        file = self.files.pop(pack, None) or default_storage.open(pack)
+        self.close(but=_MOST_OPEN - 1)
+        self.files[pack] = file
+        return file
+
+    def close(self, but: int = 0) -> None:
+        while len(self.files) > but:
+            self.files.pop(next(iter(self.files))).close()
+
+
+open_packs = _OpenPacks()
+
+
 def _read(pack: str, start: int, length: int) -> Iterator[bytes]:
+    end = start + length
     try:
-        with default_storage.open(pack) as file:
+        while start < end:
+            file = open_packs.open(pack)
             file.seek(start)
-            while length and (chunk := file.read(min(length, CHUNK_SIZE))):
-                length -= len(chunk)
-                yield chunk
+            if not (chunk := file.read(min(end - start, CHUNK_SIZE))):
+                return
+            start += len(chunk)
+            yield chunk
     except OSError as error:
-        raise ItemError(f"Its saved original cannot be read: {error.strerror}.") from None
+        raise ItemError(f"Its saved original cannot be read: {error.strerror or error}.") from None

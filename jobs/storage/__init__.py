@@ -1,0 +1,1 @@
+"""Where logs and saved originals are kept, so that every machine reaches them."""
