@@ -15,7 +15,7 @@ from jobs.models import Execution, JobItem, Phase
 from jobs.models.task import BATCHED
 from jobs.progress import done_in
 from jobs.run import foreground
-from jobs.run.runner import Observer
+from jobs.run.runner import Observer, set_status
 from jobs.serializers import ExecutionSerializer
 from jobs.steps import PAUSES
 
@@ -102,6 +102,7 @@ def _cell(value: Any) -> str:
 class _Display(Observer):
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
+        self.was_stopped = False
 
     def scanned(self, items: int) -> None:
         self.progress.show(_LABELS[Phase.SCAN], items)
@@ -113,8 +114,9 @@ class _Display(Observer):
             self.progress.show(_LABELS[Phase(phase)])
 
     def stopping(self) -> None:
+        self.was_stopped = True
         # From a signal handler, so past any buffer that the interrupted code may hold.
-        os.write(2, b"\nStopping after this batch. Press Ctrl-C again to quit at once.\n")
+        os.write(2, b"\nStopping after this batch. Ctrl-C now quits at once.\n")
 
     def away(self, message: str) -> None:
         self.progress.show(f"Waiting. {printable(message)}")
@@ -125,14 +127,20 @@ class _Display(Observer):
 
 
 class ExecutionCommand(MotionCommand):
+    was_stopped = False
+
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--json", action="store_true", help="print one JSON object")
         parser.add_argument("--queue", action="store_true", help="leave it to the workers")
 
     def carry_out(self, execution: Execution) -> Execution:
         if not execution.background:
+            if self.was_stopped:
+                # The signal came as the one before it ended, too late to abort that.
+                set_status(execution.pk, Execution.Status.ABORTED)
             with Progress() as progress:
-                foreground.run(execution, _Display(progress))
+                foreground.run(execution, display := _Display(progress))
+            self.was_stopped |= display.was_stopped
         if execution.refused:
             raise Refused(unescape(execution.error))
         return execution

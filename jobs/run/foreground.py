@@ -11,8 +11,8 @@ from multiprocessing.process import BaseProcess
 from django.db import connections
 
 from jobs.models import Execution, Task
+from jobs.pruning.operations import prune_if_due
 from jobs.run.runner import Observer, Runner
-from jobs.undo.retention import purge_expired
 
 _DEFAULT_MOST_RUNNERS = 4
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -20,7 +20,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def run(execution: Execution, observer: Observer | None = None) -> Execution:
     """Return when the execution has ended or paused. Ctrl-C and SIGTERM abort it."""
-    purge_expired()
+    prune_if_due()
     runner = Runner(execution.pk, observer)
     others: list[BaseProcess] = []
     with _aborted_by_signals(runner):
@@ -82,13 +82,14 @@ def _die_with_parent() -> None:
 
 @contextmanager
 def _aborted_by_signals(runner: Runner) -> Iterator[None]:
-    """The first signal aborts after the batch. The next ends the process, as safely as a crash."""
+    """The first signal aborts after the batch. Ctrl-C then ends the process, as a crash would."""
 
     def abort(*signalled: object) -> None:
         runner.aborting = True
         runner.observer.stopping()
-        for number in _SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        # It comes twice where a wrapper, such as `timeout`, passes on what its group was sent.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
     before = {number: signal.signal(number, abort) for number in _SIGNALS}
     try:

@@ -23,9 +23,14 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 
 @contextmanager
 def until_stopped() -> Iterator[None]:
-    """Ctrl-C and SIGTERM unwind the block, and are no error."""
+    """Ctrl-C and SIGTERM unwind the block, and are no error. Only Ctrl-C hurries that."""
+
+    def stop(*signalled: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+        signal.signal(number, stop)
     with suppress(KeyboardInterrupt):
         yield
 

@@ -1,6 +1,7 @@
 """The web server."""
 
 import errno
+import logging
 import os
 import socket
 import threading
@@ -15,6 +16,10 @@ from django.conf import settings
 from django.core.servers.basehttp import get_internal_wsgi_application
 
 from audit.errors import Refused
+
+logger = logging.getLogger(__name__)
+# How long a stop waits for the requests that are under way.
+STOPPING_SECONDS = 20
 
 
 class Connection(HTTPConnection):
@@ -50,7 +55,22 @@ def web_server(host: str, port: int) -> Iterator[str]:
         threading.Thread(target=server.serve, daemon=True).start()
         yield f"http://{as_in_url(socket.gethostname() if everywhere else host)}:{port}/"
     finally:
-        server.stop()
+        _stop(server)
+
+
+def _stop(server: Server) -> None:
+    # cheroot's own limit cuts an upload short, and then waits for ever for a slow download.
+    server.shutdown_timeout = None
+    limit = threading.Timer(STOPPING_SECONDS, _break_off)
+    limit.start()
+    server.stop()
+    limit.cancel()
+
+
+def _break_off() -> None:
+    logger.warning("Requests that are still under way are broken off.")
+    # A thread cannot be stopped. The database rolls back whatever it has begun.
+    os._exit(0)
 
 
 def own_names() -> list[str]:

@@ -100,7 +100,10 @@ def test_each_row_arrives_once_even_where_rows_are_alike(motion, tmp_path, keys)
 def test_an_interrupt_aborts_cleanly_and_the_execution_resumes(motion, tree, tmp_path, interrupt):
     make_tree(tree, {f"8/8/{number}": "" for number in range(2 * FILES)})
     process, _ = start_and_wait_for(motion, "Writing", "copy", "source", "target", "--json")
-    process.send_signal(interrupt)
+    os.killpg(process.pid, interrupt)
+    assert any(line.startswith("Stopping") for line in process.stderr)
+    # A wrapper passes on what the whole group was sent.
+    process.terminate()
     result = json.loads(process.stdout.read())
     assert (process.wait(), result["status"]) == (1, "aborted")
     assert snapshot(tmp_path / "target").keys() < snapshot(tree).keys()

@@ -4,7 +4,7 @@ import sqlite3
 import sys
 from contextlib import closing
 from urllib.error import HTTPError
-from urllib.parse import urlencode, urljoin
+from urllib.parse import urlencode, urljoin, urlsplit
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
 import psutil
@@ -12,6 +12,7 @@ import pytest
 
 from motion.serving.web import own_names
 from tests.motion.test_worker import cluster_of, eventually, is_alive
+from tests.servers.processes import listens
 
 
 class Console:
@@ -69,6 +70,42 @@ def test_serve_starts_and_stops_its_workers(motion):
     processes = cluster_of(console.process, workers=2)
     assert console.stop() == ""
     eventually(lambda: not any(map(is_alive, processes)))
+
+
+def half_a_request(console):
+    """Gives a connection on which the server waits for the rest of a form, and that rest."""
+    address, token = urlsplit(console.url), "a" * 32
+    connection = socket.create_connection((address.hostname, address.port))
+    form = f"csrfmiddlewaretoken={token}&username=".encode()
+    connection.sendall(
+        f"POST /admin/login/ HTTP/1.1\r\nHost: localhost\r\nCookie: csrftoken={token}\r\n"
+        f"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: {len(form)}\r\n"
+        "Expect: 100-continue\r\n\r\n".encode()
+    )
+    assert b" 100 " in connection.recv(100)
+    return connection, form
+
+
+def test_a_stop_takes_no_new_request_and_finishes_those_under_way(motion):
+    console = Console(motion)
+    connection, form = half_a_request(console)
+    with connection:
+        console.process.terminate()
+        eventually(lambda: not listens(urlsplit(console.url).port))
+        console.process.terminate()
+        connection.sendall(form)
+        assert connection.recv(100).startswith(b"HTTP/1.1 200")
+    assert console.stop() == ""
+
+
+def test_a_request_that_does_not_end_cannot_hold_up_a_stop(motion, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "from motion.serving import web; web.STOPPING_SECONDS = 0.1"
+    )
+    motion.env["PYTHONPATH"] = str(tmp_path)
+    console = Console(motion)
+    with half_a_request(console)[0]:
+        assert "broken off" in console.stop()
 
 
 def test_a_server_error_goes_to_standard_error_and_not_to_the_page(motion):

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.servers.processes import free_port, running
+from tests.servers.processes import free_port, listens, running
 
 _NGINX = """
 daemon off; master_process off; pid {folder}/pid; events {{}}
@@ -74,13 +74,8 @@ def front(kind, rules, subfolder=""):
             ) + _APACHE.format(folder=folder, port=port, include=include)
             command = ["/usr/sbin/apache2", "-X", "-f"]
         (folder / "conf").write_text(text)
-        with running([*command, folder / "conf"], folder / "log", lambda: _listens(port)):
+        with running([*command, folder / "conf"], folder / "log", lambda: listens(port)):
             yield lambda host, path: _ask(port, host, path)
-
-
-def _listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def _ask(port, host, path):

@@ -13,6 +13,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextmanager
 def running(command, log, ready, **options):
     """Run a server until the block ends, which begins once `ready()` is true."""
