@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from jobs.models import Cluster
+from jobs.storage.sharing import require_shared
 from motion.models import Installation
 
 logger = logging.getLogger(__name__)
@@ -22,7 +23,8 @@ def database() -> None:
 
 
 def storage() -> None:
-    """A disk that is full or read-only shows only in a write."""
+    require_shared()
+    # A disk that is full or read-only shows only in a write.
     name = f".health-{uuid.uuid4().hex}"
     try:
         default_storage.save(name, ContentFile(b"ok"))

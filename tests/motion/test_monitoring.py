@@ -14,7 +14,7 @@ from connectors.errors import ItemError
 from connectors.models import Connector
 from connectors.operations import inspect
 from jobs import operations
-from jobs.models import Cluster, Execution, ScheduleState
+from jobs.models import Cluster, Execution, ScheduleState, StorageMark
 from jobs.run import background, foreground, leases
 from motion.models import Installation
 from tests.api.conftest import Api
@@ -63,6 +63,11 @@ def test_health_fails_when_nothing_can_be_stored(storage, caplog):
     storage.write_text("not a folder")
     assert health() == (503, b"failing\n")
     assert "storage failed" in caplog.text
+
+
+def test_health_fails_when_the_shared_storage_is_not_mounted(storage):
+    StorageMark.objects.create(name="marks/one", place="/mnt/motion")
+    assert health()[0] == 503
 
 
 def test_workers_have_a_health_of_their_own(storage):
