@@ -241,6 +241,11 @@ class Target(Adapter):
         is for certain not another item that got its id. Matters where ids are given out again."""
         return True
 
+    def serial(self, item: Item) -> int | None:
+        """Where the target assigns ids: a number that is higher for each later item of the type.
+        After `motion restore`, older items are then known to be no lost copies."""
+        return None
+
     def wrote_last(self, found: Item) -> bool:
         """Whether the connector's own account made the last change to the item. Where an update
         takes several requests and was cut short, Motion then completes it and sees no conflict."""

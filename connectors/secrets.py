@@ -10,14 +10,21 @@ from django.conf import settings
 from connectors.errors import Refused
 
 
-def _fernet() -> MultiFernet:
-    keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+def _fernet(key: str = "") -> MultiFernet:
+    keys = [key] if key else [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
     digests = (hashlib.sha256(f"motion.secrets:{key!s}".encode()).digest() for key in keys)
     return MultiFernet([Fernet(urlsafe_b64encode(digest)) for digest in digests])
 
 
 def encrypt(secrets: dict[str, str]) -> str:
     return _fernet().encrypt(json.dumps(secrets).encode()).decode()
+
+
+def opens(token: str, key: str) -> bool:
+    try:
+        return bool(_fernet(key).decrypt(token))
+    except InvalidToken:
+        return False
 
 
 def decrypt(token: str) -> dict[str, str]:

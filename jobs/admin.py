@@ -20,6 +20,7 @@ from jobs.console import (
     linking,
     plans,
     proofs,
+    pruning,
     remedies,
     schedules,
     scripts,  # noqa: F401 (registers its pages)
@@ -102,7 +103,9 @@ class ExecutionAdmin(ConsoleAdmin):
     list_select_related = ["job"]
     search_fields = ["job__name"]
     actions = ["delete_executions"]
+    change_list_template = "jobs/executions_changelist.html"
     pages = [
+        ("prune/", "prune", pruning.Prune),
         ("<int:pk>/change/", "change", executions.Stats),
         ("<int:pk>/header/", "header", executions.Header),
         ("<int:pk>/items/", "items", executions.Items),

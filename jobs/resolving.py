@@ -10,6 +10,7 @@ from connectors.errors import Refused
 from connectors.text import escape
 from jobs import operations
 from jobs.models import Execution, JobItem, Resolution
+from jobs.restored.doubts import predates_restore
 from jobs.run import rows as job_rows
 from jobs.run.deciding import DIFFERS
 from jobs.sync import tokens
@@ -81,4 +82,4 @@ def named(execution: Execution, ids: Sequence[str]) -> QuerySet[JobItem]:
 def can_act_now(execution: Execution) -> bool:
     """Whether a retry of it is open, and would write only what has been asked for."""
     ended = execution.status in Execution.ENDED and not execution.predates_reset
-    return ended and tokens.is_current(execution)
+    return ended and tokens.is_current(execution) and not predates_restore(execution)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from audit.errors import Refused
+
 
 def prepare_home() -> Path:
     home = Path(os.environ.get("MOTION_HOME") or user_data_path("motion")).expanduser().resolve()
@@ -27,3 +29,17 @@ def generated_key(home: Path, name: str = "secret_key") -> str:
             os.fsync(file.fileno())
             os.link(file.name, path)
     return path.read_text().strip()
+
+
+def replace_key(home: Path, key: str) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=home, delete=False) as file:
+        file.write(key)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(file.name, home / "secret_key")
+
+
+def keep_days(text: str) -> int:
+    if text.isascii() and text.isdigit() and len(text) < 6 and int(text) <= 36500:
+        return int(text)
+    raise Refused(f"MOTION_KEEP_DAYS takes a whole number from 0 to 36500, not {text!r}.")

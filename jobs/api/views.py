@@ -28,6 +28,7 @@ from jobs.api.chains import ExecutionChain, JobChain
 from jobs.api.linking import Linking
 from jobs.api.plans import CategoryChoiceSerializer, Differences, Plan
 from jobs.api.proof import Proof, Reconciling
+from jobs.api.pruning import Prune
 from jobs.api.reports import ReportTest
 from jobs.api.resolving import Resolving
 from jobs.api.schema import queues
@@ -117,6 +118,7 @@ class ExecutionViewSet(
     ExecutionChain,
     Plan,
     Proof,
+    Prune,
     Resolving,
     Undo,
     Workbench,
@@ -129,7 +131,7 @@ class ExecutionViewSet(
     permissions = {
         **to_view("jobs.execution", "frozen", "log", "failures"),
         **ExecutionChain.permissions | Plan.permissions | Proof.permissions,
-        **Resolving.permissions | Undo.permissions | Workbench.permissions,
+        **Prune.permissions | Resolving.permissions | Undo.permissions | Workbench.permissions,
         **dict.fromkeys(("abort", "resume", "retry", "checksum"), "jobs.change_execution"),
         "verify": "jobs.add_execution",
         "destroy": "jobs.delete_execution",

@@ -9,6 +9,7 @@ from connectors.description import Store
 from connectors.errors import Stop
 from connectors.text import escape, unescape
 from jobs.models import Job, JobItem, Link, Pair
+from jobs.restored.doubts import predates_restore
 
 _SAMPLE = 100
 # Fewer missing items than this are taken for somebody's deletions, and are simply written again.
@@ -34,7 +35,9 @@ def check(pair: Pair, job: Job, source: Store, target_store: Store, target: Targ
         raise _stop(job, f"{target_store.location} holds none of the items that Motion put there.")
 
     executions = pair.executions.filter(pk__gt=pair.reset_after, actions__has_key="create")
-    if latest := executions.order_by("-requested_at").first():
+    latest = executions.order_by("-requested_at").first()
+    # Executions that a restore has lost may have deleted all that it created.
+    if latest and not predates_restore(latest):
         # Not among `links`: SQLite would search their whole range for each item.
         own = Link.objects.filter(
             pk=OuterRef("catalog_item") + pair.link_offset, execution_id=latest.pk, intended=False

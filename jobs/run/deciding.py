@@ -6,6 +6,7 @@ from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.text import escape
 from jobs.models import Job, JobItem
+from jobs.restored import doubts
 from jobs.run import recording
 from jobs.run import rows as job_rows
 from jobs.run.completing import complete
@@ -98,6 +99,14 @@ class Decider(Placer):
             self.links.arrived.pop(row.item.id, None)
         if unlinked:
             self.decide(unlinked)
+        self._hold_back_doubted(rows)
+
+    def reconsider(self, rows: Sequence[Row]) -> None:
+        super().reconsider(rows)
+        self._hold_back_doubted(rows)
+
+    def _hold_back_doubted(self, rows: Sequence[Row]) -> None:
+        doubts.hold_back(self.run, rows)
 
     def _undiscarded(self, rows: list[Row]) -> list[Row]:
         """Of rows whose linked item has gone, those that are to be created again."""

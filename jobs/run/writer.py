@@ -135,6 +135,7 @@ class Writer:
         self._adopt([row for row in ready if not row.action])
         due = self._complete([row for row in ready if row.action])
         self.decider.reconsider(due)
+        due = [row for row in due if row.action]
         if self.target.capabilities.references:
             self.referents.vouch_for(rows)
             due = self.referents.check(due, (row.place for row, _, _ in self.staged))

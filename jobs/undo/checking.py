@@ -5,7 +5,8 @@ from connectors.adapter import Target
 from connectors.description import Store
 from connectors.errors import Refused, Retry, Stop, refusing
 from connectors.text import unescape
-from jobs.models import Execution, Journal
+from jobs.models import Execution, JobItem, Journal
+from jobs.restored.doubts import predates_restore
 from jobs.run import binding
 from jobs.run.context import open_target, require_writable, transfer_for
 
@@ -40,6 +41,12 @@ def require_same_store(undo: Execution, target: Target) -> None:
     undone, store = undone_by(undo), target.store()
     if undone.predates_reset:
         raise Refused(f"The links were reset after execution {undone.pk}, so it cannot be undone.")
+    deleted = undone.actions.get(JobItem.Action.DELETE)
+    if deleted and target.capabilities.only_offers and predates_restore(undone):
+        raise Refused(
+            f"Execution {undone.pk} comes from a backup, and what it deleted may have been brought "
+            "back since, under new ids. An undo could not tell, and would make second copies."
+        )
     if pair := undo.pair:
         source = Store(unescape(pair.source_location), pair.source_instance)
         binding.check_target(pair, undo.spec, store)

@@ -61,6 +61,7 @@ SOUND = {
     "executions_items_attributes_partial_update": {"body": {"attributes": {"value": "new"}}},
     "navigators_tree_retrieve": {"query": {"connector": "folder"}},
     "executions_resolve_create": {"body": {"keep": "target", "ids": ["page"]}},
+    "executions_prune_create": {"body": {}},
     "executions_undo_create": {"body": {}},
     "syncs_roll_back_create": {"body": {"to": "start"}},
     "syncs_delete_batches_create": {"body": {"older_than": 0}},

@@ -42,7 +42,7 @@ OPERATED = (
     r"admin/.*/(add|edit|delete|delete-completed|reset|forget|matches|launch|clone|abort|resume"
     r"|retry|verify|exclude|include|restore|refresh|scan"
     r"|copy|import|arrange|clause|generate|read|describe|next-runs|prove|pause|reports/\w+"
-    r"|roll-back|state/\w+|allow|resolve|undo)/"
+    r"|roll-back|state/\w+|allow|resolve|undo|prune)/"
 )
 # These editors show a viewer what is stored.
 OPERATED_WRITES = r"admin/jobs/((mappinglist|objecttype)/\d+/change|ruleset/\d+/(route|list))/$"

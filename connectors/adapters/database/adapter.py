@@ -253,6 +253,10 @@ class DatabaseAdapter(Target):
         return self._destination.drafter.keys.is_still(found, item)
 
     @_stopping()
+    def serial(self, item: Item) -> int | None:
+        return self._destination.drafter.keys.serial(item)
+
+    @_stopping()
     def stores(self, change: Change, field: str) -> bool:
         """A row has only its attributes, and the target's keys for its references."""
         layout = self._destination.layout

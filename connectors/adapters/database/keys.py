@@ -70,6 +70,16 @@ class Keys:
         unique = (columns for columns in table.unique if set(columns).isdisjoint(table.key))
         return any(all(map(is_shared, columns)) for columns in unique)
 
+    def serial(self, item: Item) -> int | None:
+        """A sequence counts up, and so does the highest key plus one. Other defaults may not."""
+        table = self.layout.existing.get(item.type)
+        if not table or not self.assigns(table):
+            return None
+        column = table.columns[table.key[0]]
+        counts = not column.generator or column.generator.startswith("nextval(")
+        key = item.attributes.get(column.name)
+        return key if counts and type(key) is int else None
+
     def translate(self, draft: "Draft") -> dict[str, Any]:
         """Note where the references are held, and give the values that replace the item's."""
         change, table = draft.change, draft.table

@@ -88,6 +88,9 @@ class WagtailAdapter(WagtailSource, Target):
             return held.type == change.item.type
         return media.has_name(held, change)
 
+    def serial(self, item: Item) -> int:
+        return split(item.id)[1]
+
     def keeps_anyway(self) -> Collection[str]:
         return ("status", "password", "protected", "filename")
 

@@ -64,6 +64,9 @@ class WordPressAdapter(WordPressSource, Target):
                 return len(set(self._prints.checksums(item, held))) == 1
         return fitting.require_kind(self.site, item.type).type == target_id.partition(":")[0]
 
+    def serial(self, item: Item) -> int:
+        return number_in(item.id)
+
     def serves(self, path: str) -> bool:
         from_wordpress = self._transfer.source.metadata.get("system") == "wordpress"
         return from_wordpress and archives.serves(self.site, path)

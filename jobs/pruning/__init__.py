@@ -1,0 +1,1 @@
+"""Deleting old executions, and what only they needed."""

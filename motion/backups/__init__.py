@@ -1,0 +1,1 @@
+"""`motion backup` and `motion restore`."""
