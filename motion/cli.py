@@ -84,6 +84,10 @@ def _set_up_django() -> None:
             f"Cannot use {error.filename}: {error.strerror}. Check MOTION_HOME."
         ) from None
     except ImproperlyConfigured as error:
+        if "psycopg" in str(error):
+            raise Refused(
+                "DATABASE_URL names PostgreSQL. Install motion-migrate[postgresql]."
+            ) from None
         raise Refused(f"{' '.join(str(error).split())} Check DATABASE_URL.") from None
 
 

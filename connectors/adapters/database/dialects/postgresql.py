@@ -14,6 +14,7 @@ from connectors.adapters.database.dialects.session import Row
 from connectors.adapters.database.schema import Column, Names, Referrer, Table
 from connectors.description import Store
 from connectors.errors import Retry, Stop
+from connectors.extras import require
 
 # SQLSTATE codes and classes: connection, deadlock, lock timeout, too many connections, shutdown.
 _PASSING = ("08", "40", "55P03", "53300", "57")
@@ -38,6 +39,7 @@ class PostgreSQL(Database):
     _referrers: dict[str, list[Referrer]] = {}
 
     def make_engine(self) -> sa.Engine:
+        require("psycopg", "postgresql")
         url = self.url.set(drivername="postgresql+psycopg")
         defaults = {"connect_timeout": "15", "application_name": "motion"}
         url = url.set(query={**defaults, **url.query, "client_encoding": "utf8"})

@@ -69,8 +69,7 @@ class Session:
         try:
             return self.make_engine()
         except ImportError as error:
-            package = {"psycopg": '"psycopg[binary]"', "MySQLdb": "mysqlclient"}
-            name = package.get(error.name or "psycopg", error.name)
+            name = "mysqlclient" if error.name == "MySQLdb" else error.name or '"psycopg[binary]"'
             raise Stop(f"The database's driver is not installed. Run: pip install {name}") from None
         except (sa.exc.ArgumentError, ValueError) as error:
             raise Stop(f"The URL cannot be used: {self._message(error)}") from None

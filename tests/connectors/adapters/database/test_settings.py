@@ -105,7 +105,7 @@ def test_loading_the_adapter_imports_no_database_library():
 def test_a_missing_driver_comes_with_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
 
-    with pytest.raises(Stop, match=r'pip install "psycopg\[binary\]"'):
+    with pytest.raises(Stop, match=r"motion-migrate\[postgresql\]"):
         DatabaseAdapter(Settings.read({"url": "postgresql://127.0.0.1/shop"})).check()
 
 
