@@ -17,7 +17,7 @@ T = TypeVar("T")
 _BEATS_PER_LEASE = 6
 _LEASES_OF_PATIENCE = 5
 _DEADLOCK = "40P01"
-_OURS = "datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()"
+_OURS = "datname = current_database() AND usename = current_user"
 _END_SILENT_BLOCKERS = f"""
     WITH ours AS (
         SELECT *, state_change < now() - %s * interval '1 second' AS silent FROM pg_stat_activity
@@ -82,6 +82,7 @@ def attended(beat: Callable[[], object] | None = None) -> Iterator[None]:
             yield
         except Error as error:
             if is_broken():
+                connection.close()
                 raise Broken from error
             raise
 
@@ -101,7 +102,7 @@ def end(name: str) -> bool:
     """End another process's session. True once it has gone, and so can commit nothing more."""
     query = (
         "SELECT pg_terminate_backend(pid, 2000) FROM pg_stat_activity "
-        f"WHERE {_OURS} AND application_name = %s"
+        f"WHERE {_OURS} AND pid <> pg_backend_pid() AND application_name = %s"
     )
     return all(ended for (ended,) in _ask(query, f"motion {name}"))
 
