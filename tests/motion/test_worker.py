@@ -247,6 +247,7 @@ def test_the_tick_repeats_only_a_call_that_was_lost(queued):
     background.wake(*call)
     assert Execution.objects.get().status == "completed"
 
+    take_calls()
     background.tick()
     assert take_calls() == []
 

@@ -11,8 +11,15 @@ from django.utils import timezone
 from jobs import housekeeping
 from jobs.models import Journal, Original
 from jobs.undo import operations, packs, retention
+from motion.sharing import folder_storage
 from tests.jobs.conftest import by_id
 from tests.trees import contents, make_tree, mode
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(settings):
+    """With PostgreSQL too, so that the packs can be looked at."""
+    settings.STORAGES = settings.STORAGES | {"default": folder_storage(settings.MOTION_HOME)}
 
 
 def packs_of(execution):
