@@ -5,16 +5,14 @@ Scalars stay text until a field types them, so `007` and `NO` survive.
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from audit import limits
 from audit.errors import Refused
-
-MOST_BYTES = 10 * 1024 * 1024
-MOST_VALUES = 1_000_000
-MOST_DEPTH = 20
 
 Keys = tuple[Any, ...]
 
@@ -33,7 +31,7 @@ class Document:
     def __init__(self, content: bytes, name: str) -> None:
         self.name = name
         self._lines: dict[Keys, int] = {}
-        self._values = 0
+        self._values = self._characters = 0
         root = self._compose(content)
         self.data: Any = self._convert(root, ()) if root else None
 
@@ -48,8 +46,11 @@ class Document:
 
     def _compose(self, content: bytes) -> yaml.Node | None:
         try:
-            if len(content) > MOST_BYTES:
-                raise self.fault([], "It can be 10 MB at most. Split it.")
+            if len(content) > limits.FILE_BYTES:
+                raise self.fault(
+                    [], f"It can be {limits.megabytes(limits.FILE_BYTES)} at most. Split it."
+                )
+            self._count(content)
             return yaml.compose(content, yaml.BaseLoader)
         except yaml.reader.ReaderError as error:
             line = content.count(b"\n", 0, error.position) + 1
@@ -64,12 +65,30 @@ class Document:
         except RecursionError:
             raise self.fault([], _TOO_DEEP) from None
 
+    def _count(self, content: bytes) -> None:
+        """Refuse too many values at once: composing them would take minutes.
+
+        libyaml is fast, but it rejects the escapes of file names that are not UTF-8, so it only
+        counts. What it stops at is left for the composer to explain.
+        """
+        values = depth = 0
+        with suppress(yaml.YAMLError):
+            for event in yaml.parse(content, yaml.CBaseLoader):
+                values += isinstance(event, yaml.NodeEvent)
+                depth += isinstance(event, yaml.CollectionStartEvent)
+                depth -= isinstance(event, yaml.CollectionEndEvent)
+                if values > limits.YAML_VALUES:
+                    raise self.fault([], _TOO_MANY)
+                # A list that is empty may lie at the last level.
+                if depth > limits.YAML_DEPTH + 1:
+                    raise Fault(self.name, event.start_mark.line + 1, [], _TOO_DEEP)
+
     def _convert(self, node: yaml.Node, keys: Keys) -> Any:
         # Counted as they are expanded, since a few aliases can stand for billions of values.
         self._values += 1
-        if self._values > MOST_VALUES:
-            raise self.fault([], f"It can hold {MOST_VALUES:,} values at most.")
-        if len(keys) > MOST_DEPTH:
+        if self._values > limits.YAML_VALUES:
+            raise self.fault([], _TOO_MANY)
+        if len(keys) > limits.YAML_DEPTH:
             raise self.fault(keys[:3], _TOO_DEEP)
         if isinstance(node, yaml.SequenceNode):
             for index, inner in enumerate(node.value):
@@ -77,6 +96,9 @@ class Document:
             return [self._convert(inner, (*keys, index)) for index, inner in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, keys)
+        self._characters += len(node.value)
+        if self._characters > limits.YAML_CHARACTERS:
+            raise self.fault([], _TOO_LONG)
         return node.value
 
     def _mapping(self, node: yaml.MappingNode, keys: Keys) -> dict[str, Any]:
@@ -84,7 +106,7 @@ class Document:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self.fault(keys, f"A key must be text. {_QUOTING}")
-            here = (*keys, key.value)
+            here = (*keys, self._convert(key, keys))
             first, self._lines[here] = self._lines.get(here), key.start_mark.line + 1
             if key.value in own:
                 raise self.fault(here, f"This key is given twice; the first is on line {first}.")
@@ -92,18 +114,19 @@ class Document:
         # In quotes it is a key like any other.
         merges = any(key.value == "<<" and not key.style for key, _ in node.value)
         merged = own.pop("<<") if merges else []
-        for inherited in merged if isinstance(merged, list) else [merged]:
+        whole: dict[str, Any] = {}
+        for inherited in reversed(merged) if isinstance(merged, list) else [merged]:
             if not isinstance(inherited, dict):
                 raise self.fault([*keys, "<<"], "Only mappings can be merged.")
-            own = inherited | own
-        return own
+            whole |= inherited
+        return whole | own
 
 
 def read_bytes(path: Path) -> bytes:
     """A file that a user names, up to one byte more than a document can have."""
     try:
         with path.open("rb") as file:
-            return file.read(MOST_BYTES + 1)
+            return file.read(limits.FILE_BYTES + 1)
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -126,4 +149,6 @@ def to_yaml(data: Any) -> str:
 
 
 _QUOTING = "Check the indentation, and quote any value with : # { } [ ] , or a leading * & % @."
-_TOO_DEEP = f"Values can be nested {MOST_DEPTH} deep at most."
+_TOO_MANY = f"It can hold {limits.YAML_VALUES:,} keys and values at most. Split it."
+_TOO_LONG = f"With its aliases written out, it can have {limits.YAML_CHARACTERS:,} characters."
+_TOO_DEEP = f"Values can be nested {limits.YAML_DEPTH} deep at most."

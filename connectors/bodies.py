@@ -4,6 +4,7 @@ import json
 
 from lxml import etree
 
+from connectors import xml_depth
 from connectors.errors import Refused
 from connectors.item import Body
 
@@ -22,6 +23,8 @@ def check_syntax(body: Body) -> None:
             f"Not valid JSON: {fault.msg}, line {fault.lineno}, column {fault.colno}."
         ) from None
     except etree.XMLSyntaxError as fault:
+        if xml_depth.stopped_by_depth(fault):
+            raise Refused(f"{xml_depth.TOO_DEEP}.") from None
         raise Refused(f"Not well-formed XML: {fault.msg}.") from None
     except (RecursionError, UnicodeEncodeError):
         raise Refused("The body is nested too deeply, or is not valid Unicode.") from None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import environ
 
+from audit import limits
 from motion.home import generated_key, keep_days, prepare_home
 from motion.sharing import chosen_storage, folder_storage, lease_seconds
 
@@ -47,6 +48,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "audit.request_size.RequestSizeMiddleware",
     "motion.monitoring.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -88,7 +90,8 @@ if env.bool("MOTION_HTTPS", False):
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
     AXES_CLIENT_IP_CALLABLE = "motion.serving.proxy.client_address"
-DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.REQUEST_FIELDS
 
 UNFOLD = {
     "SITE_TITLE": "Motion",

@@ -12,6 +12,7 @@ for app in ("audit", "connectors", "jobs", "motion"):
 
 to_console = RedirectView.as_view(pattern_name="admin:index")
 
+handler400 = "audit.request_size.bad_request"
 urlpatterns = [
     path("", to_console),
     path("api/", include("motion.api")),

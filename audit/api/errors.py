@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.db import IntegrityError
 from rest_framework import exceptions, status
 from rest_framework.permissions import SAFE_METHODS
@@ -10,6 +9,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from audit.errors import Refused
+from audit.request_size import REFUSALS
 from audit.serializers import first_error
 
 
@@ -25,8 +25,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         error = (exceptions.ParseError if looking else Conflict)(str(error))
     elif isinstance(error, IntegrityError):
         error = Conflict()
-    elif isinstance(error, RequestDataTooBig | TooManyFieldsSent):
-        error = exceptions.ParseError("The request is too large.")
+    elif type(error) in REFUSALS:
+        error = exceptions.ParseError(REFUSALS[type(error)])
     response = exception_handler(error, context)
     if response and isinstance(error, exceptions.ValidationError):
         keys, message = first_error(error.detail)

@@ -5,8 +5,9 @@ from typing import Any
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
-MOST_LEVELS = 20
-_TOO_DEEP = f"JSON can have {MOST_LEVELS} levels at most."
+from audit import limits
+
+_TOO_DEEP = f"JSON can have {limits.REQUEST_DEPTH} levels at most."
 
 
 class BoundedJSONParser(JSONParser):
@@ -16,7 +17,7 @@ class BoundedJSONParser(JSONParser):
             data = super().parse(stream, media_type)
         except RecursionError:
             raise ParseError(_TOO_DEEP) from None
-        _check(data, MOST_LEVELS)
+        _check(data, limits.REQUEST_DEPTH)
         return data
 
 

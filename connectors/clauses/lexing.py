@@ -7,18 +7,20 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from audit import limits
 from connectors.clauses.tree import Place
 
-MAX_LENGTH = 1_000_000
-MAX_LISTED = 50_000
-MAX_CONDITIONS = 1000
-MAX_DEPTH = 20
-TOO_DEEP = f"A clause can be nested {MAX_DEPTH} levels deep. Remove parentheses, or use IN."
-TOO_MANY = f"A clause can have {MAX_CONDITIONS:,} conditions. Join values in a list: IN ('a', 'b')."
+TOO_DEEP = (
+    f"A clause can be nested {limits.CLAUSE_DEPTH} levels deep. Remove parentheses, or use IN."
+)
+TOO_MANY = (
+    f"A clause can have {limits.CLAUSE_CONDITIONS:,} conditions. "
+    "Join values in a list: IN ('a', 'b')."
+)
 LAST_SUCCESS = "last_success"
 TIME_TYPES = ("date", "datetime", "timestamp", "timestamptz")
 # A listed value takes up to a sign, a number and a comma; a condition seldom takes twenty tokens.
-_MAX_TOKENS = 3 * MAX_LISTED + 20 * MAX_CONDITIONS
+_MAX_TOKENS = 3 * limits.CLAUSE_VALUES + 20 * limits.CLAUSE_CONDITIONS
 
 _TOKEN = re.compile(
     r"""(?P<comment> --[^\n\r]* | /\*.*?\*/ )
@@ -45,9 +47,10 @@ class Outline(NamedTuple):
 
 
 def outline(text: str) -> Outline:
-    if len(text) > MAX_LENGTH:
-        raise Place(text, MAX_LENGTH).refusal(
-            f"A clause can have {MAX_LENGTH:,} characters. Use a sub-select for a long list."
+    if len(text) > limits.CLAUSE_CHARACTERS:
+        raise Place(text, limits.CLAUSE_CHARACTERS).refusal(
+            f"A clause can have {limits.CLAUSE_CHARACTERS:,} characters. "
+            "Use a sub-select for a long list."
         )
     kept = [" "] * len(text)
     selects = {}
@@ -89,13 +92,15 @@ def outline(text: str) -> Outline:
         commas += word == ","
         joins += word in ("and", "or")
         negations = negations + 1 if word == "not" else 0
-        if max(len(opened), negations) > MAX_DEPTH:
+        if max(len(opened), negations) > limits.CLAUSE_DEPTH:
             raise place.refusal(TOO_DEEP)
         # The AND of a BETWEEN joins nothing, so the exact count is left to parsing.
-        if joins >= 2 * MAX_CONDITIONS:
+        if joins >= 2 * limits.CLAUSE_CONDITIONS:
             raise place.refusal(TOO_MANY)
-        if commas >= MAX_LISTED or count > _MAX_TOKENS:
-            raise place.refusal(f"A clause can list {MAX_LISTED:,} values. Use a sub-select.")
+        if commas >= limits.CLAUSE_VALUES or count > _MAX_TOKENS:
+            raise place.refusal(
+                f"A clause can list {limits.CLAUSE_VALUES:,} values. Use a sub-select."
+            )
         kept[token.start() : token.end()] = token[0]
         previous = word
     if opened:

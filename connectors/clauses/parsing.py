@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from sqlglot import exp
 
+from audit import limits
 from connectors.clauses import kinds, lexing, times, tree
 from connectors.clauses.grammar import syntax_tree
 from connectors.clauses.patterns import Pattern
@@ -283,7 +284,7 @@ class _Reader:
 
     def count(self, node: Node) -> None:
         self.conditions += 1
-        if self.conditions > lexing.MAX_CONDITIONS:
+        if self.conditions > limits.CLAUSE_CONDITIONS:
             raise self.refusal(node, lexing.TOO_MANY)
 
     def place(self, node: Node) -> Place:

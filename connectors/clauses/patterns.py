@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from django.db.models import BooleanField, Func
 
+from audit import limits
 from connectors.text import escape
 
-MAX_LENGTH = 1000
 # `text.escape` stores some characters as this mark and four digits.
 _MARK = "\ufffd"
 _STORED_CHARACTER = f"(?:[^{_MARK}]|{_MARK}....)"
@@ -34,8 +34,10 @@ class Pattern:
     @classmethod
     def read(cls, text: str, escape_character: str | None, ignore_case: bool) -> Self:
         """Raises ValueError with a message for the user."""
-        if len(text) > MAX_LENGTH:
-            raise ValueError(f"A pattern can have {MAX_LENGTH:,} characters. Shorten it with %.")
+        if len(text) > limits.LIKE_CHARACTERS:
+            raise ValueError(
+                f"A pattern can have {limits.LIKE_CHARACTERS:,} characters. Shorten it with %."
+            )
         if escape_character is not None and len(escape_character) != 1:
             raise ValueError("ESCAPE takes one character, as in ESCAPE '!'.")
         parts: list[str | Wildcard] = []

@@ -7,12 +7,9 @@ from datetime import date, time
 from decimal import Decimal
 from typing import NamedTuple
 
+from audit import limits
 from connectors.errors import Refused
 from connectors.values import Value
-
-# Characters in a cell, and in a line of a text file.
-LONGEST_CELL = 10_000_000
-MOST_COLUMNS = 16_384
 
 
 class Row(NamedTuple):
@@ -58,11 +55,11 @@ def letters(column: int) -> str:
 
 def lines_of(readline: Callable[[int], str], name: str) -> Iterator[str]:
     number = 0
-    while line := readline(LONGEST_CELL + 1):
+    while line := readline(limits.CELL_CHARACTERS + 1):
         number += 1
-        if len(line) > LONGEST_CELL:
+        if len(line) > limits.CELL_CHARACTERS:
             raise Refused(
-                f"{name}, line {number}: It has more than {LONGEST_CELL:,} characters. "
+                f"{name}, line {number}: It has more than {limits.CELL_CHARACTERS:,} characters. "
                 "Keep text of that length in a file of its own."
             )
         yield line

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import IO
 
+from audit import limits
 from audit.exports import FORMULA
 from connectors.errors import Refused
 from connectors.tables import headers
-from connectors.tables.cells import LONGEST_CELL, Row, filled
+from connectors.tables.cells import Row, filled
 from connectors.tables.decoding import encoding_of, text_lines
 
 # A file of one column has a separator that no text holds.
@@ -24,7 +25,7 @@ _QUOTED = re.compile(r'(?<![^,;\t|\r\n ])"[^"]*(?:""[^"]*)*"')
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 _SAMPLE_LINES, _SAMPLE_LENGTH = 200, 100_000
 
-csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,10 @@ def records(lines: Iterable[str], name: str, dialect: Dialect) -> Iterator[list[
     except csv.Error as error:
         fault = "A quote is not closed where its cell ends."
         if "limit" in str(error):
-            fault = f"A cell has more than {LONGEST_CELL:,} characters, or a quote is not closed."
+            fault = (
+                f"A cell has more than {limits.CELL_CHARACTERS:,} characters, "
+                "or a quote is not closed."
+            )
         raise Refused(
             f'{name}, line {done + 1}: {fault} Close it, and write a quote inside quotes as "".'
         ) from None

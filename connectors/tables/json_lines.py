@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import IO
 
+from audit import limits
 from connectors.errors import Refused
-from connectors.tables.cells import MOST_COLUMNS, Row
+from connectors.tables.cells import Row
 from connectors.tables.decoding import text_lines
 from connectors.values import Value
 
 ENDINGS = (".jsonl", ".ndjson")
-DEEPEST = 100
 
 
 def _number(text: str) -> float | Decimal:
@@ -44,11 +44,15 @@ def _objects(file: IO[bytes], name: str, encoding: str) -> Iterator[tuple[int, d
             try:
                 if not isinstance(found := loads(text), dict):
                     raise ValueError("This is not an object")
-                if text.count("[") + text.count("{") > DEEPEST and depth(found) > DEEPEST:
+                if (
+                    text.count("[") + text.count("{") > limits.JSON_LINE_DEPTH
+                    and depth(found) > limits.JSON_LINE_DEPTH
+                ):
                     raise RecursionError
             except RecursionError:
                 raise Refused(
-                    f"{name}, line {number}: It nests more than {DEEPEST} deep. Flatten it."
+                    f"{name}, line {number}: It nests more than {limits.JSON_LINE_DEPTH} deep. "
+                    "Flatten it."
                 ) from None
             except (ValueError, ArithmeticError) as error:
                 raise Refused(
@@ -62,9 +66,10 @@ def keys(file: IO[bytes], name: str, encoding: str) -> list[str]:
     found: dict[str, None] = {}
     for number, each in _objects(file, name, encoding):
         found |= dict.fromkeys(each)
-        if len(found) > MOST_COLUMNS:
+        if len(found) > limits.TABLE_COLUMNS:
             raise Refused(
-                f"{name}, line {number}: The file has more than {MOST_COLUMNS:,} different keys. "
+                f"{name}, line {number}: "
+                f"The file has more than {limits.TABLE_COLUMNS:,} different keys. "
                 "Put those that vary into an object of their own."
             )
     return list(found)

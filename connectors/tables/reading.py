@@ -9,10 +9,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
+from audit import limits
 from audit.errors import did_you_mean
 from connectors.errors import Refused
 from connectors.tables import delimited, headers, json_lines
-from connectors.tables.cells import MOST_COLUMNS, Row, as_text, filled, is_blank, letters
+from connectors.tables.cells import Row, as_text, filled, is_blank, letters
 from connectors.tables.decoding import encoding_of
 
 __all__ = ["Row", "Table", "as_text", "open_table"]
@@ -71,8 +72,8 @@ class Table:
                 f"{self.name}: Row {self.header_row} is taken for the header. If it is a title, "
                 "set `header_row`."
             )
-        if len(names) > MOST_COLUMNS:
-            raise Refused(f"{self.name} has more than {MOST_COLUMNS:,} columns. Split it.")
+        if len(names) > limits.TABLE_COLUMNS:
+            raise Refused(f"{self.name} has more than {limits.TABLE_COLUMNS:,} columns. Split it.")
         used = {n for row in top[index:] for n, cell in enumerate(row.cells) if not is_blank(cell)}
         # In a text file, a cell past the header's end means that the row's cells have shifted.
         self.positions = sorted(n for n in used if n < len(names) or not self.dialect)

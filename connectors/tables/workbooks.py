@@ -13,16 +13,15 @@ from typing import IO, Any
 from openpyxl import load_workbook
 from openpyxl.styles.numbers import is_date_format
 
+from audit import limits
 from audit.errors import did_you_mean
+from connectors import xml_depth, zips
 from connectors.errors import Refused
 from connectors.tables import headers
-from connectors.tables.cells import LONGEST_CELL, Row, filled, letters
+from connectors.tables.cells import Row, filled, letters
 from connectors.values import Value
 
 MOST_ROWS = 1_048_576
-_MB = 1024 * 1024
-# Unpacked: any workbook may take the first size, one that grows less than 100 times the second.
-_ALWAYS_ALLOWED, _LARGEST, _MOST_GROWTH = 50 * _MB, 2048 * _MB, 100
 _ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-/ ()])|(0)')
 _NOT_A_CODE = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]')
@@ -53,6 +52,8 @@ class Workbook:
             raise
         # openpyxl lets out whatever a damaged part happens to cause.
         except Exception as error:
+            if xml_depth.stopped_by_depth(error):
+                raise Refused(f"{self.name}: {xml_depth.TOO_DEEP}. Save it as CSV.") from None
             raise Refused(
                 f"{self.name} is damaged, or is not an XLSX workbook. "
                 "Open it, and save it as XLSX or CSV."
@@ -101,9 +102,12 @@ class Workbook:
                                 f"{letters(column)} was never calculated. Open the workbook in "
                                 "Excel or LibreOffice, and save it."
                             )
-                if any(type(value) is str and len(value) > LONGEST_CELL for value in values):
+                if any(
+                    type(value) is str and len(value) > limits.CELL_CHARACTERS for value in values
+                ):
                     raise Refused(
-                        f"{self.name}, row {number}: A cell has more than {LONGEST_CELL:,} "
+                        f"{self.name}, row {number}: "
+                        f"A cell has more than {limits.CELL_CHARACTERS:,} "
                         "characters. Keep text of that length in a file of its own."
                     )
                 yield Row(number, values)
@@ -123,13 +127,17 @@ def check_size(file: IO[bytes], name: str) -> None:
     with zipfile.ZipFile(file) as archive:
         parts = archive.infolist()
         size = sum(part.file_size for part in parts)
-        allowed = min(_MOST_GROWTH * file.seek(0, 2), _LARGEST)
-        if size > max(allowed, _ALWAYS_ALLOWED):
+        allowed = min(limits.WORKBOOK_EXPANSION * file.seek(0, 2), limits.WORKBOOK_BYTES)
+        if size > max(allowed, limits.UNPACKED_BYTES):
             raise Refused(
-                f"{name} would unpack to {size // _MB:,} MB. The limit is "
-                f"{_MOST_GROWTH} times its size, up to {_LARGEST // _MB:,} MB. Save it as CSV."
+                f"{name} would unpack to {limits.megabytes(size)}. The limit is "
+                f"{limits.WORKBOOK_EXPANSION} times its size, "
+                f"up to {limits.megabytes(limits.WORKBOOK_BYTES)}. "
+                "Save it as CSV."
             )
         for part in parts:
+            if not zips.is_bounded(part):
+                raise Refused(f"{name} is not compressed by Deflate. Open it, and save it again.")
             with archive.open(part) as content:
                 if part.filename.endswith(".xml") and b"<!DOCTYPE" in content.read(4096):
                     raise ValueError("A part may declare entities.")

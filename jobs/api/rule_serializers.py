@@ -5,9 +5,9 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from audit import limits
 from audit.api.serializers import StrictSerializer, URLField
 from audit.serializers import NameField, TextListField
-from audit.yaml_documents import MOST_BYTES
 from connectors import values
 from connectors.clauses.building import OPERATORS
 from connectors.models import Connector
@@ -47,12 +47,12 @@ class ObjectTypeSerializer(shared.ObjectTypeSerializer):
 
 
 class RuleFileSerializer(StrictSerializer):
-    file = serializers.FileField(help_text="10 MB at most.")
+    file = serializers.FileField(help_text=f"{limits.megabytes(limits.FILE_BYTES)} at most.")
     name = text(max_length=200, help_text="In place of the name in the file.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         file = attrs.pop("file")
-        return attrs | {"data": file.read(MOST_BYTES + 1), "file_name": file.name}
+        return attrs | {"data": file.read(limits.FILE_BYTES + 1), "file_name": file.name}
 
 
 class TableFileSerializer(RuleFileSerializer):

@@ -16,6 +16,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from audit import limits
 from audit.api.access import to_view
 from audit.api.base import GridResource, Resource
 from audit.api.schema import LOCATION
@@ -28,7 +29,6 @@ from jobs.api.serializers import ExecutionDetailSerializer
 from jobs.models import Job, Orphan, Token
 from jobs.sync import batches, grids, operations, status, tokens
 from jobs.sync import serializers as shared
-from jobs.sync.state_files import MOST_BYTES
 
 
 class SyncSerializer(shared.SyncStatusSerializer):
@@ -123,7 +123,7 @@ class SyncViewSet(Resource):
     def upload_state(self, request: Request, pk: int) -> Response:
         """Take the target for a copy of the source at a downloaded state."""
         job, file = self.get_object(), self.read_body(StateUploadSerializer)["file"]
-        adoption = operations.adopt(job, file.read(MOST_BYTES + 1), background=True)
+        adoption = operations.adopt(job, file.read(limits.FILE_BYTES + 1), background=True)
         return self.reply(ExecutionDetailSerializer, adoption, 202)
 
     @queues()

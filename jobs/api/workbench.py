@@ -13,6 +13,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from audit import limits
 from audit.api.base import Resource
 from audit.api.serializers import StrictSerializer
 from connectors import values
@@ -22,7 +23,7 @@ from jobs.api.serializers import AnyTextField, JobItemSerializer
 from jobs.workbench import choosing, duplicates, excluding, resetting
 from jobs.workbench.workbook import XLSX
 from jobs.workbench.workbook.export import download
-from jobs.workbench.workbook.upload import LARGEST_FILE, apply_workbook
+from jobs.workbench.workbook.upload import apply_workbook
 
 MOST_LISTED = 1000
 
@@ -133,7 +134,9 @@ class UploadSerializer(serializers.Serializer):
 
 
 class WorkbookSerializer(StrictSerializer):
-    file = serializers.FileField(help_text=f"XLSX or CSV, of {LARGEST_FILE >> 20} MB at most.")
+    file = serializers.FileField(
+        help_text=f"XLSX or CSV, of {limits.megabytes(limits.UPLOAD_BYTES)} at most."
+    )
 
 
 class Workbench(Resource):
@@ -221,5 +224,5 @@ class Workbench(Resource):
     def upload_workbook(self, request: Request, pk: int) -> Response:
         """Turn the cells that have changed since the export into edits."""
         execution, file = self.get_object(), self.read_body(WorkbookSerializer)["file"]
-        outcome = apply_workbook(execution, file.read(LARGEST_FILE + 1), file.name)
+        outcome = apply_workbook(execution, file.read(limits.UPLOAD_BYTES + 1), file.name)
         return self.reply(UploadSerializer, outcome)

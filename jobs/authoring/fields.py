@@ -11,13 +11,12 @@ from typing import Any, ClassVar, get_args
 from rest_framework import serializers
 from rest_framework.serializers import ValidationError
 
+from audit import limits
 from audit.errors import Refused
 from audit.serializers import fault_of, require_known_keys
-from jobs.authoring.lists import MOST_ENTRIES
-from jobs.authoring.types import MOST_ATTRIBUTES, check_attribute, data_type
+from jobs.authoring.types import check_attribute, data_type
 from jobs.rules.definitions import AttributeType, DataType, Route
 
-MOST_ROUTES = 1000
 _QUOTE_IT = "Put a rule in double quotes if it holds `: `, or has commas and stands in {…} or […]."
 _TEXT = serializers.CharField(allow_blank=True, trim_whitespace=False)
 
@@ -60,7 +59,7 @@ class TextsField(serializers.ListField):
 class PairsField(serializers.DictField):
     """A mapping, stored as pairs. It also takes pairs, for clients whose objects keep no order."""
 
-    most: ClassVar[int] = MOST_ATTRIBUTES
+    most: ClassVar[int] = limits.ATTRIBUTES
     key: ClassVar[serializers.CharField] = serializers.CharField(max_length=1000)
     repeatable: ClassVar[bool] = False
 
@@ -106,7 +105,7 @@ class Part(serializers.Serializer):
 class EntriesField(PairsField):
     child = serializers.CharField(allow_blank=True, trim_whitespace=False)
     key = _TEXT
-    most = MOST_ENTRIES
+    most = limits.LIST_ENTRIES
     # Whether two keys are the same depends on the list's `case_sensitive`.
     repeatable = True
 
@@ -177,9 +176,9 @@ class RoutesField(serializers.ListField):
     default_error_messages = {"not_a_list": "Expected a list. Start each route with a dash."}
 
     def run_child_validation(self, data: Any) -> list[dict[str, Any]]:
-        if len(data) > MOST_ROUTES:
+        if len(data) > limits.ROUTES:
             raise ValidationError(
-                f"A rule set can have {MOST_ROUTES:,} routes. Use a mapping list."
+                f"A rule set can have {limits.ROUTES:,} routes. Use a mapping list."
             )
         routes = super().run_child_validation(data)
         taken = set()

@@ -4,8 +4,8 @@ from itertools import islice
 from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
 
+from audit import limits
 from audit.errors import Refused
-from audit.yaml_documents import MOST_BYTES
 
 T = TypeVar("T")
 
@@ -27,8 +27,8 @@ def read_lines(data: bytes, name: str, most: int, **options: Any) -> Noted[Line]
     # Imported here, since most project files name no table.
     from connectors.tables.reading import as_text, open_table
 
-    if len(data) > MOST_BYTES:
-        raise Refused(f"{name} can be 10 MB at most. Split it.")
+    if len(data) > limits.FILE_BYTES:
+        raise Refused(f"{name} can be {limits.megabytes(limits.FILE_BYTES)} at most. Split it.")
     with open_table(data, PurePath(name).name, header=False, **options) as table:
         lines = [Line(n, list(map(as_text, cells))) for n, cells in islice(table, most + 101)]
     if len(lines) > most + 100:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
+from audit import limits
 from audit.errors import Refused
 from jobs.authoring.files import Line, Noted, counted, read_lines, skipped, titled
 from jobs.models import RuleSet
 
-MOST_ENTRIES = 100_000
 _HEADERS = [
     *(("key", "value"), ("keys", "values"), ("from", "to"), ("source", "target")),
     *(("old", "new"), ("source", "destination"), ("input", "output"), ("original", "replacement")),
@@ -24,7 +24,7 @@ def read_entries(
 
     The options are `sheet`, `encoding` and `separator`.
     """
-    read = read_lines(data, name, MOST_ENTRIES, **options)
+    read = read_lines(data, name, limits.LIST_ENTRIES, **options)
     lines = [Line(number, [cell.strip() for cell in cells]) for number, cells in read]
     # A title has one cell.
     top = next((index for index, line in enumerate(lines) if len(line.cells) > 1), None)

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from typing import Any, get_args
 from unicodedata import normalize
 
-from audit import exports
+from audit import exports, limits
 from audit.errors import Refused, did_you_mean
 from connectors.description import Attribute
 from connectors.errors import Retry, refusing
@@ -19,7 +19,6 @@ from jobs.authoring.files import Line, Noted, counted, read_lines, skipped, titl
 from jobs.models import ObjectType
 from jobs.rules.definitions import AttributeType, DataType
 
-MOST_ATTRIBUTES = 5000
 # In the order of their numbers in a file.
 _TYPES: tuple[DataType, ...] = get_args(DataType)
 _SYNONYMS = {
@@ -92,7 +91,9 @@ def read_csv(
     data: bytes, name: str, *, header: bool | None = None, **options: str
 ) -> Noted[dict[str, Any]]:
     """Attributes as they are stored. The options are `sheet`, `encoding` and `separator`."""
-    lines = _as_generated(data, name, options) or read_lines(data, name, MOST_ATTRIBUTES, **options)
+    lines = _as_generated(data, name, options) or read_lines(
+        data, name, limits.ATTRIBUTES, **options
+    )
     # A title has one cell.
     top = next((index for index, line in enumerate(lines) if len(line.cells) > 1), 0)
     headings = [_HEADINGS.get(plain(cell)) for cell in lines[top].cells]
@@ -135,7 +136,7 @@ def _as_generated(data: bytes, name: str, options: dict[str, str]) -> Noted[Line
     """
     lines: Noted[Line] = Noted()
     with suppress(Refused):
-        unsplit = read_lines(data, name, MOST_ATTRIBUTES, **options | {"separator": "none"})
+        unsplit = read_lines(data, name, limits.ATTRIBUTES, **options | {"separator": "none"})
         lines.note = unsplit.note
         for number, cells in unsplit:
             if row := _GENERATED.fullmatch(text := ",".join(cells)):

@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from audit import limits
 from audit.commands import printable
 from audit.console.forms import asked
 from audit.console.grids import ROWS_A_PAGE, GridPage
@@ -26,7 +27,6 @@ from jobs.console.jobs import JobPage, watch
 from jobs.grids import BatchItemGrid, JobBatchGrid
 from jobs.models import Cluster, Execution, Job, Task
 from jobs.sync import batches, operations, status, tokens
-from jobs.sync.state_files import MOST_BYTES
 
 
 class Syncs(Page):
@@ -200,7 +200,9 @@ class Upload(StateAction):
     def act(self) -> HttpResponseBase:
         if not (file := self.request.FILES.get("state")):
             raise Refused("Choose the state file first.")
-        return watch(operations.adopt(self.object, file.read(MOST_BYTES + 1), background=True))
+        return watch(
+            operations.adopt(self.object, file.read(limits.FILE_BYTES + 1), background=True)
+        )
 
 
 class Adopt(StateAction):

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from audit import limits
 from connectors.errors import ItemError, Refused
 from connectors.values import Value
-from jobs.rules.casting import MAX_CHARACTERS, check_size
+from jobs.rules.casting import check_size
 from jobs.rules.context import Environment, RuleError, Subject
 from jobs.rules.declaring import REQUIRED, Parameter
 from jobs.rules.tree import Call, Literal
@@ -69,7 +70,7 @@ class Caller:
                     ready = False
             try:
                 result = call(*arguments) if ready else apply(arguments, subject)
-                if type(result) is not str or len(result) > MAX_CHARACTERS:
+                if type(result) is not str or len(result) > limits.RESULT_CHARACTERS:
                     _measure(result)
             except Exception as fault:
                 raise fail(fault) from None

@@ -5,12 +5,11 @@ from base64 import b64encode
 from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
 
+from audit import limits
 from connectors.tables import spelling
 from connectors.values import Value
 from jobs.rules.context import Environment, Pointer, Rendition
 
-MAX_CHARACTERS = 10_000_000
-MAX_VALUES = 100_000
 NUMBERS = (int, float, Decimal)
 # Beyond this power of ten a number keeps its exponent.
 _WIDEST = 1000
@@ -27,10 +26,10 @@ def brief(value: Value) -> str:
 
 
 def check_size(characters: int = 0, values: int = 0) -> None:
-    if characters > MAX_CHARACTERS or values > MAX_VALUES:
+    if characters > limits.RESULT_CHARACTERS or values > limits.RESULT_VALUES:
         raise ValueError(
-            f"The result is too large. It can have {MAX_CHARACTERS:,} characters "
-            f"and {MAX_VALUES:,} values."
+            f"The result is too large. It can have {limits.RESULT_CHARACTERS:,} characters "
+            f"and {limits.RESULT_VALUES:,} values."
         )
 
 

@@ -10,11 +10,14 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
+from audit import limits
 from connectors.errors import Refused
 from connectors.values import Value
 
-MAX_LENGTH = 20_000
-TOO_DEEP = "The rule is nested too deeply. Use a mapping list, or fewer calls and steps."
+TOO_DEEP = (
+    f"The rule is nested too deeply: it can have {limits.RULE_DEPTH} levels, counted through the "
+    "steps that it uses. Use a mapping list, or fewer calls and steps."
+)
 
 _TOKEN = re.compile(
     r"""(?P<text>'(?:[^']|'')*+'|"(?:[^"]|"")*+")
@@ -64,8 +67,8 @@ def step_number(name: str) -> int | None:
 
 
 def arrange(text: str) -> tuple[ast.expr, list[Token]]:
-    if len(text) > MAX_LENGTH:
-        raise Refused(f"A step can have {MAX_LENGTH:,} characters. Use a mapping list.")
+    if len(text) > limits.STEP_CHARACTERS:
+        raise Refused(f"A step can have {limits.STEP_CHARACTERS:,} characters. Use a mapping list.")
     tokens = [_token(match) for match in _TOKEN.finditer(text)]
     if not tokens:
         raise Refused("It is empty. Write an attribute, a text in quotes or a function's call.")

@@ -4,11 +4,11 @@ import re
 from datetime import date, datetime, time
 from functools import cached_property, lru_cache
 
+from audit import limits
 from connectors.masks import mask_parts
 from connectors.tables import spelling
 from jobs.rules.casting import brief
 
-MAX_LENGTH = 200
 _MONTHS = "January February March April May June July August September October November December"
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _WORD = r"[^\W\d_]"
@@ -34,8 +34,8 @@ _NAMES = ("MONTH", "MON", "DAY", "DY", "AM", "PM", "TZH:TZM")
 
 class Mask:
     def __init__(self, source: str) -> None:
-        if len(source) > MAX_LENGTH:
-            raise ValueError(f"A mask can have {MAX_LENGTH} characters.")
+        if len(source) > limits.MASK_CHARACTERS:
+            raise ValueError(f"A mask can have {limits.MASK_CHARACTERS} characters.")
         if re.search(r"HH(12|24)?:MM", source, re.IGNORECASE):
             raise ValueError("Minutes are MI, not MM.")
         self.source = source

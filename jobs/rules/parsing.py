@@ -3,6 +3,7 @@
 import ast
 from itertools import pairwise
 
+from audit import limits
 from connectors import values
 from connectors.errors import Refused
 from jobs.rules import comparing, lexing, registry
@@ -21,9 +22,6 @@ from jobs.rules.tree import (
     may_be_several,
 )
 
-MAX_STEPS = 50
-# Counted through the steps that a step uses.
-MAX_DEPTH = 100
 _SIGNS = {ast.Eq: "==", ast.Is: "==", ast.NotEq: "!=", ast.IsNot: "!="}
 _SIGNS |= {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _ANY = "[any] belongs in a condition, once, as in If(keywords[any] == 'draft', …)."
@@ -35,8 +33,8 @@ def steps_of(spec: RuleSpec) -> list[object]:
 
 def parse(spec: RuleSpec) -> list[Step]:
     given = steps_of(spec)
-    if not 1 <= len(given) <= MAX_STEPS:
-        raise Refused(f"A rule has from 1 to {MAX_STEPS} steps.")
+    if not 1 <= len(given) <= limits.RULE_STEPS:
+        raise Refused(f"A rule has from 1 to {limits.RULE_STEPS} steps.")
     parser = _Parser()
     for number, each in enumerate(given, 1):
         try:
@@ -69,7 +67,7 @@ class _Parser:
         tree = self.node(expression, 0)
         if self.open:
             raise Refused(_ANY)
-        if self.depth(tree) > MAX_DEPTH:
+        if self.depth(tree) > limits.RULE_DEPTH:
             raise Refused(lexing.TOO_DEEP)
         return tree
 
@@ -82,7 +80,7 @@ class _Parser:
         return self.tokens[node.lineno - 1]
 
     def node(self, node: ast.expr, depth: int) -> Node:
-        if depth > MAX_DEPTH:
+        if depth > limits.RULE_DEPTH:
             raise Refused(lexing.TOO_DEEP)
         depth += 1
         match node:

@@ -6,11 +6,11 @@ from functools import lru_cache
 from time import monotonic
 from typing import Any
 
+from audit import limits
 from connectors.errors import Refused
 from jobs.rules.casting import brief
 from jobs.rules.context import RuleError
 
-MAX_LENGTH = 5000
 # The engine writes out every repetition that must match, so `(a{999}){999}` has a million parts.
 _MAX_PARTS = 50_000
 _PART = re.compile(
@@ -48,8 +48,10 @@ class Pattern:
     def __init__(self, source: str, patience: _Patience | None = None) -> None:
         import regex
 
-        if len(source) > MAX_LENGTH:
-            raise ValueError(f"A pattern can have {MAX_LENGTH:,} characters. Use a mapping list.")
+        if len(source) > limits.REGEX_CHARACTERS:
+            raise ValueError(
+                f"A pattern can have {limits.REGEX_CHARACTERS:,} characters. Use a mapping list."
+            )
         if _parts(source) > _MAX_PARTS:
             raise ValueError(
                 f"The pattern {brief(source)} repeats too much. Use lower counts, or * and +."

@@ -5,17 +5,18 @@ import builtins
 import symtable
 from collections.abc import Iterator
 
+from audit import limits
 from audit.errors import Refused, did_you_mean
 from jobs.scripts.program import FILENAME, Program
 from jobs.scripts.variables import VARIABLES
 
-LONGEST_CODE = 200_000
-
 
 def check(program: Program) -> list[str]:
     """Refuse bad syntax, and warn of names that will be unknown or ignored."""
-    if len(program.code) > LONGEST_CODE:
-        raise Refused(f"A script has at most {LONGEST_CODE:,} characters. Import the rest.")
+    if len(program.code) > limits.SCRIPT_CHARACTERS:
+        raise Refused(
+            f"A script has at most {limits.SCRIPT_CHARACTERS:,} characters. Import the rest."
+        )
     try:
         program.compile()
         nodes = list(ast.walk(ast.parse(program.code)))

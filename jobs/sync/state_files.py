@@ -6,11 +6,11 @@ import zlib
 from dataclasses import asdict, dataclass
 from typing import Self
 
+from audit import limits
 from connectors.errors import Refused
 from connectors.models import Catalog
 
 FORMAT = "motion-sync-state-1"
-MOST_BYTES = 20 * 2**20
 _NOT_ONE = "This is not a sync state file. Get one with `motion sync download JOB`."
 
 
@@ -31,8 +31,8 @@ class StateFile:
 
     @classmethod
     def loads(cls, data: bytes, catalog: Catalog) -> Self:
-        if len(data) > MOST_BYTES:
-            raise Refused(f"{_NOT_ONE} It is larger than {MOST_BYTES // 2**20} MB.")
+        if len(data) > limits.FILE_BYTES:
+            raise Refused(f"{_NOT_ONE} It is larger than {limits.megabytes(limits.FILE_BYTES)}.")
         try:
             record = json.loads(data)
             if record.pop("format") != FORMAT:

@@ -5,8 +5,9 @@ import logging
 import os
 import socket
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 
 import psutil
@@ -15,11 +16,13 @@ from cheroot.server import HTTPConnection
 from django.conf import settings
 from django.core.servers.basehttp import get_internal_wsgi_application
 
+from audit import limits
 from audit.errors import Refused
 
 logger = logging.getLogger(__name__)
 # How long a stop waits for the requests that are under way.
 STOPPING_SECONDS = 20
+_DISCARDING_SECONDS = 10
 
 
 class Connection(HTTPConnection):
@@ -29,7 +32,19 @@ class Connection(HTTPConnection):
         super().close()
 
 
+class Gateway(wsgi.Gateway_10):
+    def respond(self) -> None:
+        super().respond()
+        if self.req.status.startswith(b"413"):
+            # A browser reads the refusal only once it has sent all, and a reset would hide it.
+            end = time.monotonic() + _DISCARDING_SECONDS
+            with suppress(OSError):
+                while time.monotonic() < end and self.req.rfile.read(limits.MB):
+                    pass
+
+
 class Server(wsgi.Server):
+    max_request_header_size = limits.REQUEST_HEADER_BYTES
     ConnectionClass = Connection
     fault: OSError | None = None
 
@@ -51,6 +66,7 @@ def web_server(host: str, port: int) -> Iterator[str]:
         everywhere = ip_address(address).is_unspecified
         names = [host, address, *(own_names() if everywhere else [])]
         settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, *map(as_in_url, names)]
+        server.gateway = Gateway
         server.wsgi_app = get_internal_wsgi_application()
         threading.Thread(target=server.serve, daemon=True).start()
         yield f"http://{as_in_url(socket.gethostname() if everywhere else host)}:{port}/"

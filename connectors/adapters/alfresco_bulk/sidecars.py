@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from audit import limits
+from connectors import xml_depth
 from connectors.errors import ItemError
 from connectors.item import Item
 
-LARGEST = 10_000_000
 # As Java writes it.
 _HEAD = b"""<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE properties SYSTEM "http://java.sun.com/dtd/properties.dtd">
@@ -38,6 +39,8 @@ def parse(content: bytes, path: str) -> Sidecar:
     try:
         root = etree.fromstring(content, parser)
     except etree.XMLSyntaxError as error:
+        if xml_depth.stopped_by_depth(error):
+            raise BadSidecar(f"{path}, line {error.lineno}", f"{xml_depth.TOO_DEEP}.") from None
         fault = error.msg.rsplit(", line ", 1)[0].strip().rstrip(".")
         raise BadSidecar(f"{path}, line {error.lineno or 1}", f"It is not XML: {fault}.") from None
     if root.tag != "properties":
@@ -61,8 +64,10 @@ def parse(content: bytes, path: str) -> Sidecar:
 
 def load(file: Item) -> Sidecar:
     """`file` is as the filesystem adapter reads it."""
-    if file.size > LARGEST:
-        raise BadSidecar(str(file.path), f"A sidecar may have {LARGEST:,} bytes at most.")
+    if file.size > limits.SIDECAR_BYTES:
+        raise BadSidecar(
+            str(file.path), f"A sidecar may have {limits.SIDECAR_BYTES:,} bytes at most."
+        )
     return parse(b"".join(file.attachments[0].chunks()), str(file.path))
 
 

@@ -7,6 +7,7 @@ from datetime import UTC
 from pathlib import Path
 from typing import IO, Any
 
+from audit import limits
 from connectors import values
 from connectors.adapters.offline import ledger
 from connectors.adapters.offline.parts import StagedPart
@@ -94,10 +95,10 @@ def _add_blob(part: StagedPart, data: bytes, what: str) -> dict[str, Any]:
 
 
 def _within_limit(data: bytes, what: str) -> bytes:
-    if len(data) > ledger.RECORD_LIMIT:
+    if len(data) > limits.OFFLINE_RECORD_BYTES:
         raise ItemError(
-            f"An archive holds at most {ledger.RECORD_LIMIT:,} bytes for an item's {what}, and "
-            f"this one has {len(data):,}. Attachments have no limit."
+            f"An archive holds at most {limits.OFFLINE_RECORD_BYTES:,} bytes for an item's "
+            f"{what}, and this one has {len(data):,}. Attachments have no limit."
         )
     return data
 
@@ -142,8 +143,8 @@ class Entry:
         return item
 
     def _load(self, name: str, blob: dict[str, Any]) -> bytes:
-        if blob["size"] > ledger.RECORD_LIMIT:
-            raise ValueError(f"a record is longer than {ledger.RECORD_LIMIT} bytes")
+        if blob["size"] > limits.OFFLINE_RECORD_BYTES:
+            raise ValueError(f"a record is longer than {limits.OFFLINE_RECORD_BYTES} bytes")
         return b"".join(self._blob(name, blob).chunks())
 
     def _blob(self, name: str, blob: dict[str, Any]) -> Attachment:

@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from typing import IO
 from zipfile import BadZipFile
 
+from audit import limits
 from connectors import values
 from connectors.errors import Stop
 from connectors.values import Value
-
-# The most that is held in memory at once, whatever a corrupt archive claims.
-RECORD_LIMIT = 256 * 1024 * 1024
 
 # zipfile raises RuntimeError where a flipped bit asks for a password or an unknown method.
 UNREADABLE = (OSError, EOFError, BadZipFile, zlib.error, RuntimeError)
@@ -73,7 +71,7 @@ class Ledger:
         self.sha256 = checksum.hexdigest()
 
     def _next_line(self) -> bytes:
-        line = self._file.readline(RECORD_LIMIT + 1)
-        if len(line) > RECORD_LIMIT:
-            raise ValueError(f"a line is longer than {RECORD_LIMIT} bytes")
+        line = self._file.readline(limits.OFFLINE_RECORD_BYTES + 1)
+        if len(line) > limits.OFFLINE_RECORD_BYTES:
+            raise ValueError(f"a line is longer than {limits.OFFLINE_RECORD_BYTES} bytes")
         return line

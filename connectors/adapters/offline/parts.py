@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
+from connectors import zips
 from connectors.adapters.offline import disk
 from connectors.adapters.offline.ledger import Damage, Ledger, reading, sealed
 
@@ -39,7 +40,9 @@ class Part:
         if self.path.suffix != ".zip":
             return open(self.path / name, "rb")
         self._zip = self._zip or ZipFile(self.path)
-        return self._zip.open(name)
+        if not zips.is_bounded(entry := self._zip.getinfo(name)):
+            raise ValueError("it is not compressed by Deflate")
+        return self._zip.open(entry)
 
     def lines(self, expected: Seal | None = None) -> Iterator[bytes]:
         """Yield the index. At its end, `seal` is set and has been checked against `expected`."""

@@ -11,16 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
+from audit import limits
 from connectors.adapters.offline import disk
-from connectors.adapters.offline.ledger import (
-    RECORD_LIMIT,
-    Damage,
-    Ledger,
-    line_of,
-    reading,
-    sealed,
-    value_of,
-)
+from connectors.adapters.offline.ledger import Damage, Ledger, line_of, reading, sealed, value_of
 from connectors.adapters.offline.parts import Part, Seal, StagedPart
 from connectors.description import Description, Store
 from connectors.errors import Stop
@@ -62,7 +55,7 @@ class Snapshot:
         path = self.path / HEADER
         with reading(path), open(path, "rb") as file:
             # The version comes first, since a later one may seal its files in another way.
-            facts = value_of(file.readline(RECORD_LIMIT))
+            facts = value_of(file.readline(limits.OFFLINE_RECORD_BYTES))
             if facts["format"] != FORMAT:
                 raise Damage(path, "is not the header of a snapshot")
             if facts["version"] > VERSION:
@@ -119,6 +112,8 @@ class Snapshot:
             raise Damage(self.path / MARKER, "does not hold a number") from None
         matches = map(_PART_NAME.fullmatch, os.listdir(self.path))
         last = max([last, *(int(match[1]) for match in matches if match)])
+        if last > limits.OFFLINE_PARTS:
+            raise Damage(self.path, f"counts more than {limits.OFFLINE_PARTS:,} parts")
         # Going by number, a part that has vanished is listed too, and reading it reports the loss.
         for name in map(_part_name, range(len(parts) + 1, last + 1)):
             parts[f"{name}.zip" if os.path.exists(f"{self.path}/{name}.zip") else name] = None

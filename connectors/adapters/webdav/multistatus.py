@@ -8,6 +8,8 @@ from urllib.parse import unquote
 
 from lxml import etree
 
+from connectors import xml_depth
+
 PROPERTIES = ("resourcetype", "getcontentlength", "getlastmodified", "getetag", "creationdate")
 QUESTION = (
     '<?xml version="1.0" encoding="utf-8"?><D:propfind xmlns:D="DAV:"><D:prop>'
@@ -36,7 +38,9 @@ def resources(reply: IO[bytes]) -> Iterator[Resource]:
             element.clear()
             while element.getprevious() is not None:
                 del element.getparent()[0]
-    except etree.XMLSyntaxError:
+    except etree.XMLSyntaxError as error:
+        if xml_depth.stopped_by_depth(error):
+            raise OSError(errno.EPROTO, f"the server's {xml_depth.TOO_DEEP}") from None
         raise OSError(errno.EPROTO, "the server's reply is cut short, or is not XML") from None
 
 

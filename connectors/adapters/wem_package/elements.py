@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias, cast
 
 from lxml import etree
 
+from connectors import xml_depth
 from connectors.errors import ItemError
 
 Element: TypeAlias = etree._Element
@@ -73,6 +74,8 @@ def statements(chunks: Iterable[bytes], largest: int) -> Iterator[Element]:
     for ended in _fed(parser, chunks):
         for element in ended:
             if (parent := element.getparent()) is not None and _is_statement(element, parent):
+                if xml_depth.is_too_deep(element):
+                    raise ItemError(f"line {element.sourceline}: {xml_depth.TOO_DEEP}.")
                 yield element
                 held, line = 0, str(element.sourceline)
                 element.clear()
@@ -103,6 +106,8 @@ def _fed(parser: etree.XMLPullParser, chunks: Iterable[bytes]) -> Iterator[list[
                 yield [cast(Element, element) for _, element in parser.read_events()]
         parser.close()
     except etree.XMLSyntaxError as error:
+        if xml_depth.stopped_by_depth(error):
+            raise ItemError(f"line {error.lineno}: {xml_depth.TOO_DEEP}.") from None
         fault = error.msg.rsplit(", line ", 1)[0].strip().rstrip(".")
         raise ItemError(f"line {error.lineno or 1}: It is not XML: {fault}.") from None
     yield [cast(Element, element) for _, element in parser.read_events()]

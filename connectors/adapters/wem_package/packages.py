@@ -8,13 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from audit import limits
+from connectors import zips
 from connectors.adapters.filesystem import items
 from connectors.adapters.filesystem.source import FilesystemSource
 from connectors.errors import ItemError, Stop
 from connectors.item import CHUNK_SIZE, Item, Unseen
-
-# A small ZIP file may hold this much, however well it is compressed.
-_ALWAYS_ALLOWED = 10_000_000
 
 
 class Package(ABC):
@@ -83,13 +82,14 @@ class _Zip(Package):
             ) from None
         entries = [each for each in self._zip.infolist() if not each.is_dir()]
         self._entries = {posixpath.normpath(e.filename.replace("\\", "/")): e for e in entries}
+        allowed = max(size * max_expansion, limits.UNPACKED_BYTES)
         fault = None
         if len(self._entries) < len(entries):
             fault = "has two entries of one name. Unpack it, and name the folder"
         elif any(each.flag_bits & 1 for each in entries):
             fault = "is encrypted. Unpack it, and name the folder"
         # No entry gives more than the size that it declares.
-        elif sum(each.file_size for each in entries) > max(size * max_expansion, _ALWAYS_ALLOWED):
+        elif sum(each.file_size for each in entries) > allowed:
             fault = f"holds over {max_expansion} times its size. To allow that, raise max_expansion"
         if fault:
             self.close()
@@ -100,8 +100,7 @@ class _Zip(Package):
 
     def chunks(self, name: str) -> Iterator[bytes]:
         entry = self._entries[name]
-        # The other methods are unpacked without a limit for each step.
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if not zips.is_bounded(entry):
             raise ItemError(f"{name} is not compressed by Deflate. Unpack the ZIP file first.")
         try:
             with self._zip.open(entry) as file:

@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from audit import limits
 from connectors.documents import permissions
 from connectors.errors import ItemError
 from connectors.settings import FlagField, PathField, SettingsForm, TextListField, TimeZoneField
@@ -26,7 +27,9 @@ class WemPackageSettings(SettingsForm):
     )
     default_acl = TextListField(help_text="The access to items that no list covers.")
     max_expansion = forms.IntegerField(
-        initial=200, min_value=1, help_text="How many times its own size a ZIP file may hold."
+        initial=limits.PACKAGE_EXPANSION,
+        min_value=1,
+        help_text="How many times its own size a ZIP file may hold.",
     )
     max_item_mb = forms.IntegerField(
         initial=100, min_value=1, max_value=900, help_text="The largest XML of one object."

@@ -10,6 +10,8 @@ from xml.sax.saxutils import quoteattr
 
 from lxml import etree
 
+from audit import limits
+from connectors import xml_depth
 from connectors.adapters.wxr.pieces import pieces, spelling_of
 from connectors.adapters.wxr.records import AUTHOR, POST, TERM, Record, record_of
 from connectors.errors import Retry, Stop
@@ -106,6 +108,8 @@ class _Parser:
         try:
             self._parser.feed(xml)
         except etree.XMLSyntaxError as error:
+            if xml_depth.stopped_by_depth(error):
+                raise self._malformed(error.lineno or 1, xml_depth.TOO_DEEP) from None
             self._check()
             raise self._malformed(error.lineno or 1, error.msg) from None
         self._check()
@@ -115,6 +119,8 @@ class _Parser:
             self.between_records = False
             if event == "start":
                 self._depth += 1
+                if self._depth > limits.XML_DEPTH:
+                    raise self._malformed(element.sourceline, xml_depth.TOO_DEEP)
                 if self._depth == 2:
                     self.opening = _opening(element)
                 continue

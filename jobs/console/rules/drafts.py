@@ -16,11 +16,11 @@ from django.utils.http import content_disposition_header
 from django.utils.text import capfirst, slugify
 from rest_framework.serializers import ValidationError
 
+from audit import limits
 from audit.console.pages import Page
 from audit.console.views import HistoryTab
 from audit.errors import Refused
 from audit.serializers import ConfigurationSerializer, first_error
-from audit.yaml_documents import MOST_BYTES
 
 
 class Stale(Refused):
@@ -70,8 +70,10 @@ def uploaded(request: HttpRequest) -> tuple[bytes, str]:
     file: Any = request.FILES.get("file")
     if file is None:
         raise Refused("Choose a file.")
-    if file.size > MOST_BYTES:
-        raise Refused(f"{file.name} can be {MOST_BYTES // 2**20} MB at most. Split it.")
+    if file.size > limits.FILE_BYTES:
+        raise Refused(
+            f"{file.name} can be {limits.megabytes(limits.FILE_BYTES)} at most. Split it."
+        )
     return file.read(), file.name
 
 

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from audit import limits
 from audit.console.grids import ROWS_A_PAGE
 from audit.console.pages import Action
 from audit.errors import Refused
@@ -17,7 +18,7 @@ from jobs.models import JobItem
 from jobs.workbench import choosing, resetting
 from jobs.workbench.fields import Field, Fields, names_in, source_of
 from jobs.workbench.workbook.export import download
-from jobs.workbench.workbook.upload import LARGEST_FILE, apply_workbook
+from jobs.workbench.workbook.upload import apply_workbook
 
 Status = JobItem.Status
 _MOST_COLUMNS = 60
@@ -168,6 +169,6 @@ class Upload(WorkbenchAction, ExecutionPage):
     def act(self) -> HttpResponseBase:
         if not (file := self.request.FILES.get("workbook")):
             raise Refused("Choose the corrected workbook first.")
-        outcome = apply_workbook(self.object, file.read(LARGEST_FILE + 1), file.name or "")
+        outcome = apply_workbook(self.object, file.read(limits.UPLOAD_BYTES + 1), file.name or "")
         self.object.refresh_from_db()
         return self.render(outcome=outcome, **self.context())

@@ -6,13 +6,14 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
+from audit import limits
 from audit.commands import ATTENTION
 from audit.errors import Refused
 from jobs.management.base import WorkbenchCommand, name_and_value, numbered
 from jobs.models import Execution, JobItem
 from jobs.workbench import choosing, corrections
 from jobs.workbench.fields import Fields, source_of
-from jobs.workbench.workbook.upload import LARGEST_FILE, apply_workbook
+from jobs.workbench.workbook.upload import apply_workbook
 
 
 class Command(WorkbenchCommand):
@@ -61,7 +62,7 @@ class Command(WorkbenchCommand):
         if not path.is_file():
             raise Refused(f"There is no file {path}. Check the path.")
         with path.open("rb") as file:
-            outcome = apply_workbook(execution, file.read(LARGEST_FILE + 1), path.name)
+            outcome = apply_workbook(execution, file.read(limits.UPLOAD_BYTES + 1), path.name)
         if json:
             self.print_json(asdict(outcome))
         else:

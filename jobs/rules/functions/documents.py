@@ -36,10 +36,14 @@ def _xpath(path: str, namespaces: tuple[tuple[str, str], ...] = ()) -> Any:
 def _xml(text: str) -> tuple[Any, tuple[tuple[str, str], ...]]:
     from lxml import etree
 
+    from connectors import xml_depth
+
     parser = etree.XMLParser(resolve_entities=False, no_network=True, encoding="utf-8")
     try:
         root = etree.fromstring(text.lstrip("\ufeff \t\r\n").encode(), parser)
     except etree.XMLSyntaxError as fault:
+        if xml_depth.stopped_by_depth(fault):
+            raise ValueError(f"{xml_depth.TOO_DEEP}.") from None
         raise ValueError(f"Not well-formed XML: {fault.msg}.") from None
     prefixes: dict[str, str] = {}
     for element in root.iter("*"):

@@ -70,6 +70,8 @@ class _Xml:
     def parse(self) -> Any:
         from lxml import etree
 
+        from connectors import xml_depth
+
         # The text is decoded already, so whatever encoding it declares is overruled.
         parser = etree.XMLParser(
             resolve_entities=False,
@@ -83,7 +85,11 @@ class _Xml:
         except etree.XMLSyntaxError as fault:
             if fault.code == etree.ErrorTypes.ERR_NO_MEMORY:  # type: ignore[attr-defined]
                 raise MemoryError from None
+            if xml_depth.stopped_by_depth(fault):
+                raise Misuse(f"{xml_depth.TOO_DEEP}.") from None
             raise Misuse(f"The body is not well-formed XML: {fault.msg}.") from None
+        if xml_depth.is_too_deep(self._root):
+            raise Misuse(f"{xml_depth.TOO_DEEP}.")
         return self._root
 
     def write(self, data: Any) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
+from audit import limits
 from audit.errors import Refused
 from connectors.tables import spelling
 from connectors.tables.headers import fold
@@ -20,7 +21,6 @@ from jobs.workbench.workbook import HEADERS, ID, KEY, LEAVE_OUT, MOST_ROWS, NAME
 from jobs.workbench.workbook.keys import Exported, Key
 
 Status = JobItem.Status
-LARGEST_FILE = 50 * 1024 * 1024
 _AGAIN = "Export the errors again, and correct that workbook."
 
 
@@ -62,8 +62,10 @@ class _Entry:
 def apply_workbook(execution: Execution, data: bytes, name: str = "") -> Outcome:
     """Turn the cells that have changed since the export into edits."""
     name = name or "The workbook"
-    if len(data) > LARGEST_FILE:
-        raise Refused(f"{name} is larger than {LARGEST_FILE >> 20} MB. Split its rows.")
+    if len(data) > limits.UPLOAD_BYTES:
+        raise Refused(
+            f"{name} is larger than {limits.megabytes(limits.UPLOAD_BYTES)}. Split its rows."
+        )
     if not is_open(execution):
         raise Refused(f"Execution {execution.pk} is running, or is no migration.")
     upload = _Upload(execution)

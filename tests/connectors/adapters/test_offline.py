@@ -16,8 +16,9 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import pytest
 
+from audit import limits
 from connectors import conformance, values
-from connectors.adapters.offline import OfflineAdapter, index, ledger
+from connectors.adapters.offline import OfflineAdapter, index
 from connectors.description import Attribute, Description, ItemType, ReferenceType, Store, Tag
 from connectors.errors import ItemError, Refused, Retry, Stop
 from connectors.item import CHUNK_SIZE, Attachment, Body, Item, Reference, Unseen
@@ -170,7 +171,7 @@ def test_a_scan_leaves_bulky_values_for_read(shelf):
     ],
 )
 def test_an_item_that_cannot_be_held_fails_alone(zipped, monkeypatch, fields):
-    monkeypatch.setattr(ledger, "RECORD_LIMIT", 4000)
+    monkeypatch.setattr(limits, "OFFLINE_RECORD_BYTES", 4000)
     with zipped.begin() as target:
         bad, _ = target.write([Change(page("bad", b"x", **fields)), Change(page("good", b"y"))])
         target.commit()
@@ -543,7 +544,7 @@ def test_digest_reads_the_index_again(shelf):
 
 def test_an_overlong_record_is_damage(zipped, monkeypatch):
     zipped.export([page("a" * 3000)])
-    monkeypatch.setattr(ledger, "RECORD_LIMIT", 4000)
+    monkeypatch.setattr(limits, "OFFLINE_RECORD_BYTES", 4000)
     with pytest.raises(Stop, match="longer than 4000 bytes"):
         zipped.scan()
 

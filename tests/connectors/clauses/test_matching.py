@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.utils import timezone
 
+from audit import limits
 from connectors import sql
-from connectors.clauses.lexing import MAX_CONDITIONS, MAX_DEPTH
 from connectors.errors import Refused
 from connectors.models import CatalogItem, CatalogReference
 from tests.connectors.clauses.conftest import item
@@ -155,7 +155,7 @@ def test_a_list_of_ten_thousand_ids_works(site):
 
 def test_as_many_conditions_as_the_limit_allows_work(site):
     site.holds(item("0/a", v=7), item("x/a", v=-7), item("y/a", v=-1))
-    paths = [f"name LIKE '{n}/%'" for n in range(MAX_CONDITIONS - 100)]
+    paths = [f"name LIKE '{n}/%'" for n in range(limits.CLAUSE_CONDITIONS - 100)]
     numbers = [f"v BETWEEN -{n}.5 AND -{n}" for n in range(2, 102)]
     assert site.ids(" OR ".join(paths + numbers)) == {"0/a", "x/a"}
 
@@ -163,7 +163,7 @@ def test_as_many_conditions_as_the_limit_allows_work(site):
 def test_the_deepest_clause_works_inside_another_query(site):
     site.holds(item("a", v=1, w=2), item("b", v=[1, "x"], w=1))
     text = "v = w"
-    for _ in range(MAX_DEPTH):
+    for _ in range(limits.CLAUSE_DEPTH):
         text = f"v = 0 OR v > 0 AND ({text}) IS NOT TRUE"
     with site.matching(text) as found:
         assert CatalogItem.objects.get(pk__in=found.values("pk")).name == "b"

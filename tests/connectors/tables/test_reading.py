@@ -3,9 +3,9 @@ from decimal import Decimal
 
 import pytest
 
+from audit import limits
 from audit.exports import csv_lines
 from connectors.errors import Refused
-from connectors.tables.cells import LONGEST_CELL
 from connectors.tables.reading import as_text, open_table
 from tests.connectors.tables.books import patched, saved, workbook
 
@@ -97,7 +97,11 @@ def test_what_an_export_guarded_reads_back_as_it_was():
         ("t.csv", b'a,b\n1,"x\n2,y\n', "t.csv, line 2: A quote is not closed"),
         ("t.csv", b'a,b\n1,"x\n2,"y"\n', "t.csv, line 2: A quote is not closed"),
         ("t.csv", b"a,b\n1,2\n3,4,5\n", "row 3: Column C has a value but no header"),
-        ("t.csv", b"a,b\n" + b"x" * (LONGEST_CELL + 1), "line 2: It has more than 10,000,000"),
+        (
+            "t.csv",
+            b"a,b\n" + b"x" * (limits.CELL_CHARACTERS + 1),
+            "line 2: It has more than 10,000,000",
+        ),
         ("t.csv", b"a,b\n\x81\x8d,\x90\n", "not text in UTF-8"),
         ("t.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old .xls workbook"),
         ("t.xlsx", b"PK\x03\x04 cut short", "damaged"),

@@ -63,7 +63,6 @@ def test_a_rule_is_read_as_people_type_it(rule, expected):
         ("JsonPath(Body(), 'title')", "not a JSONPath"),
         ("Hash(name, 2)", "from 8 to 64"),
         ("Trim(" * 300 + "name" + ")" * 300, "nested too deeply"),
-        ("'" + "a" * 20_000 + "'", "20,000 characters"),
     ],
     ids=lambda each: str(each)[:40],
 )

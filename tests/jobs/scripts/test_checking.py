@@ -1,7 +1,8 @@
 import pytest
 
+from audit import limits
 from connectors.errors import Refused
-from jobs.scripts.checking import LONGEST_CODE, check
+from jobs.scripts.checking import check
 from jobs.scripts.host import End
 from jobs.scripts.program import Program
 from jobs.scripts.variables import VARIABLES
@@ -15,7 +16,7 @@ from tests.jobs.scripts.conftest import MANUAL, thing
         ("pass\n\nreturn", "Line 3: 'return' outside function"),
         ("x = '\udce9'", "not text"),
         ("x = " + "-" * 100_000 + "1", "nested too deeply"),
-        ("#" * (LONGEST_CODE + 1), "at most 200,000 characters"),
+        ("#" * (limits.SCRIPT_CHARACTERS + 1), "at most 200,000 characters"),
     ],
     ids=range(5),
 )

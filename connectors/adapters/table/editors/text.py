@@ -11,10 +11,11 @@ from functools import cached_property
 from itertools import chain
 from typing import IO, Any
 
+from audit import limits
 from audit.exports import FORMULA
 from connectors.adapters.table.editors.editor import Editor, Edits
 from connectors.tables import delimited, json_lines
-from connectors.tables.cells import LONGEST_CELL, MOST_COLUMNS, as_text
+from connectors.tables.cells import as_text
 from connectors.tables.decoding import codec_named, text_lines
 from connectors.values import Value
 
@@ -45,12 +46,12 @@ class TextEditor(Editor):
         file.write("".encode(given))
 
     def check(self, number: int, row: Mapping[int, Value], changed: list[int]) -> None:
-        if max(row, default=0) >= MOST_COLUMNS:
-            raise ValueError(f"A table has at most {MOST_COLUMNS:,} columns.")
+        if max(row, default=0) >= limits.TABLE_COLUMNS:
+            raise ValueError(f"A table has at most {limits.TABLE_COLUMNS:,} columns.")
         # Escapes make a text at most twelve times as long.
-        is_long = sum(len(as_text(cell)) for cell in row.values()) > LONGEST_CELL // 20
-        if is_long and len(self.line(None, row)) > LONGEST_CELL - 100_000:
-            raise ValueError(f"A row has less than {LONGEST_CELL:,} characters.")
+        is_long = sum(len(as_text(cell)) for cell in row.values()) > limits.CELL_CHARACTERS // 20
+        if is_long and len(self.line(None, row)) > limits.CELL_CHARACTERS - 100_000:
+            raise ValueError(f"A row has less than {limits.CELL_CHARACTERS:,} characters.")
 
     @abstractmethod
     def records(self, lines: Iterator[str]) -> Iterator[tuple[str, Any]]:
@@ -153,8 +154,8 @@ class JsonEditor(TextEditor):
     def hold(self, value: Value) -> Value:
         if value is None or type(value) is str:
             return value
-        if json_lines.depth(value) >= json_lines.DEEPEST:
-            raise ValueError(f"It nests more than {json_lines.DEEPEST} deep.")
+        if json_lines.depth(value) >= limits.JSON_LINE_DEPTH:
+            raise ValueError(f"It nests more than {limits.JSON_LINE_DEPTH} deep.")
         return json_lines.loads(self._dump(value))
 
     def records(self, lines: Iterator[str]) -> Iterator[tuple[str, Any]]:

@@ -16,11 +16,12 @@ from lxml import etree
 from openpyxl import Workbook
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, to_excel
 
+from audit import limits
 from connectors.adapters.table.editors import closing_up, sheet_xml
 from connectors.adapters.table.editors.editor import Editor, Edits
 from connectors.adapters.table.editors.styles import Styles, parse
 from connectors.errors import Refused, Stop
-from connectors.tables.cells import MOST_COLUMNS, letters
+from connectors.tables.cells import letters
 from connectors.tables.reading import Table
 from connectors.tables.workbooks import MOST_ROWS, check_size
 from connectors.values import Value
@@ -97,7 +98,7 @@ class WorkbookEditor(Editor):
         return plain if is_kept else None
 
     def check(self, number: int, row: Mapping[int, Value], changed: list[int]) -> None:
-        if number > MOST_ROWS or max(changed, default=0) >= MOST_COLUMNS:
+        if number > MOST_ROWS or max(changed, default=0) >= limits.TABLE_COLUMNS:
             raise ValueError("The sheet is full. Write CSV or JSON Lines.")
         for span in self.fixed.get(number, []):
             for position in filter(span.__contains__, changed):
