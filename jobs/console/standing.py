@@ -75,6 +75,7 @@ def standing(execution: Execution) -> dict[str, Any]:
         "interrupted": interrupted,
         "suspended": active and execution.requested_at > timezone.now(),
         "behind": active and leases.ahead_of(execution),
+        "runners": list(execution.runners.order_by("machine")) if active else [],
         "no_workers": active and execution.background and not Cluster.objects.alive().exists(),
         "can_execute": can_execute,
         "can_transform": stepwise and "computed" in counts,

@@ -440,7 +440,7 @@ class Migration(migrations.Migration):
                     "runners",
                     models.PositiveSmallIntegerField(
                         blank=True,
-                        help_text="Processes for a foreground run. By default one per core, up to four.",
+                        help_text="The most processes at once. By default all workers, or up to four cores.",
                         null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),
@@ -1929,7 +1929,7 @@ class Migration(migrations.Migration):
                     "runners",
                     models.PositiveSmallIntegerField(
                         blank=True,
-                        help_text="Processes for a foreground run. By default one per core, up to four.",
+                        help_text="The most processes at once. By default all workers, or up to four cores.",
                         null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),

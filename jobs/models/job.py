@@ -139,7 +139,7 @@ class Job(models.Model):
         null=True,
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(64)],
-        help_text="Processes for a foreground run. By default one per core, up to four.",
+        help_text="The most processes at once. By default all workers, or up to four cores.",
     )
     audit = models.CharField(max_length=8, choices=Audit, default=Audit.AUDIT)
     log_level = models.CharField(max_length=8, choices=LogLevel, default=LogLevel.INFO)

@@ -51,7 +51,11 @@ class Runner(models.Model):
     expires_at = models.DateTimeField()
 
     def __str__(self) -> str:
-        return f"Process {self.pid} on {self.machine}"
+        return f"Process {self.pid} on {self.host}"
+
+    @property
+    def host(self) -> str:
+        return self.machine.partition(" ")[0]
 
 
 class Task(models.Model):

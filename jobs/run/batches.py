@@ -33,11 +33,7 @@ class Batches:
         self.length = self._bytes = 0
 
     def spread(self, execution: Execution, total: int) -> None:
-        """Cut finer where workers may share the items, so that a slow target keeps all busy."""
-        # With PostgreSQL, one that starts in the foreground is often resumed on workers.
-        shared = execution.background or connection.vendor == "postgresql"
-        if shared and most_runners(execution) > 1:
-            self.most_items = min(self.most_items, max(_LEAST_ITEMS, math.ceil(total / _SHARES)))
+        self.most_items = min(self.most_items, shared_size(execution, total))
 
     def add(self, size: int, requires: Iterable[int] = (), *, inseparable: bool = False) -> None:
         """An `inseparable` item stays in one batch with the item before it."""
@@ -60,11 +56,20 @@ class Batches:
         return list(zip(self.starts, [*self.starts[1:], self.length], strict=False))
 
 
+def shared_size(execution: Execution, total: int) -> int:
+    """Batches are smaller where workers may share them, so that a slow target keeps all busy."""
+    # With PostgreSQL, one that starts in the foreground is often resumed on workers.
+    shared = execution.background or connection.vendor == "postgresql"
+    if shared and most_runners(execution) > 1:
+        return min(MOST_ITEMS, max(_LEAST_ITEMS, math.ceil(total / _SHARES)))
+    return MOST_ITEMS
+
+
 def cut_by_size(
-    items: Iterable[tuple[int, int]], rate_limit: float | None
+    items: Iterable[tuple[int, int]], rate_limit: float | None, most: int | None = None
 ) -> tuple[Sequence[int], Batches]:
     """The ids of independent items, given with their sizes, and the batches that they make."""
-    ids, batches = array("q"), Batches(rate_limit)
+    ids, batches = array("q"), Batches(rate_limit, most)
     for id, size in items:
         ids.append(id)
         batches.add(size)

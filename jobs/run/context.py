@@ -104,6 +104,7 @@ class Run:
 
     def __init__(self, execution_id: int, scanned: Callable[[int], None] = lambda _: None) -> None:
         self.scanned = scanned
+        self.source_checked = False
         # The fence of the task that a runner is doing with it.
         self.holding: Callable[[], AbstractContextManager[None]] = nullcontext
         # In a transactional sync, the catalog items whose writes the open transaction holds.

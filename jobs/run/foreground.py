@@ -5,10 +5,10 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.process import BaseProcess
 
-from django.db import connections
+from django.db import OperationalError, connections
 
 from jobs.models import Execution, Task
 from jobs.pruning.operations import prune_if_due
@@ -70,7 +70,9 @@ def _assist(execution_id: int) -> None:
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    Runner(execution_id).work()
+    # If the database stays away, the first runner says so.
+    with suppress(OperationalError):
+        Runner(execution_id).work()
 
 
 def _die_with_parent() -> None:

@@ -22,6 +22,7 @@ from django.db.models import Exists, F, Q, QuerySet
 from django.db.models.functions import Now
 
 from connectors import fencing, sessions
+from connectors.errors import Refused
 from connectors.models import Connector
 from jobs.models import Cluster, Execution, Pair, Phase, Runner, Task
 
@@ -160,7 +161,10 @@ def ready(tasks: list[Task]) -> list[Task]:
 def most_runners(execution: Execution) -> int:
     """How many can share it, as far as its job and its connectors say."""
     ends = [end for end in (execution.source, execution.target) if end]
-    can = ends[-1].traits.capabilities
+    can = None
+    # Where its adapter is missing, one runner is enough to say so.
+    with suppress(Refused):
+        can = ends[-1].traits.capabilities
     if not (can and can.parallel_writes):
         return 1
     limits = [execution.spec.runners, *(end.runner_limit for end in ends)]

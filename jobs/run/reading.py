@@ -1,8 +1,11 @@
 """Fetch from the source what its scan left out, with bounded retries."""
 
+import socket
 from collections.abc import Sequence
 
-from connectors.errors import ItemError, Retry
+from connectors import values
+from connectors.description import Store
+from connectors.errors import ItemError, Retry, Stop
 from jobs.run.context import Run
 from jobs.run.rows import Row
 from jobs.run.waiting import back_off
@@ -12,6 +15,8 @@ def fetch(run: Run, rows: Sequence[Row]) -> list[Row]:
     """Make each row's `source` the full item. Returns the rows that have not failed."""
     waiting = [row for row in rows if not row.source.whole]
     failed = set()
+    if waiting and run.execution.background:
+        _require_same_source(run)
     for attempt in range(run.job.retries + 1):
         if not waiting:
             break
@@ -31,3 +36,16 @@ def fetch(run: Run, rows: Sequence[Row]) -> list[Row]:
         if waiting := [row for row in waiting if row.pk in again]:
             back_off(attempt, again.values())
     return [row for row in rows if row.pk not in failed]
+
+
+def _require_same_source(run: Run) -> None:
+    """Another machine may have scanned it, and this one have other files under that path."""
+    if run.source_checked:
+        return
+    scanned = Store(**values.loads(run.execution.encoded_source)[1])
+    if scanned.path and run.source.store().instance != scanned.instance:
+        raise Stop(
+            f"On {socket.gethostname()}, {scanned.location} is not the store that was scanned. "
+            f"Mount that one on every machine, and run `motion resume {run.execution.pk}`."
+        )
+    run.source_checked = True

@@ -8,7 +8,7 @@ from connectors.text import unescape
 from jobs.models import JobItem, Phase, Task
 from jobs.run import recording
 from jobs.run import rows as job_rows
-from jobs.run.batches import TaskList, cut_by_size
+from jobs.run.batches import TaskList, cut_by_size, shared_size
 from jobs.run.computing import start_over
 from jobs.run.context import Run
 from jobs.run.leases import Lease
@@ -30,7 +30,8 @@ def list_written(run: Run, lease: Lease) -> Work:
     assert written is not None
     start_over(run, lease)
     done = written.items_between().filter(status__in=[*JobItem.ARRIVED, Status.DELETED])
-    items, batches = cut_by_size(done.values_list("pk", "size").iterator(), run.rate_limit)
+    sizes = done.values_list("pk", "size").iterator()
+    items, batches = cut_by_size(sizes, run.rate_limit, shared_size(execution, written.total))
     rows = ((execution.base + position, execution.pk, pk) for position, pk in enumerate(items))
     for chunk in sql.chunked(rows, 20_000):
         with lease.holding():

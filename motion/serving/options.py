@@ -13,7 +13,7 @@ def add_workers(parser: CommandParser, *, least: int) -> None:
         type=number("--workers", least, 64),
         default=2,
         metavar="N",
-        help="how many queued executions can run at once (default: %(default)s)",
+        help="how many processes work on queued executions (default: %(default)s)",
     )
 
 

@@ -50,9 +50,8 @@ def _compare(folder, count, rounds):
     ratios = [more / fewer for fewer, more in zip(*rates.values(), strict=True)]
     print(f"\n{count:,} files of 4 to 16 KB to WebDAV with {LATENCY * 1000:g} ms of latency")
     print(f"  rate    four clusters {four:.1f} items a second, one cluster {one:.1f}")
-    print(
-        f"  ratio   {four / one:.2f} ({min(ratios):.2f} to {max(ratios):.2f}); goal {GOAL} or more"
-    )
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"  ratio   {four / one:.2f} ({spread}); goal {GOAL} or more")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Workers that share an execution, in one process: who is called, who leaves, who is fenced."""
 
+import socket
 import time
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from jobs import operations
 from jobs.models import Execution, Runner
 from jobs.run import background, leases, runner
 from tests.jobs.memory import CAPABILITIES, MemoryAdapter
+from tests.trees import contents, make_tree
 
 
 @pytest.fixture
@@ -152,3 +154,30 @@ def test_a_runner_that_lost_its_lease_cannot_fail_the_execution(engine, monkeypa
 
     monkeypatch.setattr(MemoryAdapter, "write", stale)
     assert engine.run().status == "completed"
+
+
+def test_a_worker_with_other_files_under_the_sources_path_reads_none(engine, folders):
+    source, target = folders
+    make_tree(source, {"a": "scanned"})
+    execution = operations.launch(engine.job(), background=True)
+    runner.Runner(execution.pk).work(until=lambda task: task.phase == "write")
+    source.rename(source.with_name("elsewhere"))
+    make_tree(source, {"a": "another machine's"})
+    runner.Runner(execution.pk).work()
+    assert "is not the store that was scanned" in Execution.objects.get().error
+    assert contents(target) == {}
+
+
+def test_an_adapter_that_a_machine_lacks_fails_the_execution_and_not_the_queue(queue):
+    queue()
+    Connector.objects.filter(name="target").update(adapter="missing")
+    called()
+    answer()
+    assert "Unknown adapter" in Execution.objects.get().error
+
+
+def test_the_console_names_the_machines_at_work(queue, admin_client):
+    execution = queue()
+    take(execution), take(execution)
+    page = admin_client.get(f"/admin/jobs/execution/{execution.pk}/change/", follow=True)
+    assert f"Runners: 2 on {socket.gethostname()}" in page.text
