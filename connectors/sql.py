@@ -7,7 +7,7 @@ driver: pass times through `timestamp` and users' text through `text.escape`.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.db import connection
@@ -15,6 +15,8 @@ from django.db.models import F, Func, IntegerField, Model, QuerySet, Subquery
 
 T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]
+_ROWS_PER_INSERT = 50
+_LITERALS = {None: "NULL", "": "''", False: "FALSE", True: "TRUE"}
 
 
 def chunked(things: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
@@ -54,17 +56,26 @@ def flushing(always: bool) -> Iterator[None]:
 
 
 def insert(model: type[Model], fields: Sequence[str], rows: Rows, *, replace: bool = False) -> None:
-    """Insert rows. With `replace`, one whose id exists overwrites these fields of that row."""
+    """Insert rows. With `replace`, the id comes first, and a row overwrites the one that has it."""
+    if replace:
+        # PostgreSQL lets a statement write a row only once.
+        rows = list({row[0]: row for row in rows}.values())
     columns = _columns(model, fields)
     start = f"INSERT INTO {_table(model)} ({', '.join(columns)}) VALUES "
     changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != '"id"')
     end = f" ON CONFLICT (id) DO UPDATE SET {changes}" if replace else ""
-    _execute_many(f"{start}({_marks(fields)}){end}", rows)
+    marks, rows = _bound(rows)
+    one, size = f"({', '.join(marks)})", _ROWS_PER_INSERT
+    rest = len(rows) - len(rows) % size
+    groups = [list(chain.from_iterable(rows[n : n + size])) for n in range(0, rest, size)]
+    _execute_many(start + ", ".join([one] * size) + end, groups)
+    _execute_many(start + one + end, rows[rest:])
 
 
 def update(model: type[Model], fields: Sequence[str], rows: Rows) -> None:
     """Set `fields` of each row, whose last value is its id."""
-    changes = ", ".join(f"{column} = %s" for column in _columns(model, fields))
+    marks, rows = _bound(rows)
+    changes = ", ".join(map("{} = {}".format, _columns(model, fields), marks))
     _execute_many(f"UPDATE {_table(model)} SET {changes} WHERE id = %s", rows)
 
 
@@ -135,6 +146,23 @@ def ancestors(model: type[Model], parent: str, pk: int, most: int) -> list[int]:
             [pk, most],
         )
         return [id for (id,) in cursor.fetchall()]
+
+
+def _bound(rows: Rows) -> tuple[list[str], Rows]:
+    """The SQL for each column, and the rows with just the values that it leaves to be bound.
+
+    Binding takes as long as storing, and half of the columns are usually empty throughout.
+    """
+    marks, bound = [], []
+    for column in zip(*rows, strict=True):
+        first = column[0]
+        is_plain = first is None or first == "" or isinstance(first, bool)
+        if is_plain and column.count(first) == len(column):
+            marks.append(_LITERALS[first])
+        else:
+            marks.append("%s")
+            bound.append(column)
+    return marks, list(zip(*bound, strict=True)) if bound else [()] * len(rows)
 
 
 def _execute_many(sql: str, rows: Rows) -> None:

@@ -171,7 +171,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="CatalogItem",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 (
                     "key",
                     models.CharField(
@@ -247,7 +247,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="CatalogRevision",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 ("data", models.TextField()),
                 (
                     "catalog",

@@ -12,6 +12,7 @@ from connectors.description import Description
 from connectors.item import Item
 from connectors.locks import exclusive
 from connectors.models.connector import DELETED, Connector, is_deleted_tag
+from connectors.models.fields import RowKeyField
 
 # Tables with a row per item number their rows from 0 within their owner, and use
 # `owner's id * BLOCK + number` as the primary key. Rows can then be inserted in sets without
@@ -118,7 +119,7 @@ class CatalogItem(models.Model):
         OUT_OF_SCOPE = "out_of_scope"
         DELETED = "deleted"
 
-    id = models.BigIntegerField(primary_key=True)
+    id = RowKeyField(primary_key=True)
     catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="items", db_index=False)
     key = models.CharField(max_length=200, help_text="The id, as `text.index_key` gives it.")
     state = models.CharField(max_length=12, choices=State)
@@ -161,7 +162,7 @@ class CatalogItem(models.Model):
 class CatalogRevision(models.Model):
     """An item's `data` before a scan replaced it. Job items name a revision, and hold no copy."""
 
-    id = models.BigIntegerField(primary_key=True)
+    id = RowKeyField(primary_key=True)
     catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="revisions", db_index=False)
     data = models.TextField()
 

@@ -6,6 +6,14 @@ from django.db import models
 from connectors.text import escape, unescape
 
 
+class RowKeyField(models.BigIntegerField):
+    """A primary key that Motion works out itself."""
+
+    def db_type(self, connection: Any) -> str | None:
+        # Only by this name does SQLite keep the rows in its order. A `bigint` needs an index.
+        return "integer" if connection.vendor == "sqlite" else super().db_type(connection)
+
+
 class AnyTextJSONField(models.JSONField):
     """JSON whose texts may hold what PostgreSQL's cannot, such as a path that is not UTF-8."""
 

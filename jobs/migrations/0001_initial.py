@@ -392,8 +392,9 @@ class Migration(migrations.Migration):
                 (
                     "batch_size",
                     models.PositiveIntegerField(
-                        default=50,
-                        help_text="How many items a sync takes at a time.",
+                        blank=True,
+                        help_text="How many items a sync takes at a time. By default 50, or more in a large run.",
+                        null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(2000),
@@ -522,7 +523,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Link",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 ("target_id", models.TextField()),
                 (
                     "place",
@@ -1437,7 +1438,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Clue",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 ("text", models.TextField(help_text="What the target recognises the item by.")),
                 ("revision", models.BigIntegerField()),
                 ("source_stamp", models.TextField()),
@@ -1881,8 +1882,9 @@ class Migration(migrations.Migration):
                 (
                     "batch_size",
                     models.PositiveIntegerField(
-                        default=50,
-                        help_text="How many items a sync takes at a time.",
+                        blank=True,
+                        help_text="How many items a sync takes at a time. By default 50, or more in a large run.",
+                        null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(2000),
@@ -2312,7 +2314,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Finding",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 (
                     "kind",
                     models.CharField(
@@ -2566,7 +2568,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="JobItem",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 ("via_reference", models.TextField(db_default="")),
                 ("source_id", models.TextField()),
                 ("name", models.TextField()),

@@ -13,7 +13,7 @@ from audit.actors import Channel
 from connectors import values
 from connectors.models import Catalog, CatalogItem, CatalogRevision, Connector
 from connectors.models.catalog import BLOCK
-from connectors.models.fields import AnyTextJSONField
+from connectors.models.fields import AnyTextJSONField, RowKeyField
 from jobs.models.job import Job
 from jobs.rules.reshaped import Reshaped
 
@@ -275,7 +275,7 @@ class JobItem(models.Model):
     CLEARED |= {"differences": ""}
     NO_CONTENT = "-"
 
-    id = models.BigIntegerField(primary_key=True)
+    id = RowKeyField(primary_key=True)
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="items", db_index=False)
     # The catalog outlives its executions, so these two need neither an index nor a constraint.
     catalog_item = models.ForeignKey(

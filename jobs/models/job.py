@@ -114,9 +114,10 @@ class Job(models.Model):
     )
     transactional = models.BooleanField(default=False, help_text="Sync all of it or nothing.")
     batch_size = models.PositiveIntegerField(
-        default=50,
+        null=True,
+        blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(2000)],
-        help_text="How many items a sync takes at a time.",
+        help_text="How many items a sync takes at a time. By default 50, or more in a large run.",
     )
     allow_deletes = models.PositiveBigIntegerField(
         default=0, help_text="How many deletes never need a confirmation."

@@ -6,6 +6,7 @@ from django.db import models
 from connectors.description import Store
 from connectors.models import Catalog, Connector
 from connectors.models.catalog import BLOCK
+from connectors.models.fields import RowKeyField
 from connectors.text import escape
 from jobs.models.job import Job
 
@@ -71,7 +72,7 @@ class Pair(models.Model):
 class Link(models.Model):
     """This source item is that target item."""
 
-    id = models.BigIntegerField(primary_key=True)
+    id = RowKeyField(primary_key=True)
     pair = models.ForeignKey(Pair, models.CASCADE, related_name="links", db_index=False)
     target_id = models.TextField()
     place = models.CharField(max_length=200, help_text="The key of the folded target id.")
@@ -128,7 +129,7 @@ class Clue(models.Model):
     """A creation whose outcome is not recorded yet, on a target that chooses the id."""
 
     # That of the link that is to come of it.
-    id = models.BigIntegerField(primary_key=True)
+    id = RowKeyField(primary_key=True)
     pair = models.ForeignKey(Pair, models.CASCADE, related_name="clues")
     text = models.TextField(help_text="What the target recognises the item by.")
     revision = models.BigIntegerField()

@@ -1,6 +1,7 @@
 from django.db import models
 
 from connectors.models.catalog import BLOCK
+from connectors.models.fields import RowKeyField
 from jobs.models.execution import Execution
 
 
@@ -42,7 +43,7 @@ class Finding(models.Model):
     # A source item's finding has that item's number. The others are numbered from here.
     FIRST_BESIDES = BLOCK // 2
 
-    id = models.BigIntegerField(primary_key=True)
+    id = RowKeyField(primary_key=True)
     execution = models.ForeignKey(
         Execution, models.CASCADE, related_name="findings", db_index=False
     )
