@@ -5,6 +5,7 @@ work for yet another, sends the next. A call names the `woken_at` that its sende
 changes that, so of any number of equal calls only the first is answered.
 """
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -14,6 +15,7 @@ from django.db.models.functions import Now
 from django_q.models import OrmQ, Schedule
 
 from connectors import clock
+from connectors.errors import Refused
 from connectors.locks import exclusive
 from connectors.operations import inspect
 from jobs.models import Execution
@@ -77,7 +79,8 @@ def wake(execution_id: int, woken_at: datetime | None) -> None:
         this.update(woken_at=Now())
     elif execution.target and not execution.runners.exists():
         # It may have been created just now, or have gained a tag.
-        inspect(execution.target)
+        with suppress(Refused):
+            inspect(execution.target)
     call_workers()
 
 
