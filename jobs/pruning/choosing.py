@@ -74,8 +74,9 @@ def _unsettled(old: QuerySet[Execution], due: set[int]) -> Iterator[int]:
         if execution.pk not in due or not (pair := execution.pair):
             continue
         later = pair.executions.filter(pk__gt=execution.pk, status__in=Execution.ENDED)
-        alike = later.filter(job=execution.job_id, type=execution.type, revision=execution.revision)
-        if alike.filter(sample=None, triggered_by=None).exists():
+        again = later.filter(job=execution.job_id, type=execution.type, sample=None).first()
+        alike = again and again.frozen["job"] == execution.frozen["job"]
+        if again and alike and "handed_on" not in again.frozen:
             continue
         arrived = Link.objects.filter(
             pk=OuterRef("catalog_item") + pair.link_offset, execution_id__gt=execution.pk

@@ -57,8 +57,8 @@ def prune(days: int | None = None) -> Pruned:
     with exclusive(_LOCK, patience=0, busy="A backup or a pruning is under way. Try again later."):
         due = choosing.executions(days)
         pruned = _counted(due, days)
-        retention.purge_expired()
         deleting.delete_executions(due, days)
+        retention.purge_expired()
         sql.delete(choosing.scans(days))
         pruned.catalog_revisions = sum(map(deleting.delete_revisions, Catalog.objects.all()))
         Pruning.objects.update_or_create(pk=1, defaults={"day": clock.now().date()})

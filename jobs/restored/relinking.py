@@ -55,7 +55,10 @@ def _cast_doubt(run: Run, lease: Lease, restore: Restore) -> None:
         return
     if not pair.doubts:
         pair.trusted_until = restore.last_execution
-    pair.restore_id, pair.doubted = restore.pk, bytearray(catalog.length)
+    # Until a scan has seen it all, what turns up later may have been there before.
+    if catalog.scanned_at and catalog.scanned_at > restore.restored_at and not run.execution.unseen:
+        pair.restore_id = restore.pk
+    pair.doubted = bytearray(catalog.length)
     living = catalog.all_items().filter(pk__lt=catalog.base + catalog.length)
     living = living.exclude(state=CatalogItem.State.DELETED)
     for pk in living.values_list("pk", flat=True).iterator():

@@ -21,6 +21,7 @@ from audit.models import Revision
 from connectors import secrets
 from jobs.models import Cluster, Execution
 from jobs.restored import settling
+from jobs.storage.sharing import require_shared
 from motion import startup
 from motion.backups import archive, manifest, tables
 from motion.backups.manifest import Manifest
@@ -81,6 +82,7 @@ def restore(path: Path, *, nothing_since: bool = False) -> list[str]:
     taken_at, key = datetime.fromisoformat(about.taken_at), _key_for(about)
     lines = [f"Restored the backup of {taken_at:%Y-%m-%d %H:%M} UTC, from Motion {about.version}."]
     with startup.upgraded() as installation:
+        require_shared()
         with transaction.atomic():
             if not installation.restoring:
                 _require_empty()

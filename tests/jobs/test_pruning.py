@@ -107,10 +107,11 @@ def test_what_can_still_be_undone_stays(engine, change):
     assert {creating, updating} <= kept()
     engine.then(undo, updating)
     assert engine.target.values()["a"] == "1"
+    change("3")
     pass_days(150)
     prune()
     assert creating not in kept()
-    assert updating in kept()
+    assert updating in kept(), "It stays with its undo."
 
 
 def test_a_failure_stays_until_a_later_run_has_taken_it_up(engine, change):

@@ -52,6 +52,18 @@ def test_rows_that_lost_runs_made_are_linked_again(shops, sync, backup):
     assert names(target, SOLD) == "anne cyril dee"
 
 
+def test_a_run_that_does_not_scan_settles_nothing_about_what_it_cannot_see(engine, sync, backup):
+    engine.target.assigns_ids = True
+    engine.source.put("a", "1")
+    sync()
+    backup.take()
+    engine.source.put("b", "2")
+    sync()
+    backup.restore()
+    sync(scan=False)
+    assert (sync().counts, len(engine.target.items)) == ({"unchanged": 1}, 2)
+
+
 def test_a_key_that_was_given_out_again_goes_to_its_new_row(shops, sync, backup):
     source, target = shops
     sync()
@@ -82,7 +94,8 @@ def test_a_row_that_may_have_a_copy_waits_for_a_person(engine, shops, sync, back
         assert "customer:1" not in held.notes[-1]
         assert names(target) == "ann bob cy own"
     source.run("INSERT INTO customer VALUES (14, 'later')")
-    assert (held := sync()).actions == {"create": 1}
+    held = sync()
+    assert held.actions == {"create": 1}
     if remedy == "delete":
         target.run("DELETE FROM invoice; DELETE FROM customer WHERE name = 'cy'")
         assert engine.then(operations.retry, held).status == "completed"

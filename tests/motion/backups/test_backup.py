@@ -23,7 +23,7 @@ PROJECT = """
 connectors:
   here: {adapter: filesystem, path: ./here}
   there: {adapter: filesystem, path: ./there}
-  blog: {adapter: wordpress, url: "https://127.0.0.1:1", username: me, password: hunter22}
+  unused: {adapter: database, url: "sqlite:///none.db", password: hunter22}
 jobs:
   copy: {type: sync, source: here, target: there}
 """
@@ -47,7 +47,11 @@ def in_manifest(**fields):
 
 
 def rows():
-    return {table: list(tables.dump(table)) for table in tables.names()}
+    with connection.cursor() as cursor:
+        return {
+            table: sorted(map(repr, cursor.execute(f"SELECT * FROM {table}").fetchall()))
+            for table in tables.names()
+        }
 
 
 @pytest.fixture
@@ -173,9 +177,10 @@ def test_a_killed_restore_lets_nothing_run_until_it_is_repeated(emptied, monkeyp
     def crash(*arguments):
         raise Crash
 
-    with monkeypatch.context() as patch, pytest.raises(Crash):
+    with monkeypatch.context() as patch:
         patch.setattr(step, crash)
-        restoring.restore(emptied)
+        with pytest.raises(Crash):
+            restoring.restore(emptied)
     with pytest.raises(Refused, match="cut short"):
         prepare_database()
     restoring.restore(emptied)
