@@ -55,8 +55,16 @@ def flushing(always: bool) -> Iterator[None]:
             cursor.execute(f"PRAGMA synchronous = {int(before)}")
 
 
-def insert(model: type[Model], fields: Sequence[str], rows: Rows, *, replace: bool = False) -> None:
-    """Insert rows. With `replace`, the id comes first, and a row overwrites the one that has it."""
+def insert(
+    model: type[Model],
+    fields: Sequence[str],
+    rows: Rows,
+    *,
+    replace: bool = False,
+    if_new: bool = False,
+) -> None:
+    """With `replace`, the id comes first, and a row overwrites the one that has it. With `if_new`,
+    rows that a unique constraint already holds are left out."""
     if replace:
         # PostgreSQL lets a statement write a row only once.
         rows = list({row[0]: row for row in rows}.values())
@@ -64,6 +72,7 @@ def insert(model: type[Model], fields: Sequence[str], rows: Rows, *, replace: bo
     start = f"INSERT INTO {_table(model)} ({', '.join(columns)}) VALUES "
     changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != '"id"')
     end = f" ON CONFLICT (id) DO UPDATE SET {changes}" if replace else ""
+    end = " ON CONFLICT DO NOTHING" if if_new else end
     marks, rows = _bound(rows)
     one, size = f"({', '.join(marks)})", _ROWS_PER_INSERT
     rest = len(rows) - len(rows) % size

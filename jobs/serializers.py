@@ -260,21 +260,14 @@ class ExecutionSerializer(serializers.ModelSerializer):
         ]
 
     def get_actions(self, execution: Execution) -> dict[str, int]:
-        decided = execution.status in (Execution.Status.PLANNED, Execution.Status.HELD)
-        return execution.due if decided else execution.actions
+        return execution.due if execution.is_decided else execution.actions
 
     def get_source_tag(self, execution: Execution) -> str:
         pin = execution.source_pin
         return pin + DELETED * bool(pin and is_deleted_tag(execution.spec.source_tag))
 
     def get_notes(self, execution: Execution) -> list[str]:
-        unseen = dict.fromkeys(reason for _, reason, _ in execution.unseen)
-        notes = [*unseen, *execution.notes, *execution.closing_notes]
-        if execution.dropped:
-            notes.insert(
-                0, f"Source attributes that the rules drop: {', '.join(execution.dropped)}."
-            )
-        return notes
+        return execution.all_notes
 
 
 class JobItemSerializer(serializers.ModelSerializer):

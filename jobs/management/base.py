@@ -16,7 +16,6 @@ from jobs.models.task import BATCHED
 from jobs.progress import done_in
 from jobs.run import foreground
 from jobs.run.runner import Observer, set_status
-from jobs.serializers import ExecutionSerializer
 from jobs.steps import PAUSES
 
 Status = JobItem.Status
@@ -25,7 +24,6 @@ _TO_RESUME = (
     *(Execution.Status.ABORTED, Execution.Status.FAILED),
     *(Execution.Status.TRANSFORMED, Execution.Status.VALIDATED),
 )
-_DECIDED = (Execution.Status.PLANNED, Execution.Status.HELD)
 _LABELS = {
     Phase.SCAN: "Scanning",
     Phase.COMPUTE: "Computing",
@@ -53,6 +51,13 @@ def numbered(text: str) -> Execution:
     latest = Execution.objects.first()
     hint = f"The latest is {latest.pk}." if latest else "There are none yet."
     raise Refused(f"Unknown execution {text!r}. {hint}")
+
+
+def described(execution: Execution) -> dict[str, Any]:
+    # Imported here, since the REST framework takes a quarter of a command's start-up.
+    from jobs.serializers import ExecutionSerializer
+
+    return ExecutionSerializer(execution).data
 
 
 def add_until(parser: Any, *, without: Collection[str] = ()) -> None:
@@ -152,19 +157,17 @@ class ExecutionCommand(MotionCommand):
             raise SystemExit(ATTENTION)
 
     def report(self, execution: Execution, *, json: bool = False) -> None:
-        data = ExecutionSerializer(execution).data
         if json:
-            self.print_json(data)
+            self.print_json(described(execution))
         else:
-            counts = _listed(data["counts"]) or ("" if execution.background else "no items")
+            counts = _listed(execution.counts) or ("" if execution.background else "no items")
             self.say(
-                f"Execution {execution.pk} ({data['job']}) {_words(execution.status)}"
+                f"Execution {execution.pk} ({execution.name}) {_words(execution.status)}"
                 + f": {counts}" * bool(counts)
             )
-            if data["actions"]:
-                verb = "To do" if execution.status in _DECIDED else "Done"
-                self.say(f"{verb}: {_listed(data['actions'])}")
-        notes = [*data["notes"][:_MOST_SHOWN], *execution.closing_notes[:_MOST_SHOWN]]
+            if actions := execution.due if execution.is_decided else execution.actions:
+                self.say(f"{'To do' if execution.is_decided else 'Done'}: {_listed(actions)}")
+        notes = [*execution.all_notes[:_MOST_SHOWN], *execution.closing_notes[:_MOST_SHOWN]]
         for line in dict.fromkeys([*notes, execution.error]):
             if line:
                 self.remark(unescape(line))

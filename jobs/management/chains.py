@@ -10,9 +10,8 @@ from audit.commands import ATTENTION
 from audit.errors import Refused
 from connectors.text import unescape
 from jobs.chains.triggers import followers
-from jobs.management.base import ExecutionCommand
+from jobs.management.base import ExecutionCommand, described
 from jobs.models import Execution
-from jobs.serializers import ExecutionSerializer
 
 
 def count(text: str) -> int:
@@ -56,4 +55,4 @@ class ChainCommand(ExecutionCommand):
         return next((e for e in waiting if not e.background and e not in self.followers), None)
 
     def print_json(self, data: Any) -> None:
-        super().print_json({**data, "chain": ExecutionSerializer(self.followers, many=True).data})
+        super().print_json({**data, "chain": list(map(described, self.followers))})

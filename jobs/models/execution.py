@@ -157,6 +157,19 @@ class Execution(models.Model):
         return self.pk * BLOCK
 
     @property
+    def is_decided(self) -> bool:
+        """Whether it shows what it would do, and waits."""
+        return self.status in (self.Status.PLANNED, self.Status.HELD)
+
+    @property
+    def all_notes(self) -> list[str]:
+        unseen = dict.fromkeys(reason for _, reason, _ in self.unseen)
+        notes = [*unseen, *self.notes, *self.closing_notes]
+        if self.dropped:
+            notes.insert(0, f"Source attributes that the rules drop: {', '.join(self.dropped)}.")
+        return notes
+
+    @property
     def needs_attention(self) -> bool:
         return bool(
             self.status in (self.Status.ABORTED, self.Status.FAILED, self.Status.HELD)

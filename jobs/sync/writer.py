@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from django.db.models import Value
-
 from connectors import sql
 from connectors.errors import Conflict, ItemError, Retry, Unsupported
 from connectors.text import escape
@@ -40,9 +38,9 @@ class _HeldLinks(JournaledLinks):
         """With the hold, or an item that left after a crash would stay on the target for good."""
         ids = [link.id for link in (*self.settled, *links)]
         super().store(links)
-        for chunk in () if self.writer.late else sql.chunked(ids):
-            holder = Value(self.run.execution.job_id)
-            sql.insert_from(Hold, Link.objects.filter(pk__in=chunk), link="pk", job=holder)
+        if not self.writer.late:
+            job = self.run.execution.job_id
+            sql.insert(Hold, ("link", "job"), [(id, job) for id in ids], if_new=True)
 
     def storing(self, links: Sequence[LinkState], holders: Sequence[int]) -> None:
         super().storing(links, holders)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from connectors.adapters.filesystem import permissions
 from connectors.errors import ItemError
+from connectors.item import Reference
 
 # A file on its way to its final name. The group is the transfer's mark.
 STAGED_NAME = re.compile(r"\.motion-([0-9a-f]+)-[0-9a-f]{12}-\d+\.part")
@@ -25,7 +26,10 @@ class Folder(NamedTuple):
     descriptor: int
     device: int
     reach: permissions.Reach
-    writable: bool
+    # The `folder_access` of each item in it: the reach's bits, and whether its owner may write.
+    access: int
+    # From each item in it.
+    reference: Reference
     # The end of the stamp of each item in it, so that a change of reach is a change of the item.
     stamp: str
 
@@ -90,7 +94,8 @@ class Folders:
             self.close()
         status = os.fstat(descriptor)
         reach = (parent.reach if parent else permissions.Reach()).within(descriptor, status)
-        writable = bool(status.st_mode & stat.S_IWUSR)
+        access = reach.bits | status.st_mode & stat.S_IWUSR
         stamp = " ".join([str(reach.bits), *reach.gates])
-        folder = self._open[id] = Folder(descriptor, status.st_dev, reach, writable, stamp)
+        folder = Folder(descriptor, status.st_dev, reach, access, Reference("parent", id), stamp)
+        self._open[id] = folder
         return folder

@@ -4,13 +4,14 @@ import os
 import stat
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 
 from connectors import values
 from connectors.adapters.filesystem import permissions
 from connectors.adapters.filesystem.folders import Folder, split
 from connectors.description import Attribute, ItemType, ReferenceType
 from connectors.errors import ItemError
-from connectors.item import Item, Reference
+from connectors.item import Item
 
 FILE, FOLDER, SYMLINK, SPECIAL = "file", "folder", "symlink", "special"
 _TYPES = {stat.S_IFREG: FILE, stat.S_IFDIR: FOLDER, stat.S_IFLNK: SYMLINK}
@@ -34,6 +35,8 @@ REFERENCE_TYPES = [
     ReferenceType("parent", strong=True),
     ReferenceType("child", reverse_of="parent"),
 ]
+# What a file's stamp is made of.
+signature_of = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def type_of(status: os.stat_result) -> str:
@@ -68,7 +71,7 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
         "mode": stat.S_IMODE(status.st_mode),
         "uid": status.st_uid,
         "gid": status.st_gid,
-        "folder_access": folder.reach.bits | folder.writable * stat.S_IWUSR,
+        "folder_access": folder.access,
         "mtime_ns": status.st_mtime_ns,
     }
     if folder.reach.gates:
@@ -86,7 +89,7 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
         path="/" + id,
         modified=time_of(status.st_mtime_ns),
         attributes=attributes,
-        references=[Reference("parent", parent)] if parent else [],
+        references=[folder.reference] if parent else [],
         size=status.st_size if kind == FILE else 0,
     )
 

@@ -20,6 +20,7 @@ from connectors.item import Item
 from connectors.writing import Written
 
 T = TypeVar("T")
+_MOST_UNFLUSHED = 8 * 2**20
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -177,10 +178,13 @@ def discard(folder: Folder, name: str) -> None:
 
 
 def write_all(descriptor: int, chunks: Iterator[bytes]) -> None:
-    for count, chunk in enumerate(chunks, 1):
+    unflushed = 0
+    for chunk in chunks:
         done = os.write(descriptor, chunk)
         while done < len(chunk):
             done += os.write(descriptor, chunk[done:])
-        if count % 8 == 0 and hasattr(_libc, "sync_file_range"):
+        unflushed += done
+        if unflushed >= _MOST_UNFLUSHED and hasattr(_libc, "sync_file_range"):
             # Start the disk on a large file now, so that the flush has little left to wait for.
             _libc.sync_file_range(descriptor, ctypes.c_int64(0), ctypes.c_int64(0), 2)
+            unflushed = 0
