@@ -62,6 +62,9 @@ class Document:
             hint = "Indent with spaces, not tabs." if "\\t" in str(error.problem) else _QUOTING
             problem = ", ".join(filter(None, [error.context, error.problem]))
             raise Fault(self.name, line, [], f"Not valid YAML: {problem}. {hint}") from None
+        except (ValueError, OverflowError):
+            # PyYAML lets these out for an escape such as "\Uffffffff".
+            raise self.fault([], "Not valid YAML: an escape or a number is out of range.") from None
         except RecursionError:
             raise self.fault([], _TOO_DEEP) from None
 
@@ -78,16 +81,19 @@ class Document:
                 depth += isinstance(event, yaml.CollectionStartEvent)
                 depth -= isinstance(event, yaml.CollectionEndEvent)
                 if values > limits.YAML_VALUES:
-                    raise self.fault([], _TOO_MANY)
+                    raise self._too_many()
                 # A list that is empty may lie at the last level.
                 if depth > limits.YAML_DEPTH + 1:
                     raise Fault(self.name, event.start_mark.line + 1, [], _TOO_DEEP)
+
+    def _too_many(self) -> Fault:
+        return self.fault([], f"It can hold {limits.YAML_VALUES:,} keys and values at most.")
 
     def _convert(self, node: yaml.Node, keys: Keys) -> Any:
         # Counted as they are expanded, since a few aliases can stand for billions of values.
         self._values += 1
         if self._values > limits.YAML_VALUES:
-            raise self.fault([], _TOO_MANY)
+            raise self._too_many()
         if len(keys) > limits.YAML_DEPTH:
             raise self.fault(keys[:3], _TOO_DEEP)
         if isinstance(node, yaml.SequenceNode):
@@ -149,6 +155,5 @@ def to_yaml(data: Any) -> str:
 
 
 _QUOTING = "Check the indentation, and quote any value with : # { } [ ] , or a leading * & % @."
-_TOO_MANY = f"It can hold {limits.YAML_VALUES:,} keys and values at most. Split it."
 _TOO_LONG = f"With its aliases written out, it can have {limits.YAML_CHARACTERS:,} characters."
 _TOO_DEEP = f"Values can be nested {limits.YAML_DEPTH} deep at most."

@@ -99,6 +99,7 @@ def test_a_write_that_never_left_is_not_unsure():
         http.request("POST", "things")
 
 
+@pytest.mark.pitfall("Endless back-off")
 def test_thirty_busy_replies_leave_each_item_written_once_or_reported(waits):
     busy, reported = [Reply(429, b"", {"Retry-After": "1"})] * 30, []
     with answering(*busy, Reply(201)) as server, closing(Http(server.url)) as http:

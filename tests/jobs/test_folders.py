@@ -10,12 +10,13 @@ import tracemalloc
 from types import SimpleNamespace
 
 import pytest
+from django.core.management import call_command
 
 from audit.errors import Refused
 from connectors.adapters.filesystem import FilesystemAdapter, staging
 from connectors.adapters.filesystem import source as reading
 from jobs import operations
-from jobs.models import Link, SideCreation
+from jobs.models import Execution, Link, SideCreation
 from tests.jobs.conftest import Crash, by_id
 from tests.jobs.rulesets import rules
 from tests.trees import make_tree, mode, snapshot, traces
@@ -161,6 +162,7 @@ def test_a_file_that_changes_while_it_is_read_is_read_again(engine, folders, mon
     assert engine.run().actions == {}
 
 
+@pytest.mark.pitfall("Full disk")
 def test_a_full_disk_fails_one_file_leaves_no_part_and_is_tried_again(engine, folders, monkeypatch):
     source, target = folders
     make_tree(source, {str(number): str(number) for number in range(5)})
@@ -174,8 +176,9 @@ def test_a_full_disk_fails_one_file_leaves_no_part_and_is_tried_again(engine, fo
 
     with monkeypatch.context() as patch:
         patch.setattr(staging, "write_all", filling)
-        execution = engine.run()
-    assert "No space left" in by_id(execution, "error")["2"]
+        with pytest.raises(SystemExit, match=r"^1$"):
+            call_command("run", engine.job().name)
+    assert "No space left" in by_id(Execution.objects.get(), "error")["2"]
     assert set(snapshot(target)) == set("0134")
     assert engine.run().actions == {"create": 1}
 
@@ -187,6 +190,7 @@ def test_a_file_that_has_gone_since_the_scan_is_one_named_failure(engine, folder
     assert by_id(engine.then(operations.resume, computed), "step") == {"a": "read", "b": ""}
 
 
+@pytest.mark.pitfall("Memory")
 def test_memory_does_not_grow_with_a_file(engine, folders):
     with open(folders[0] / "large", "wb") as file:
         file.truncate(100 * 2**20 + 1)

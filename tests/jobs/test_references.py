@@ -87,6 +87,7 @@ def unbreakable(engine):
     engine.source.put("W")
 
 
+@pytest.mark.pitfall("Unbreakable cycle")
 def test_a_cycle_that_stays_fails_spelt_out_and_the_rest_goes_on(engine, unbreakable):
     execution = engine.run()
     assert execution.counts == {"failed": 3, "failed_by_reference": 1, "imported": 1}
@@ -106,6 +107,7 @@ def test_a_cycle_is_held_back_whole_when_one_member_cannot_be_read(engine, unbre
     assert engine.run().counts == {"failed": 1, "failed_by_reference": 3, "imported": 1}
 
 
+@pytest.mark.pitfall("Forgotten id map")
 def test_a_later_execution_resolves_a_reference_to_what_an_earlier_one_moved(engine):
     engine.target.assigns_ids = True
     engine.source.put("page")

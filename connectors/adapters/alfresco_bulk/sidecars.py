@@ -66,7 +66,7 @@ def load(file: Item) -> Sidecar:
     """`file` is as the filesystem adapter reads it."""
     if file.size > limits.SIDECAR_BYTES:
         raise BadSidecar(
-            str(file.path), f"A sidecar may have {limits.SIDECAR_BYTES:,} bytes at most."
+            str(file.path), f"A sidecar may have {limits.megabytes(limits.SIDECAR_BYTES)} at most."
         )
     return parse(b"".join(file.attachments[0].chunks()), str(file.path))
 

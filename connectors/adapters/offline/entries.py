@@ -11,6 +11,7 @@ from audit import limits
 from connectors import values
 from connectors.adapters.offline import ledger
 from connectors.adapters.offline.parts import StagedPart
+from connectors.adapters.offline.typed import checked
 from connectors.errors import ItemError
 from connectors.item import CHUNK_SIZE, COLUMNS, Attachment, Body, Item
 
@@ -28,11 +29,12 @@ def stage(item: Item, part: StagedPart, *, container: bool) -> str:
     try:
         entry = _columns(item)
         entry["stamp"] = stamp = values.fingerprint(_content(item, container))
+        checked(Item.from_record(entry))
         if attachments:
             entry["attachments"] = attachments
         if item.body:
             text = item.body.text.encode(errors="surrogatepass")
-            entry["body"] = {"format": item.body.format, **_add_blob(part, text, "body")}
+            entry["body"] = {"format": checked(item.body).format, **_add_blob(part, text, "body")}
         line = ledger.line_of(entry)
         if len(line) > _LONG_ENTRY and (slim := _slim(item.attributes)) != item.attributes:
             entry["values"] = _add_blob(part, ledger.line_of(item.attributes), "attributes")
@@ -97,10 +99,16 @@ def _add_blob(part: StagedPart, data: bytes, what: str) -> dict[str, Any]:
 def _within_limit(data: bytes, what: str) -> bytes:
     if len(data) > limits.OFFLINE_RECORD_BYTES:
         raise ItemError(
-            f"An archive holds at most {limits.OFFLINE_RECORD_BYTES:,} bytes for an item's "
-            f"{what}, and this one has {len(data):,}. Attachments have no limit."
+            f"An archive holds at most {limits.megabytes(limits.OFFLINE_RECORD_BYTES)} for an "
+            f"item's {what}, and this one has {len(data):,} bytes. Attachments have no limit."
         )
     return data
+
+
+def _size(blob: dict[str, Any]) -> int:
+    if type(size := blob["size"]) is not int or not 0 <= size < 2**53:
+        raise ValueError("a blob's size is no number of bytes")
+    return size
 
 
 @dataclass(slots=True)
@@ -129,15 +137,18 @@ class Entry:
             body, attributes = record.pop("body", None), record.pop("values", None)
             blobs = [*attachments, *filter(None, (body, attributes))]
             item = Item.from_record(record)
-            item.size, item.whole = sum(blob["size"] for blob in blobs), not blobs
+            item.size, item.whole = sum(map(_size, blobs)), not blobs
+            checked(item)
             if full:
                 item.deferred = None
                 item.attachments = [self._blob(blob["name"], blob) for blob in attachments]
                 if body:
                     text = self._load("body", body).decode(errors="surrogatepass")
-                    item.body = Body(body["format"], text)
+                    item.body = checked(Body(body["format"], text))
                 if attributes:
                     item.attributes = ledger.value_of(self._load("attributes", attributes))
+                    if type(item.attributes) is not dict:
+                        raise TypeError("its attributes are no object")
         except ledger.MALFORMED as error:
             raise ledger.Damage(self.part, f"has a malformed entry ({error})") from error
         return item
@@ -159,4 +170,6 @@ class Entry:
                     left -= len(chunk)
                     yield chunk
 
+        if type(name) is not str:
+            raise TypeError("an attachment's name is no text")
         return _StoredAttachment(name, source, size, str(blob["sha256"]), f"{self.part}/{member}")

@@ -14,7 +14,7 @@ from connectors.values import Value
 
 # zipfile raises RuntimeError where a flipped bit asks for a password or an unknown method.
 UNREADABLE = (OSError, EOFError, BadZipFile, zlib.error, RuntimeError)
-MALFORMED = (ValueError, LookupError, TypeError, ArithmeticError)
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Damage(Stop):

@@ -15,6 +15,7 @@ from audit import limits
 from connectors.adapters.offline import disk
 from connectors.adapters.offline.ledger import Damage, Ledger, line_of, reading, sealed, value_of
 from connectors.adapters.offline.parts import Part, Seal, StagedPart
+from connectors.adapters.offline.typed import checked
 from connectors.description import Description, Store
 from connectors.errors import Stop
 from connectors.item import Unseen
@@ -65,13 +66,14 @@ class Snapshot:
                 )
             file.seek(0)
             _, description = ledger = Ledger(file)
-            return Header(
+            header = Header(
                 facts["tag"],
                 Store(**facts["origin"]),
                 facts["selection"],
                 Description.from_record(value_of(description)),
                 ledger.sha256,
             )
+            return checked(header)
 
     def manifest(self) -> Manifest | None:
         """None until the execution has ended for the first time."""
@@ -98,7 +100,7 @@ class Snapshot:
             lines = iter(Ledger(file))
             next(lines, None)
             for line in lines:
-                yield Unseen(**value_of(line))
+                yield checked(Unseen(**value_of(line)))
 
     def committed(self) -> dict[str, Seal | None]:
         """The parts that a writer sees, in order, with their seals where a manifest has them."""
@@ -128,7 +130,7 @@ class Snapshot:
         disk.sync(self.path)
 
     def _create(self, transfer: Transfer) -> None:
-        origin = transfer.source_store
+        origin, source = checked(transfer.source_store), checked(transfer.source)
         facts = {
             "format": FORMAT,
             "version": VERSION,
@@ -142,7 +144,7 @@ class Snapshot:
         staged = disk.staging_path(self.path.parent, transfer.mark)
         try:
             staged.mkdir(0o700)
-            disk.save(staged / HEADER, sealed(map(line_of, [facts, transfer.source.record()])))
+            disk.save(staged / HEADER, sealed(map(line_of, [facts, source.record()])))
             disk.save(staged / MARKER, [])
             disk.sync(staged)
             disk.publish(staged, self.path)

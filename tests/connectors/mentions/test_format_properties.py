@@ -94,6 +94,7 @@ def test_nested_data_is_as_if_written_with_the_new_values(shape, tail, format):
 
 
 @pytest.mark.server
+@pytest.mark.pitfall("Length-prefixed values")
 def test_php_reads_what_was_rewritten():
     def php(code, given=""):
         make = """

@@ -197,6 +197,7 @@ def test_the_empty_key_is_the_value_itself():
 
 
 @pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.pitfall("Length-prefixed values")
 def test_every_format_takes_several_values_and_corrects_serialized_lengths(format):
     values = [None, "/old/a", 'a:1:{i:0;s:8:"/old/é\udcff";}']
     assert rewrite(format, values) == [None, "/newer/a", 'a:1:{i:0;s:10:"/newer/é\udcff";}']

@@ -30,6 +30,7 @@ def test_an_id_in_a_body_becomes_the_new_one_and_pulls_its_item_in(engine, sites
     assert new.writes == ["cat", "post"]
 
 
+@pytest.mark.pitfall("Nested references")
 def test_an_image_three_levels_down_in_json_comes_along(engine, sites):
     old, new = sites
     old.add("cat", type="image")

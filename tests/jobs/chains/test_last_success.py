@@ -85,6 +85,7 @@ def moved(engine):
         ("lastmodificationtime BETWEEN :last_success AND now()", {"backdated"}),
     ],
 )
+@pytest.mark.pitfall("Missed changes")
 def test_a_change_counts_whatever_its_stamp(engine, clause, expected):
     for id, days in {"old": -9, "recent": -1, "future": 1}.items():
         engine.source.put(id, modified=timezone.now() + timedelta(days))

@@ -131,6 +131,7 @@ def test_it_tells_that_the_guard_would_hold_it(engine, folders):
     assert (summary.hold, summary.deletes, summary.bytes_to_save) == ("", 2, 0)
 
 
+@pytest.mark.pitfall("Preview with effects")
 def test_it_fires_no_trigger_and_the_run_fires_each_once(engine, databases):
     source, target = databases
     engine.run(type="sync")

@@ -38,6 +38,7 @@ def test_it_keeps_books_only_for_what_has_changed(engine, sync):
     assert engine.target.values() == engine.source.values()
 
 
+@pytest.mark.pitfall("Missed changes")
 def test_a_change_with_an_old_time_and_the_same_size_is_moved(sync, folders):
     source, target = folders
     make_tree(source, {"d/a": "one"})

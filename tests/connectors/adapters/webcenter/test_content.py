@@ -46,6 +46,7 @@ def test_metadata_is_typed_and_renditions_are_attachments(content, opened):
         list(a.attachments[2].chunks())
 
 
+@pytest.mark.pitfall("Paging over moving data")
 def test_paging_loses_nothing_while_content_changes(content, opened):
     for name in "abcdefgh":
         content.check_in(name)

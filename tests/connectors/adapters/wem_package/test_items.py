@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from audit import limits
 from connectors.adapters.wem_package import WemPackageAdapter
 from connectors.conformance import Status, Subject, run
 from connectors.errors import Stop
@@ -179,7 +180,7 @@ ENTITY = '<!DOCTYPE p [<!ENTITY e "x">]>\n<packageBody>&e;</packageBody>'
         ({"a.xml": p.body(), "b.xml": "\n" + p.body()}, "b.xml, line 2: It is not XML"),
         ({"a.xml": ENTITY}, "no DOCTYPE"),
         ({"a.xml": "<other/>"}, "no XML file whose root is packageBody"),
-        ({"a.xml": p.body(), "zeros": bytes(10_000_001)}, "raise max_expansion"),
+        ({"a.xml": p.body(), "zeros": bytes(limits.UNPACKED_BYTES)}, "raise max_expansion"),
         ({"a.xml": p.body(instance("A", "x" * 1_200_000))}, "Raise max_item_mb"),
     ],
     ids=["cut", "blank line", "entity", "no body", "expansion", "large object"],

@@ -58,6 +58,8 @@ def run_until_killed(motion, site, is_fatal):
     assert done.wait(60)
 
 
+@pytest.mark.pitfall("False duplicates")
+@pytest.mark.pitfall("Crash between write and record")
 def test_a_kill_during_500_creations_and_a_second_run_leave_500(motion, new_wordpress, tmp_path):
     site = new_wordpress(proxied=True)
     site.sql(EMPTY)

@@ -257,6 +257,7 @@ def test_a_stamp_moves_with_content_and_not_with_a_save(new_wordpress):
     ("route", "type", "table", "key"),
     [("posts", "post", "wp_posts", "ID"), ("categories", "category", "wp_terms", "term_id")],
 )
+@pytest.mark.pitfall("Paging over moving data")
 def test_paging_loses_nothing_while_the_site_changes(
     new_wordpress, monkeypatch, route, type, table, key
 ):

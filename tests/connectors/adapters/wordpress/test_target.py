@@ -35,6 +35,7 @@ add_action('shutdown', function () {
 """
 
 
+@pytest.mark.pitfall("Silently changed values")
 def test_one_of_everything_arrives_and_what_wordpress_alters_is_reported(engine, new_wordpress):
     old, new = stock(new_wordpress()), new_wordpress()
     n = old.numbers
