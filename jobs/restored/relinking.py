@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import groupby, islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from connectors import sql
 from connectors.errors import ItemError
@@ -154,7 +154,7 @@ class _Search(Decider):
         return len(links)
 
     def _find(self, rows: list[Row]) -> list[Row]:
-        """Returns those that would still be created."""
+        """Returns, in full, those that would be created and may have a copy."""
         self.decide(rows)
         if self.target.capabilities.chooses_ids:
             updates = [row for row in rows if row.link and row.action and row.item.size]
@@ -165,12 +165,13 @@ class _Search(Decider):
             if adopted and row.change.existing and row.target_id not in self.found:
                 self._take(row, row.change.existing)
             elif adopted and self.target.capabilities.only_offers:
+                # Another item has taken what it was offered.
                 anew.append(row)
             elif row.status in (Status.VALIDATED, *JobItem.ARRIVED) and not creates_anew(row):
                 _clear(self.run, [row])
-        hopeless = [row for row in anew if not self._candidates(row)]
+        _clear(self.run, [r for r in anew if not (self._candidates(r) or self.strays.unseen)])
         hopeful = complete(self.run, [row for row in anew if self._candidates(row)])
-        return hopeless + [row for row in hopeful if not self._find_copy(row)]
+        return [row for row in hopeful if not self._find_copy(row)]
 
     def _find_copy(self, row: Row) -> bool:
         for stray in self._candidates(row):
@@ -183,12 +184,10 @@ class _Search(Decider):
 
     def _find_together(self, rows: list[Row]) -> list[Row]:
         """For items that refer to each other: guess for all, and drop guesses until all fit."""
-        guesses: dict[str, Row] = {}
-        for row in rows:
-            free = (e.id for e in self._candidates(row) if not (e.claimed or e.id in guesses))
-            if row.item.references and (id := next(free, None)):
-                guesses[id], self.links.arrived[row.item.id] = row, id
+        guesses = self._guess(rows)
         while True:
+            if guesses and self.run.translator:
+                self.run.translator.translate(list(guesses.values()))
             copies = {id: self._as_copy(row, id) for id, row in guesses.items()}
             if all(copies.values()):
                 break
@@ -199,9 +198,19 @@ class _Search(Decider):
         linked = {row.pk for row in guesses.values()}
         return [row for row in rows if row.pk not in linked]
 
-    def _candidates(self, row: Row) -> list[Stray]:
-        strays = [*self.strays.likely(row.item, self.links.arrived), *self.strays.oldest()]
-        return [stray for stray in dict.fromkeys(strays) if self._is_of_its_kind(row, stray)]
+    def _guess(self, rows: list[Row]) -> dict[str, Row]:
+        """By target id. The best matches choose first."""
+        matches = [(n, e, row) for row in rows for e, n in self._candidates(row).items()]
+        guesses: dict[str, Row] = {}
+        for _, stray, row in sorted(matches, key=itemgetter(0), reverse=True):
+            if not (stray.claimed or stray.id in guesses or row.item.id in self.links.arrived):
+                guesses[stray.id], self.links.arrived[row.item.id] = row, stray.id
+        return guesses
+
+    def _candidates(self, row: Row) -> dict[Stray, float]:
+        strays = self.strays.likely(row.item, self.links.arrived)
+        strays |= {stray: 0 for stray in self.strays.oldest() if stray not in strays}
+        return {stray: n for stray, n in strays.items() if self._is_of_its_kind(row, stray)}
 
     def _is_of_its_kind(self, row: Row, stray: Stray) -> bool:
         with suppress(ItemError):

@@ -1,6 +1,6 @@
 """The target's items that no link accounts for, and that may be newer than the backup."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from connectors.item import Item
 from connectors.models import CatalogItem
 from connectors.spool import open_spool
 from connectors.text import escape, unescape
+from jobs.models import Remnant, SideCreation
 from jobs.run.context import Run
 from jobs.run.extras import Places, pairs_on_target
 from jobs.run.links import Links, LinkState
@@ -38,7 +39,9 @@ class Strays:
         # By type, the serial of the newest item that the backup knows.
         self._known: dict[str, int] = {}
         self._pairs = list(pairs_on_target(run))
-        self._made = Places(*(e for p in self._pairs for e in (p.side_creations, p.remnants)))  # type: ignore[arg-type]
+        self._made = Places(
+            *(m.objects.filter(pair__in=self._pairs) for m in (SideCreation, Remnant))
+        )
         for chunk in sql.chunked(run.target.scan()):
             items = [each for each in chunk if isinstance(each, Item)]
             self.unseen |= len(items) < len(chunk)
@@ -84,16 +87,16 @@ class Strays:
         if older and (serial := self.run.target.serial(item)) is not None:
             self._known[item.type] = max(serial, self._known.get(item.type, serial))
 
-    def likely(self, item: Item, links: Mapping[str, str]) -> list[Stray]:
-        """Those that share most of a source item's rare values. Only `compare` can tell more."""
-        scores: dict[int, float] = Counter()
+    def likely(self, item: Item, links: Mapping[str, str]) -> dict[Stray, float]:
+        """Those that share most of a source item's rare values, the highest score first."""
+        scores: dict[int, float] = defaultdict(float)
         for trait in _traits(item, [links[to] for _, to in item.references if to in links]):
             query = "SELECT stray FROM trait WHERE hash = ? LIMIT ?"
             sharing = self.spool.execute(query, (trait, _MOST_SHARING)).fetchall()
             for (number,) in sharing:
                 scores[number] += 1 / len(sharing)
         best = sorted(scores, key=lambda number: (-scores[number], number))[:_MOST_LIKELY]
-        return [stray for number in best for stray in self._select("number = ?", number)]
+        return {stray: scores[n] for n in best for stray in self._select("number = ?", n)}
 
     def oldest(self) -> list[Stray]:
         """One of each type."""

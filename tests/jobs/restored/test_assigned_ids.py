@@ -136,7 +136,9 @@ def test_a_site_gets_no_second_copies(sites, sync, backup):
     sync()
     backup.take()
     about = old.add("about", '<a href="https://old.example/home/">Home</a>', parent=home)
-    old.add("team", parent=about)
+    old.add("team", '<a href="https://old.example/home/about/">Up</a>', parent=about)
+    old.add("one", '<a href="https://old.example/two/">Two</a>')
+    old.add("two", '<a href="https://old.example/one/">One</a>')
     old.edit(home, slug="start")
     del old.items[gone]
     sync()
@@ -145,7 +147,7 @@ def test_a_site_gets_no_second_copies(sites, sync, backup):
 
     new.writes.clear()
     assert sync().status == "completed"
-    assert (new.writes, new.slugs()) == (["news"], ["about", "news", "start", "team"])
+    assert (new.writes, new.slugs()) == (["news"], ["about", "news", "one", "start", "team", "two"])
 
 
 @pytest.mark.parametrize("edit", [{"content": "edited"}, {"slug": "renamed"}])
