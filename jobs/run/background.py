@@ -5,11 +5,12 @@ work for yet another, sends the next. A call names the `woken_at` that its sende
 changes that, so of any number of equal calls only the first is answered.
 """
 
+import logging
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django_q.models import OrmQ, Schedule
@@ -23,6 +24,8 @@ from jobs.reporting import outbox
 from jobs.run import leases
 from jobs.run.leases import Lease
 from jobs.run.runner import Runner
+
+logger = logging.getLogger(__name__)
 
 TURN_SECONDS = 20
 # For the next level. That is cheaper than to leave, be called back and connect again.
@@ -62,6 +65,15 @@ def enqueue(execution_id: int) -> None:
 
 def wake(execution_id: int, woken_at: datetime | None) -> None:
     """Work for one turn, then go to the back of the queue, so that other executions get theirs."""
+    try:
+        _answer(execution_id, woken_at)
+    except OperationalError as fault:
+        # A cluster calls again once the database is back.
+        cause = " ".join(str(fault).split())
+        logger.warning("A worker leaves execution %s: %s", execution_id, cause)
+
+
+def _answer(execution_id: int, woken_at: datetime | None) -> None:
     # Imported here, since schedules use the operations, which use this module.
     from jobs.scheduling.suspending import admit
 
@@ -86,7 +98,7 @@ def wake(execution_id: int, woken_at: datetime | None) -> None:
 
 def tick() -> None:
     """Launch what is due, wake what needs a worker, and try again with reports that failed."""
-    # Imported here for the same reason as in `wake`.
+    # Imported here for the same reason as in `_answer`.
     from jobs.scheduling.firing import fire_all
 
     fire_all()
