@@ -11,6 +11,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from connectors import fencing
 from connectors.errors import Away, ItemError, Refused, Retry, Stop, Unsure
 from connectors.http import ATTEMPTS, LONGEST_WAIT, Http, Rejected
 from connectors.http_settings import HttpSettings
@@ -204,3 +205,18 @@ def test_a_certificate_is_verified(tmp_path):
             assert http.get("").text == "safe"
         with pytest.raises(Stop, match="Cannot read certificates"):
             Http(url, ca_file=tmp_path / "absent.pem").get("")
+
+
+def test_a_runner_whose_lease_ends_between_two_tries_sends_no_more():
+    def lease():
+        if server.requests:
+            raise TimeoutError
+
+    with (
+        answering(Reply(429)) as server,
+        closing(Http(server.url)) as http,
+        fencing.guarded_by(lease),
+        pytest.raises(TimeoutError),
+    ):
+        http.request("POST", "things")
+    assert len(server.requests) == 1
