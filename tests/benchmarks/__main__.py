@@ -25,7 +25,7 @@ def main():
         "--scale",
         type=float,
         default=1,
-        help="the share to do of all but the local copies",
+        help="the share of the work to do",
     )
     arguments = parser.parse_args()
     print(f"{platform.machine()}, {psutil.cpu_count()} cores, Python {platform.python_version()}")
@@ -41,7 +41,7 @@ def main():
 
 def compare(workload, folder, arguments):
     source = folder / "source"
-    workload.make_source(source)
+    workload.make_source(source, arguments.scale)
     results = {}
     for number in range(arguments.rounds):
         # Everything stays until the end, since ext4 is slow to reuse inodes that were just freed.

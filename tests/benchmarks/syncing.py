@@ -19,7 +19,8 @@ jobs:
 
 def compare(folder, arguments):
     source = folder / "source"
-    paths = [source / f"{n // 10_000}/{n // 100}/{n}.txt" for n in range(FILES)]
+    files = round(FILES * arguments.scale)
+    paths = [source / f"{n // 10_000}/{n // 100}/{n}.txt" for n in range(files)]
     for path in paths:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(path.name)
@@ -31,13 +32,13 @@ def compare(folder, arguments):
         "rclone": [*RCLONE, "sync", source, folder / "rclone"],
     }
     first = {name: [measure(command, environment)] for name, command in commands.items()}
-    report(f"The first sync of {FILES:,} tiny files, once", first, None)
+    report(f"The first sync of {files:,} tiny files, once", first, None)
 
     results = {name: [] for name in commands}
     for number in range(arguments.rounds):
         for name in reversed(commands) if number % 2 else commands:
             results[name].append(measure(commands[name], environment))
-    report(f"A sync of {FILES:,} unchanged files", results, 3)
+    report(f"A sync of {files:,} unchanged files", results, 2)
 
     before = _rows(folder / "home")
     for path in random.Random(3).sample(paths, CHANGES):

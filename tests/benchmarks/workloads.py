@@ -22,6 +22,7 @@ class Side(NamedTuple):
 
 class Workload(NamedTuple):
     title: str
+    # Takes the folder and `--scale`.
     make_source: Callable
     # Takes the source, the round's folder and its environment. The ratio is first to second.
     prepare: Callable
@@ -36,12 +37,16 @@ def small_files(root, count=30_000):
         path.write_bytes(chance.randbytes(chance.randint(4096, 16384)))
 
 
-def large_files(root):
+def _small(count):
+    return lambda root, scale: small_files(root, round(count * scale))
+
+
+def large_files(root, scale):
     chance = random.Random(2)
     root.mkdir()
     for number in range(4):
         with open(root / f"{number}.bin", "wb") as file:
-            for _ in range(256):
+            for _ in range(round(256 * scale)):
                 file.write(chance.randbytes(2**20))
 
 
@@ -73,9 +78,12 @@ def require_same(source, target):
 
 
 WORKLOADS = {
-    "small": Workload("30,000 files of 4 to 16 KB", small_files, beside_rclone, 2),
-    "large": Workload("Four files of 256 MB", large_files, beside_rclone, 1),
+    "small": Workload("100,000 files of 4 to 16 KB", _small(100_000), beside_rclone, 1),
+    "large": Workload("Four files of 256 MB", large_files, beside_rclone, 0.75),
     "rules": Workload(
-        "Ten rules and validation, on the 30,000 files", small_files, with_and_without_rules, 1.5
+        "Ten rules and validation, on 30,000 files",
+        _small(30_000),
+        with_and_without_rules,
+        1.5,
     ),
 }
