@@ -61,11 +61,11 @@ def _delete(executions: QuerySet[Execution]) -> None:
     _account_for(executions)
     pairs = list(executions.order_by().values_list("pair", flat=True).distinct())
     for relation in Execution._meta.related_objects:
-        name = relation.field.name
-        rows = relation.related_model._default_manager.filter(**{f"{name}__in": executions})
+        name, model = relation.field.name, relation.field.model
+        rows = model._default_manager.filter(**{f"{name}__in": executions})
         if relation.on_delete is models.SET_NULL:
             rows.update(**{name: None})
-        elif relation.related_model is not Execution:
+        elif model is not Execution:
             rows.delete()
     sql.delete(executions)
     for pair in Pair.objects.filter(pk__in=pairs, executions=None).select_related("target"):
@@ -79,8 +79,8 @@ def _delete(executions: QuerySet[Execution]) -> None:
 def _account_for(executions: QuerySet[Execution]) -> None:
     """One audit row for each job. It stands for the rows of its syncs that found nothing to do."""
     by_job = defaultdict(list)
-    for job, pk in executions.order_by("pk").values_list("job", "pk"):
-        by_job[job].append(pk)
+    for job_id, pk in executions.order_by("pk").values_list("job", "pk"):
+        by_job[job_id].append(pk)
     for job in Job.objects.filter(pk__in=by_job):
         pks = by_job[job.pk]
         # A report lists the executions before it, and must not change.

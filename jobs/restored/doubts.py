@@ -52,7 +52,8 @@ def predates_restore(execution: Execution) -> bool:
 
 
 def require_not_outdated(execution: Execution) -> None:
-    if execution.pair_id and predates_restore(execution):
+    kinds = (*Execution.CHANGING, Execution.Type.ADOPTION)
+    if execution.type in kinds and predates_restore(execution):
         raise Refused(
             f"Execution {execution.pk} comes from a backup, and the target may have moved on "
             "since. Run its job again."

@@ -6,6 +6,7 @@ import re
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -51,7 +52,7 @@ def check(path: Path) -> Manifest:
     return about
 
 
-def _require_known(record: dict) -> None:
+def _require_known(record: dict[str, Any]) -> None:
     known = MigrationLoader(None).disk_migrations
     if record["format"] > manifest.FORMAT or {*map(tuple, record["migrations"])} - known.keys():
         raise Refused(

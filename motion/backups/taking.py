@@ -25,8 +25,6 @@ def back_up(path: Path, *, with_key: bool = True, overwrite: bool = False) -> Ma
     if os.path.lexists(path) and not (overwrite and path.is_file()):
         remedy = "Choose another name" + ", or give --overwrite" * path.is_file()
         raise Refused(f"{path} exists. {remedy}.")
-    if path.parent.resolve().is_relative_to(settings.MOTION_HOME):
-        raise Refused(f"{path} would be lost with MOTION_HOME. Choose a place outside it.")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
         raise Refused(f"Cannot write {path}: {path.parent} is not a folder that you may write.")
     generated = not os.environ.get("MOTION_SECRET_KEY")

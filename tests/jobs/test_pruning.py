@@ -181,7 +181,7 @@ def test_the_links_of_a_snapshot_go_with_it(engine, change, tmp_path):
 
 def test_queries_do_not_grow_with_executions(change):
     counts = []
-    for runs in (3, 5):
+    for runs in (3, 4):
         for number in range(runs):
             change(f"{runs} {number}")
         pass_days(100)

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from audit.commands import MotionCommand
@@ -22,3 +23,5 @@ class Command(MotionCommand):
             self.say("It holds the secret key, and so your connectors' passwords. Keep it secret.")
         else:
             self.say("It does not hold the secret key, and is of no use without it. Keep that too.")
+        if file.resolve().is_relative_to(settings.MOTION_HOME):
+            self.remark("It is inside MOTION_HOME, and would be lost with that. Copy it elsewhere.")

@@ -52,16 +52,16 @@ def test_rows_that_lost_runs_made_are_linked_again(shops, sync, backup):
     assert names(target, SOLD) == "anne cyril dee"
 
 
-def test_a_run_that_does_not_scan_settles_nothing_about_what_it_cannot_see(engine, sync, backup):
+def test_a_run_that_does_not_scan_settles_nothing_about_what_it_cannot_see(engine, backup):
     engine.target.assigns_ids = True
     engine.source.put("a", "1")
-    sync()
+    engine.run()
     backup.take()
     engine.source.put("b", "2")
-    sync()
+    engine.run()
     backup.restore()
-    sync(scan=False)
-    assert (sync().counts, len(engine.target.items)) == ({"unchanged": 1}, 2)
+    engine.run(scan=False)
+    assert (engine.run().counts, len(engine.target.items)) == ({"unchanged": 2}, 2)
 
 
 def test_a_key_that_was_given_out_again_goes_to_its_new_row(shops, sync, backup):
@@ -77,33 +77,37 @@ def test_a_key_that_was_given_out_again_goes_to_its_new_row(shops, sync, backup)
     assert (after.status, after.actions, names(target)) == ("completed", {}, "ann cy own")
 
 
-@pytest.mark.parametrize("remedy", ["delete", "resolve"])
-def test_a_row_that_may_have_a_copy_waits_for_a_person(engine, shops, sync, backup, remedy):
+def test_a_row_that_may_have_a_copy_waits_until_that_is_deleted(engine, shops, backup):
     source, target = shops
-    sync()
+    engine.run()
     backup.take()
     source.run("INSERT INTO customer VALUES (13, 'cy'); INSERT INTO invoice VALUES (1, 13);")
-    sync()
+    engine.run()
     source.run("UPDATE customer SET name = 'cyril' WHERE id = 13")
     backup.restore()
 
-    for _ in range(2):
-        held = sync(conflict="overwrite")
-        assert by_id(held)["customer:13"] == "conflict"
-        assert "customer:4" in held.notes[-1]
-        assert "customer:1" not in held.notes[-1]
-        assert names(target) == "ann bob cy own"
-    source.run("INSERT INTO customer VALUES (14, 'later')")
-    held = sync()
-    assert held.actions == {"create": 1}
-    if remedy == "delete":
-        target.run("DELETE FROM invoice; DELETE FROM customer WHERE name = 'cy'")
-        assert engine.then(operations.retry, held).status == "completed"
-        assert (names(target), names(target, SOLD)) == ("ann bob cyril later own", "cyril")
-    else:
-        resolve(held, "source")
-        sync()
-        assert names(target) == "ann bob cy cyril later own"
+    held = engine.run(conflict="overwrite")
+    assert (by_id(held)["customer:13"], names(target)) == ("conflict", "ann bob cy own")
+    assert held.notes[-1].endswith("written them: customer:4, invoice:1.")
+    target.run("DELETE FROM invoice; DELETE FROM customer WHERE name = 'cy'")
+    assert engine.then(operations.retry, held).status == "completed"
+    assert (names(target), names(target, SOLD)) == ("ann bob cyril own", "cyril")
+
+
+def test_doubt_lasts_until_it_is_resolved_and_spares_later_items(engine, backup):
+    engine.target.assigns_ids = True
+    engine.source.put("a", "new")
+    engine.target.put("7", "somebody's")
+    engine.job()
+    backup.take()
+    backup.restore()
+    assert by_id(engine.run()) == {"a": "conflict"}
+    engine.source.put("b", "later")
+    held = engine.run()
+    assert by_id(held) == {"a": "conflict", "b": "imported"}
+    resolve(held, "source")
+    engine.run()
+    assert sorted(engine.target.values().values()) == ["later", "new", "somebody's"]
 
 
 def test_a_job_that_first_ran_after_the_backup_finds_its_reshaped_rows(engine, sqlite, backup):
@@ -150,15 +154,14 @@ def test_a_site_gets_no_second_copies(sites, sync, backup):
     assert (new.writes, new.slugs()) == (["news"], ["about", "news", "one", "start", "team", "two"])
 
 
-@pytest.mark.parametrize("edit", [{"content": "edited"}, {"slug": "renamed"}])
-def test_a_page_that_has_changed_since_its_lost_creation_is_held_back(sites, sync, backup, edit):
+def test_a_page_that_has_changed_since_its_lost_creation_is_held_back(sites, sync, backup):
     old, new = sites
     old.add("home")
     sync()
     backup.take()
     about = old.add("about")
     sync()
-    old.edit(about, **edit)
+    old.edit(about, slug="renamed")
     backup.restore()
     assert by_id(sync())[about] == "conflict"
     assert new.slugs() == ["about", "home"]

@@ -1,17 +1,16 @@
 """Random changes before a backup, in the lost time, and after it."""
 
-import os
 import random
 
 import pytest
 
-FIRST, LAST = map(int, os.environ.get("MOTION_TEST_SEEDS", "1-2").split("-"))
+from tests.jobs.sync.test_stateful import SEEDS
 
 SCHEMA = "CREATE TABLE t (id INTEGER PRIMARY KEY, who INT, label INT, parent INTEGER REFERENCES t);"
 JOINED = "SELECT a.who, a.label, b.who FROM t a LEFT JOIN t b ON b.id = a.parent ORDER BY 1"
 
 
-@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+@pytest.mark.parametrize("seed", SEEDS[::3])
 def test_no_row_is_ever_there_twice(engine, sqlite, sync, backup, seed):
     chance, numbers = random.Random(seed), iter(range(10, 1000))
     source, target = sqlite(SCHEMA + "INSERT INTO t VALUES (1, 1, 1, NULL)"), sqlite(SCHEMA)
