@@ -11,7 +11,16 @@ from pathlib import Path
 
 import psutil
 
-from tests.benchmarks import clusters, exports, huge, posting, storage, syncing
+from tests.benchmarks import (
+    clusters,
+    computing,
+    databases,
+    exports,
+    huge,
+    posting,
+    storage,
+    syncing,
+)
 from tests.benchmarks.measuring import measure, report
 from tests.benchmarks.workloads import WORKLOADS, require_same
 
@@ -29,7 +38,7 @@ def main():
     )
     arguments = parser.parse_args()
     print(f"{platform.machine()}, {psutil.cpu_count()} cores, Python {platform.python_version()}")
-    if arguments.only not in ("clusters", "huge", *WEBSITES):
+    if arguments.only not in ("clusters", "huge", *WEBSITES, *DATABASES):
         if not shutil.which("rclone"):
             sys.exit("The benchmark needs rclone. On Debian: apt-get install rclone")
         print(subprocess.check_output(["rclone", "version"], text=True).splitlines()[0])
@@ -65,5 +74,8 @@ BENCHMARKS = {name: partial(compare, workload) for name, workload in WORKLOADS.i
 WEBSITES = {"export": exports.scan, "wordpress": posting.compare}
 BENCHMARKS |= {"sync": syncing.compare, "s3": storage.s3, "sftp": storage.sftp}
 BENCHMARKS |= {"huge": huge.cross, **WEBSITES}
+DATABASES = {"graph": computing.compare, "chain": databases.chain}
+DATABASES |= {"database": databases.beside_loop, "growth": databases.growth}
+BENCHMARKS |= DATABASES
 BENCHMARKS["clusters"] = clusters.compare
 main()
