@@ -1,8 +1,7 @@
-from django.conf import settings
 from django.http import HttpResponseBase
 
 from audit.console.pages import Confirmation
-from jobs.pruning import operations
+from jobs.pruning import choosing, operations
 
 
 class Prune(Confirmation):
@@ -10,10 +9,13 @@ class Prune(Confirmation):
     permission = "delete"
 
     def consequences(self) -> list[str]:
+        days = operations.days_to_keep()
         return [
-            f"Once a day, Motion deletes the executions that are over {settings.MOTION_KEEP_DAYS} "
-            "days old and that nothing needs. Links and the audit trail stay. These would go now:",
-            *operations.plan().lines(),
+            f"Once a day, Motion deletes executions after {days} days, syncs that found nothing "
+            "to do after one day, and originals once they have expired. This does it now.",
+            f"Executions that are old enough: {choosing.old_executions(days).count():,}.",
+            "Each job's latest stay, and so do those that an undo or an unsettled item needs. "
+            "Links and the audit trail stay too.",
         ]
 
     def act(self) -> HttpResponseBase:

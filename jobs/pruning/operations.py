@@ -48,12 +48,12 @@ def kept_away() -> AbstractContextManager[None]:
 
 def plan(days: int | None = None) -> Pruned:
     """`days` takes the place of MOTION_KEEP_DAYS."""
-    days = _days(days)
+    days = days_to_keep(days)
     return _counted(choosing.executions(days), days)
 
 
 def prune(days: int | None = None) -> Pruned:
-    days = _days(days)
+    days = days_to_keep(days)
     with exclusive(_LOCK, patience=0, busy="A backup or a pruning is under way. Try again later."):
         due = choosing.executions(days)
         pruned = _counted(due, days)
@@ -69,14 +69,14 @@ def prune_if_due() -> None:
     """For the workers' routine, and before each run in the foreground."""
     due = settings.MOTION_KEEP_DAYS and not Pruning.objects.filter(day=clock.now().date())
     with suppress(Refused):
-        if due and choosing.old_executions(_days(None)).exists():
+        if due and choosing.old_executions(days_to_keep()).exists():
             prune()
         elif retention.expired().exists():
             with exclusive(_LOCK, patience=0):
                 retention.purge_expired()
 
 
-def _days(days: int | None) -> int:
+def days_to_keep(days: int | None = None) -> int:
     if days is None and not settings.MOTION_KEEP_DAYS:
         raise Refused("MOTION_KEEP_DAYS is 0, so all is kept. Say how many days to keep this time.")
     days = settings.MOTION_KEEP_DAYS if days is None else days
