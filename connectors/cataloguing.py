@@ -27,6 +27,7 @@ _FIELDS = (
     "data",
     *COLUMNS,
 )
+_UNKNOWN = (None, None, 0)
 
 
 class Cataloguer:
@@ -43,6 +44,28 @@ class Cataloguer:
         keys, fields = {index_key(id): id for id in ids}, ["key", "id", "state", field]
         rows = sql.fetch(CatalogItem, fields, "key", keys, catalog=self.catalog.pk)
         return {keys[key]: (pk, value) for key, pk, state, value in rows if state != State.DELETED}
+
+    def pass_unchanged(self, items: list[Item], containers: Collection[str]) -> list[Item]:
+        """Count as seen those that lie together in the catalog, unchanged. Returns the others.
+
+        A source mostly lists in the order of its first scan, and a range of rows is read in a
+        third of the time of as many look-ups. A container's stamp does not cover its time.
+        """
+        if self.record.kind == Scan.Kind.FULL or not (first := self.known([items[0].id], "id")):
+            return items
+        [(start, _)] = first.values()
+        rows = CatalogItem.objects.filter(
+            pk__range=(start, start + len(items)), state=State.PRESENT
+        )
+        stored = {row[0]: row for row in rows.values_list("systemid", "stamp", "pk")}
+        seen, base, others = self.seen, self.catalog.base, []
+        for item in items:
+            _, stamp, pk = stored.get(escape(item.id), _UNKNOWN)
+            if stamp != item.stamp or seen[pk - base] or item.type in containers:
+                others.append(item)
+            else:
+                seen[pk - base] = True
+        return others
 
     def store(self, items: list[Item]) -> tuple[list[int], list[int]]:
         """Returns their ids in the catalog, and those of them that are new or have changed."""
@@ -70,7 +93,7 @@ class Cataloguer:
                 if key in kept:
                     item = Item.from_record(values.loads(kept[key]))
                 if state == State.PRESENT and (
-                    before == values.dumps(item.record())
+                    before == item.dumps()
                     if full
                     else before == item.stamp and _same_instant(modified, item.modified)
                 ):
@@ -160,7 +183,7 @@ def _row(pk: int, catalog: Catalog, key: str, item: Item) -> tuple[Any, ...]:
         pk - pk % BLOCK + catalog.update_number,
         item.stamp,
         item.size,
-        values.dumps(item.record()),
+        item.dumps(),
         escape(item.id),
         escape(item.name),
         escape(item.type),

@@ -128,8 +128,9 @@ class _Scanner:
         if description.has_bodies or description.sites:
             self._store_with_mentions(source, description, sensitive, progress)
         else:
+            containers = _containers_in(description)
             for _, items in self._chunks(source.scan(), sensitive, progress, 2000):
-                self.rows.store(items)
+                self.rows.store(self.rows.pass_unchanged(items, containers))
 
     def _follow_log(
         self,
@@ -148,9 +149,7 @@ class _Scanner:
         if (ids := source.changed(unescape(catalog.position), position)) is None:
             return False
         # A container passes its place and its access on, and no log names all that this changes.
-        containers = {kind.name for kind in description.item_types if kind.container}
-        if source.logs_contents:
-            containers.clear()
+        containers = set() if source.logs_contents else _containers_in(description)
         for _, items in self._chunks(source.rescan(sorted(ids)), sensitive, progress, 2000):
             stamps = {item.id: item.stamp for item in items if item.type in containers}
             known = self.rows.known(stamps, "stamp")
@@ -240,7 +239,7 @@ class _Scanner:
                 sensitive.check_items(items)
             yield items, list(map(sensitive.hide, items)) if sensitive else items
             record.seen += len(items)
-            Scan.objects.filter(pk=record.pk).update(seen=record.seen)
+            sql.update(Scan, ["seen"], [(record.seen, record.pk)])
             progress(record.seen)
 
     def _items(self, listing: Iterable[Item | Unseen], sensitive: Sensitive) -> Iterator[Item]:
@@ -259,6 +258,10 @@ class _Scanner:
 
     def _mark_absent(self, absent: Iterable[tuple[int, str, str]]) -> None:
         self.rows.mark_absent(absent, self._unseen_test(), same_scope=self.same_scope)
+
+
+def _containers_in(description: Description) -> set[str]:
+    return {kind.name for kind in description.item_types if kind.container}
 
 
 def _names_for(id: str) -> tuple[str, ...]:

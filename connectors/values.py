@@ -74,13 +74,14 @@ def _untag(data: dict[str, Any]) -> Value:
     return data
 
 
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+# For data whose dicts and floats have been through `encode`. It tags the rest itself.
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=encode).encode
 _to_sorted_json = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
 _from_json = json.JSONDecoder(object_hook=_untag).decode
 
 
 def dumps(value: Value) -> str:
-    return _to_json(encode(value))
+    return to_json(encode(value))
 
 
 def loads(text: str) -> Value:

@@ -441,7 +441,7 @@ class Migration(migrations.Migration):
                     "runners",
                     models.PositiveSmallIntegerField(
                         blank=True,
-                        help_text="The most processes at once. By default all workers, or up to four cores.",
+                        help_text="The most processes at once. By default all workers, or four in a command.",
                         null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),
@@ -1931,7 +1931,7 @@ class Migration(migrations.Migration):
                     "runners",
                     models.PositiveSmallIntegerField(
                         blank=True,
-                        help_text="The most processes at once. By default all workers, or up to four cores.",
+                        help_text="The most processes at once. By default all workers, or four in a command.",
                         null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),

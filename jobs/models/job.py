@@ -140,7 +140,7 @@ class Job(models.Model):
         null=True,
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(64)],
-        help_text="The most processes at once. By default all workers, or up to four cores.",
+        help_text="The most processes at once. By default all workers, or four in a command.",
     )
     audit = models.CharField(max_length=8, choices=Audit, default=Audit.AUDIT)
     log_level = models.CharField(max_length=8, choices=LogLevel, default=LogLevel.INFO)

@@ -14,7 +14,8 @@ from jobs.models import Execution, Task
 from jobs.pruning.operations import prune_if_due
 from jobs.run.runner import Observer, Runner
 
-_DEFAULT_MOST_RUNNERS = 4
+# Even on two cores, since a runner often waits for the disk or the database.
+_DEFAULT_RUNNERS = 4
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -50,8 +51,7 @@ def _start_others(execution: Execution) -> list[BaseProcess]:
     if not (can and can.parallel_writes):
         return []
     batches = execution.tasks.filter(done=False, end__gt=0).values("first").distinct().count()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    wanted = execution.spec.runners or min(cores or 1, _DEFAULT_MOST_RUNNERS)
+    wanted = execution.spec.runners or _DEFAULT_RUNNERS
     count = min(wanted, batches, *(end.runner_limit or wanted for end in ends))
     if count < 2:
         return []

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from connectors import values
+from connectors.item import Item, Reference
 
 # Low surrogates are how Python spells the bytes of a name that is not UTF-8.
 texts = st.text(st.characters(codec="utf-8") | st.sampled_from("\0\udc80\udcff"))
@@ -45,6 +46,13 @@ def test_a_value_comes_back_exactly_from_ascii_text(value):
 )
 def test_data_that_looks_like_a_tag_stays_data(value):
     assert values.loads(values.dumps(value)) == value
+
+
+@given(st.dictionaries(keys, any_value, max_size=3), st.dictionaries(keys, texts, max_size=1))
+def test_an_item_encodes_itself_as_the_codec_would(attributes, addresses):
+    item = Item("id", "type", "name", "stamp", modified=datetime(2024, 1, 1, tzinfo=UTC))
+    item.attributes, item.addresses, item.references = attributes, addresses, [Reference("a", "b")]
+    assert item.dumps() == values.dumps(item.record())
 
 
 def test_a_time_in_the_repeated_autumn_hour_keeps_its_instant():

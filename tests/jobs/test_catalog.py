@@ -42,6 +42,12 @@ def test_an_unchanged_item_costs_no_catalog_write(source, django_assert_max_num_
     assert all(sql.startswith("SELECT") for sql in about_items)
 
 
+def test_a_listing_in_another_order_changes_nothing(source):
+    source.items = dict(reversed(source.items.items()))
+    delta = scan()
+    assert (delta.seen, delta.added, delta.changed, delta.deleted) == (3, 0, 0, 0)
+
+
 def test_a_full_scan_finds_a_change_that_the_stamp_hides(source):
     source.items["a"].attributes = {"value": "hidden"}
     assert scan().changed == 0

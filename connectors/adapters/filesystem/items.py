@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from connectors import values
 from connectors.adapters.filesystem import permissions
-from connectors.adapters.filesystem.folders import Folder, split
+from connectors.adapters.filesystem.folders import Folder
 from connectors.description import Attribute, ItemType, ReferenceType
 from connectors.errors import ItemError
 from connectors.item import Item
@@ -39,10 +39,6 @@ REFERENCE_TYPES = [
 signature_of = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
-def type_of(status: os.stat_result) -> str:
-    return _TYPES.get(stat.S_IFMT(status.st_mode), SPECIAL)
-
-
 def own_stamp(status: os.stat_result) -> str:
     if stat.S_ISDIR(status.st_mode):
         # Whether it is writable does not count, since a write may unlock it briefly.
@@ -65,14 +61,15 @@ def stamp_of(name: str, status: os.stat_result, folder: Folder) -> str:
 
 
 def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
-    parent, name = split(id)
-    kind = type_of(status)
+    parent, _, name = id.rpartition("/")
+    mode, modified = status.st_mode, status.st_mtime_ns
+    kind = _TYPES.get(stat.S_IFMT(mode), SPECIAL)
     attributes: dict[str, object] = {
-        "mode": stat.S_IMODE(status.st_mode),
+        "mode": stat.S_IMODE(mode),
         "uid": status.st_uid,
         "gid": status.st_gid,
         "folder_access": folder.access,
-        "mtime_ns": status.st_mtime_ns,
+        "mtime_ns": modified,
     }
     if folder.reach.gates:
         attributes["folder_gates"] = list(folder.reach.gates)
@@ -86,8 +83,8 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
         kind,
         name,
         stamp_of(name, status, folder),
-        path="/" + id,
-        modified=time_of(status.st_mtime_ns),
+        "/" + id,
+        time_of(modified),
         attributes=attributes,
         references=[folder.reference] if parent else [],
         size=status.st_size if kind == FILE else 0,
