@@ -84,7 +84,7 @@ class Document:
                     raise self._too_many()
                 # A list that is empty may lie at the last level.
                 if depth > limits.YAML_DEPTH + 1:
-                    raise Fault(self.name, event.start_mark.line + 1, [], _TOO_DEEP)
+                    raise self.fault([], _TOO_DEEP)
 
     def _too_many(self) -> Fault:
         return self.fault([], f"It can hold {limits.YAML_VALUES:,} keys and values at most.")

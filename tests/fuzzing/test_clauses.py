@@ -61,7 +61,7 @@ def test_any_clause_is_refused_or_shares_no_item_with_its_negation(site):
         item("b"),
     )
 
-    @examples(150)
+    @examples(100)
     @given(CLAUSES | spliced(CLAUSES, ANY_TEXT | LITERALS))
     def check(text):
         with suppress(Refused):

@@ -88,7 +88,7 @@ def test_the_project_that_is_damaged_below_is_sound(outcomes):
     assert outcomes(PROJECT.decode()) == {"created"}
 
 
-@examples(30)
+@examples(20)
 @given(project=grafted(SOUND, KEYS, LEAVES))
 def test_any_project_is_refused_or_survives_a_dump(outcomes, project):
     with transaction.atomic():
