@@ -60,12 +60,14 @@ def _delete(executions: QuerySet[Execution]) -> None:
     """Django's own delete would make a history row and an audit row for each."""
     _account_for(executions)
     pairs = list(executions.order_by().values_list("pair", flat=True).distinct())
-    for relation in Execution._meta.related_objects:
+    for relation in Execution._meta.get_fields(include_hidden=True):
+        if not isinstance(relation, models.ForeignObjectRel):
+            continue
         name, model = relation.field.name, relation.field.model
         rows = model._default_manager.filter(**{f"{name}__in": executions})
         if relation.on_delete is models.SET_NULL:
             rows.update(**{name: None})
-        elif model is not Execution:
+        elif relation.on_delete is models.CASCADE and model is not Execution:
             rows.delete()
     sql.delete(executions)
     for pair in Pair.objects.filter(pk__in=pairs, executions=None).select_related("target"):
