@@ -242,11 +242,19 @@ class _Search(Decider):
             for row, copy in map(self.found.__getitem__, ids):
                 if not isinstance(digest := digests.get(copy.id), str):
                     continue
-                own = (row.catalog_item + self.links.offset, escape(copy.id))
-                written = (row.revision, row.item.stamp, copy.stamp, digest)
-                addresses = readdressing.fingerprint(copy.addresses)
-                place = self.run.place_of(copy.id)
-                links.append(LinkState(*own, place, False, *written, addresses=addresses))
+                links.append(
+                    LinkState(
+                        id=row.catalog_item + self.links.offset,
+                        target_id=escape(copy.id),
+                        place=self.run.place_of(copy.id),
+                        created=False,
+                        revision=row.revision,
+                        source_stamp=row.item.stamp,
+                        target_stamp=copy.stamp,
+                        digest=digest,
+                        addresses=readdressing.fingerprint(copy.addresses),
+                    )
+                )
                 self.run.log.write(logging.INFO, f"{row.item.id} is on the target as {copy.id}")
                 _clear(self.run, [row])
         return links
