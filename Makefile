@@ -4,7 +4,7 @@ READY := .venv/ready
 # Tests and benchmarks start Motion many times. An installed one does not compile itself at each start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all check bench lock
+.PHONY: demo test test-all check bench chaos lock
 
 demo: $(READY)  ## Migrate a sample site and serve the console
 	$(BIN)/motion demo $(ARGS)
@@ -24,6 +24,10 @@ check: $(READY)  ## Style, types, import order and missing migrations
 
 bench: $(READY)  ## Time Motion beside rclone
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+chaos: $(READY)  ## Migrate, sync and undo under faults; installs Debian's PostgreSQL
+	tests/servers/install postgresql
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 lock:  ## Pin the dependencies again; needs uv
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --all-extras \

@@ -24,10 +24,11 @@ LIBRARIES = [
 class Forker:
     """It has read its settings, so it serves only commands that have the same environment."""
 
-    def __init__(self, env, folder):
-        self._env, self._folder, self._lock = _lasting(env), folder, threading.Lock()
+    def __init__(self, env, folder, modules=()):
+        self._env, self._lock = _lasting(env), threading.Lock()
+        self.outputs = [folder / "stdout", folder / "stderr"]
         self._process = subprocess.Popen(
-            [sys.executable, "-m", __name__],
+            [sys.executable, "-m", __name__, *modules],
             env=self._env,
             cwd=Path(__file__).parents[1],
             stdin=subprocess.PIPE,
@@ -40,12 +41,19 @@ class Forker:
         return _lasting(env) == self._env
 
     def run(self, arguments, cwd):
-        outputs = [self._folder / "stdout", self._folder / "stderr"]
-        order = json.dumps([arguments, cwd, outputs], default=os.fsdecode)
         with self._lock:
-            print(order, file=self._process.stdin, flush=True)
-            status = int(self._process.stdout.readline())
-            return subprocess.CompletedProcess(arguments, status, *map(Path.read_text, outputs))
+            self.start(arguments, cwd)
+            status, texts = self.wait(), map(Path.read_text, self.outputs)
+            return subprocess.CompletedProcess(arguments, status, *texts)
+
+    def start(self, arguments, cwd):
+        """Returns the process id. Call `wait` before the next start."""
+        order = json.dumps([arguments, cwd, self.outputs], default=os.fsdecode)
+        print(order, file=self._process.stdin, flush=True)
+        return int(self._process.stdout.readline())
+
+    def wait(self):
+        return int(self._process.stdout.readline())
 
     def close(self):
         self._process.communicate()
@@ -61,6 +69,7 @@ def _fork_for_each_order():
     for line in sys.stdin:
         if not (child := os.fork()):
             return json.loads(line)
+        print(child, flush=True)
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
     sys.exit()
 
@@ -70,7 +79,7 @@ def main():
 
     gc.disable()
     cli._set_up_django()
-    for name in LIBRARIES:
+    for name in [*LIBRARIES, *sys.argv[1:]]:
         import_module(name)
     gc.freeze()
     gc.enable()
