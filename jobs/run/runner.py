@@ -25,6 +25,7 @@ from jobs.run import (
     finishing,
     hashing,
     leases,
+    room,
     transforming,
     writing,
 )
@@ -197,13 +198,18 @@ class Runner:
                 raise sessions.Broken from error
             if sessions.is_deadlock(error):
                 raise
-            for line in traceback.format_exc().splitlines():
-                self.run.log.write(logging.ERROR, line)
-            details = "The execution's log has the details."
-            self._fail(lease, f"{type(error).__name__}: {error}. {details}")
+            self._fail(lease, self._explain(error))
         else:
             self._complete(lease, work, started)
         self.run.log.flush()
+
+    def _explain(self, error: Exception) -> str:
+        if room.is_lacking(error):
+            resume = f"`motion resume {self.execution_id}`"
+            return f"A disk is full ({' '.join(str(error).split())}). Make room, then run {resume}."
+        for line in traceback.format_exc().splitlines():
+            self.run.log.write(logging.ERROR, line)
+        return f"{type(error).__name__}: {error}. The execution's log has the details."
 
     def _reload(self) -> None:
         self.run.close()

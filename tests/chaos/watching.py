@@ -14,18 +14,18 @@ from tests.chaos.site import until
 
 UNREADABLE = (sqlite3.OperationalError, psycopg.OperationalError)
 _HELD = """
-    SELECT pid, phase, number,
-        (SELECT max(number) FROM jobs_task WHERE execution_id = task.execution_id),
-        EXISTS (SELECT 1 FROM jobs_link WHERE intended)
+    SELECT pid, phase, EXISTS (SELECT 1 FROM jobs_link WHERE intended), (
+        SELECT avg(CASE WHEN number <= task.number THEN 1.0 ELSE 0 END) FROM jobs_task
+        WHERE execution_id = task.execution_id AND phase IN ('stage', 'write', 'delete')
+    )
     FROM jobs_task task JOIN jobs_runner runner ON runner.id = runner_id
     WHERE NOT done ORDER BY number DESC
 """
-_OPENING = ("scan", "compute", "decide", "check", "begin")
 
 
 @dataclass
 class Moment:
-    # Of the execution's tasks. Below zero, even the scan will do.
+    # Of the batches that write or delete. Below zero, even the scan will do.
     share: float
     # Whether to wait for an intent that is not confirmed yet.
     in_doubt: bool
@@ -34,13 +34,11 @@ class Moment:
 
     @classmethod
     def draw(cls, dice):
-        return cls(dice.uniform(-0.1, 0.8), dice.random() < 0.4, dice.choice([0, 1, 2, 4, 8, 16]))
+        return cls(dice.uniform(-0.1, 0.9), dice.random() < 0.4, dice.choice([0, 1, 2, 4, 8, 16]))
 
-    def has_come(self, phase, number, last, intended):
-        if self.share < 0 or phase == "finish":
-            return True
-        far_enough = phase not in _OPENING and number >= self.share * (last - 1)
-        return far_enough and (intended or not self.in_doubt or phase != "write")
+    def has_come(self, phase, intended, reached):
+        waits = self.in_doubt and phase == "write" and not intended
+        return self.share < 0 or ((reached or 0) > self.share and not waits)
 
 
 def catch(round, moment):

@@ -1,8 +1,13 @@
+import errno
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from connectors.errors import Away
 from jobs import operations
 from jobs.run import batches
+from jobs.run.log import read_log
 
 AWAY = Away("Cannot reach the shelf.")
 
@@ -53,3 +58,18 @@ def test_an_abort_ends_the_wait(engine, monkeypatch):
     monkeypatch.setattr("time.sleep", abort)
     assert engine.run().status == "aborted"
     assert len(engine.target.faults["write"]) == 98
+
+
+def _fill_sqlite():
+    with closing(sqlite3.connect(":memory:")) as full, pytest.raises(sqlite3.Error) as raised:
+        full.executescript("PRAGMA max_page_count = 1; CREATE TABLE t (c)")
+    return raised.value
+
+
+@pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), _fill_sqlite()])
+def test_a_full_disk_stops_the_execution_with_a_remedy_and_no_traceback(engine, fault):
+    engine.target.faults["commit"] = [None, fault]
+    execution = engine.run()
+    assert f"Make room, then run `motion resume {execution.pk}`" in execution.error
+    assert "Traceback" not in "".join(read_log(execution))
+    assert engine.then(operations.resume, execution).counts == {"imported": 3}
