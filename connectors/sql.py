@@ -7,7 +7,7 @@ driver: pass times through `timestamp` and users' text through `text.escape`.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any, TypeVar
 
 from django.db import connection
@@ -74,11 +74,7 @@ def insert(
     end = f" ON CONFLICT (id) DO UPDATE SET {changes}" if replace else ""
     end = " ON CONFLICT DO NOTHING" if if_new else end
     marks, rows = _bound(rows)
-    one, size = f"({', '.join(marks)})", _ROWS_PER_INSERT
-    rest = len(rows) - len(rows) % size
-    groups = [list(chain.from_iterable(rows[n : n + size])) for n in range(0, rest, size)]
-    _execute_many(start + ", ".join([one] * size) + end, groups)
-    _execute_many(start + one + end, rows[rest:])
+    _execute_grouped(start, f"({', '.join(marks)})", end, rows)
 
 
 def update(model: type[Model], fields: Sequence[str], rows: Rows) -> None:
@@ -96,11 +92,21 @@ def insert_copies(
     copied: Mapping[str, str],
 ) -> None:
     """Insert rows that take the `copied` fields from the `origin` row whose id they end with."""
-    columns = ", ".join(_columns(model, [*fields, *copied]))
-    taken = ", ".join(_columns(origin, copied.values()))
-    _execute_many(
-        f"INSERT INTO {_table(model)} ({columns}) "
-        f"SELECT {_marks(fields)}, {taken} FROM {_table(origin)} WHERE id = %s",
+    if not rows:
+        return
+    marks, rows = _bound(rows)
+    kinds = {field.name: field.db_type(connection) for field in model._meta.fields}
+    bound = [name for name, mark in zip([*fields, "id"], marks, strict=True) if mark == "%s"]
+    names = (f"given.column{number}" for number in count(1))
+    *own, id = [next(names) if mark == "%s" else mark for mark in marks]
+    taken = (f"origin.{name}" for name in _columns(origin, copied.values()))
+    # A first row that joins nothing tells PostgreSQL the types.
+    types = ", ".join(f"CAST(NULL AS {kinds[name]})" for name in bound)
+    _execute_grouped(
+        f"INSERT INTO {_table(model)} ({', '.join(_columns(model, [*fields, *copied]))}) "
+        f"SELECT {', '.join([*own, *taken])} FROM (VALUES ({types}), ",
+        f"({_marks(bound)})",
+        f") given JOIN {_table(origin)} origin ON origin.id = {id}",
         rows,
     )
 
@@ -172,6 +178,15 @@ def _bound(rows: Rows) -> tuple[list[str], Rows]:
             marks.append("%s")
             bound.append(column)
     return marks, list(zip(*bound, strict=True)) if bound else [()] * len(rows)
+
+
+def _execute_grouped(start: str, one: str, end: str, rows: Rows) -> None:
+    """Run a statement for many rows at a time. `one` is the SQL for a row."""
+    size = _ROWS_PER_INSERT
+    rest = len(rows) - len(rows) % size
+    groups = [list(chain.from_iterable(rows[n : n + size])) for n in range(0, rest, size)]
+    _execute_many(start + ", ".join([one] * size) + end, groups)
+    _execute_many(start + one + end, rows[rest:])
 
 
 def _execute_many(sql: str, rows: Rows) -> None:

@@ -1,6 +1,7 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain, compress, islice
+from operator import le
 
 
 def numbers(length: int = 0, value: int = 0) -> "array[int]":
@@ -12,11 +13,16 @@ class Edges:
 
     def __init__(self, size: int, edges: Iterable[tuple[int, int, int]] = ()) -> None:
         self.size = size
-        self.sources, self.targets, self.types = numbers(), numbers(), numbers()
-        for source, target, type in edges:
-            self.sources.append(source)
-            self.targets.append(target)
-            self.types.append(type)
+        flat = array("i", chain.from_iterable(edges))
+        self.sources, self.targets, self.types = flat[::3], flat[1::3], flat[2::3]
+
+    def where(self, flags: bytes) -> "Edges":
+        """Those whose flag is set."""
+        kept = Edges(self.size)
+        kept.sources.extend(compress(self.sources, flags))
+        kept.targets.extend(compress(self.targets, flags))
+        kept.types.extend(compress(self.types, flags))
+        return kept
 
     def __iter__(self) -> Iterator[tuple[int, int, int]]:
         return zip(self.sources, self.targets, self.types, strict=True)
@@ -30,6 +36,10 @@ class Adjacency:
         for node in nodes:
             counts[node] += 1
         self._starts = array("i", accumulate(counts, initial=0))
+        if all(map(le, nodes, islice(nodes, 1, None))):
+            # A catalog's references usually come grouped.
+            self._values = array("i", values)
+            return
         self._values = numbers(len(nodes))
         free = self._starts[:]
         for node, value in zip(nodes, values, strict=True):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from jobs.graph.edges import Adjacency, Edges, numbers
 
-_BLOCKED = -1
+_UNSEEN, _BLOCKED = -1, 2**31 - 1
 
 
 @dataclass
@@ -23,18 +23,18 @@ def order(
     edges: Edges, selected: Sequence[int], strong: Collection[int], weak_on_cycle: Collection[int]
 ) -> Ordering:
     size = edges.size
-    needs = Edges(
-        size,
-        (
-            (source, target, type)
+    needs = edges.where(
+        bytes(
+            type in strong and selected[source] and selected[target] and source != target
             for source, target, type in edges
-            if type in strong and selected[source] and selected[target] and source != target
-        ),
+        )
     )
-    levels = _levels(size, needs.sources, needs.targets)
+    requires = Adjacency(size, needs.sources, needs.targets)
+    levels = _levels(size, requires)
     cycles: dict[int, int] = {}
     if _BLOCKED in levels:
         needs, cycles = _resolve_cycles(needs, levels, weak_on_cycle)
+        requires = Adjacency(size, needs.sources, needs.targets)
         levels = _levels_with_cycles(needs, cycles)
 
     # Within a level, what others wait for goes first, so that more batches can run side by side.
@@ -50,24 +50,30 @@ def order(
     nodes = numbers()
     for rank in range(rank_count):
         nodes.extend(by_rank[rank])
-    return Ordering(nodes, levels, cycles, Adjacency(size, needs.sources, needs.targets))
+    return Ordering(nodes, levels, cycles, requires)
 
 
-def _levels(size: int, sources: Sequence[int], targets: Sequence[int]) -> "array[int]":
-    """Peel off nodes whose targets are all gone. One on or behind a cycle stays _BLOCKED."""
-    waiting = numbers(size)
-    for source in sources:
-        waiting[source] += 1
-    dependents = Adjacency(size, targets, sources)
-    levels = array("i", (_BLOCKED if count else 0 for count in waiting))
-    queue = array("i", (node for node in range(size) if not waiting[node]))
-    for node in queue:
-        for dependent in dependents[node]:
-            waiting[dependent] -= 1
-            if not waiting[dependent]:
-                # The queue is in order of level, so the last target to go is the highest.
-                levels[dependent] = levels[node] + 1
-                queue.append(dependent)
+def _levels(size: int, requires: Adjacency) -> "array[int]":
+    """Depth first. A node on a cycle, or one that leads to a cycle, stays _BLOCKED."""
+    levels, stack = numbers(size, _UNSEEN), []
+    for root in range(size):
+        if levels[root] == _UNSEEN:
+            stack.append(root)
+        while stack:
+            node, highest, ready = stack[-1], -1, True
+            # Until it has its level, whatever comes back to it has found a cycle.
+            levels[node] = _BLOCKED
+            for target in requires[node]:
+                level = levels[target]
+                if level == _UNSEEN:
+                    stack.append(target)
+                    ready = False
+                elif level > highest:
+                    highest = level
+            if ready:
+                stack.pop()
+                if highest != _BLOCKED:
+                    levels[node] = highest + 1
     return levels
 
 
@@ -75,8 +81,8 @@ def _resolve_cycles(
     needs: Edges, levels: Sequence[int], weak_on_cycle: Collection[int]
 ) -> tuple[Edges, dict[int, int]]:
     """Weaken the marked references inside cycles. Returns what is left, and the cycles in it."""
-    # networkx takes far more memory than arrays, so it gets only what neither end can peel.
-    backwards = _levels(needs.size, needs.targets, needs.sources)
+    # networkx takes far more memory than arrays, so it gets only what lies between cycles.
+    backwards = _levels(needs.size, Adjacency(needs.size, needs.targets, needs.sources))
     core = [
         (source, target, type)
         for source, target, type in needs
@@ -112,7 +118,7 @@ def _levels_with_cycles(needs: Edges, cycles: dict[int, int]) -> "array[int]":
         for source, target, type in needs
     )
     between = Edges(needs.size, (edge for edge in merged if edge[0] != edge[1]))
-    levels = _levels(needs.size, between.sources, between.targets)
+    levels = _levels(needs.size, Adjacency(needs.size, between.sources, between.targets))
     for member, lowest in cycles.items():
         levels[member] = levels[lowest]
     return levels

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, count
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Field, OuterRef, Q, QuerySet, Subquery
 
 from connectors import sql
 from connectors.adapter import Adapter
@@ -69,11 +69,13 @@ def select(run: Run, narrow: Callable[[bytearray], bytearray] | None = None) -> 
         selection.expansion.selected = narrow(selection.expansion.selected)
         return replace(selection, narrowed=True)
     # Only the references of the few items that are due need be read.
-    due = narrow(flags_of(catalog, catalog.present_items()))
+    present = flags_of(catalog, catalog.present_items())
+    due = narrow(present.copy())
     kinds = catalog.description.reference_types
     forwards = {escape(kinds[number].name): number for number in _strong(kinds)}
     chunks = sql.chunked(catalog.base + node for node in nodes_in(due))
-    edges = Edges(catalog.length, (e for pks in chunks for e in _edges(catalog, forwards, {}, pks)))
+    found = (edge for pks in chunks for edge in _edges(catalog, present, forwards, {}, pks))
+    edges = Edges(catalog.length, found)
     return Selection(edges, kinds, Expansion(due, numbers(catalog.length, ROOT)), narrowed=True)
 
 
@@ -105,7 +107,8 @@ def expand_job(
     # By stored type, the types that it stands for when read forwards and backwards.
     forwards = {escape(kinds[n].name): n for n in strong | chosen if not kinds[n].reverse_of}
     backwards = {escape(name): n for n in chosen if (name := kinds[n].reverse_of)}
-    edges = Edges(catalog.length, _edges(catalog, forwards, backwards))
+    present = flags_of(catalog, catalog.present_items())
+    edges = Edges(catalog.length, _edges(catalog, present, forwards, backwards))
 
     def passes(name: str) -> bytearray | None:
         if not getattr(job, name):
@@ -115,7 +118,7 @@ def expand_job(
             flags[node] = True
         return flags
 
-    roots = _roots(job, catalog, source, since) if roots is None else roots
+    roots = _roots(job, catalog, present, source, since) if roots is None else roots
     during, after = passes("filter_while"), passes("filter_after")
     if sample:
         # A root that the last filter takes out can still lead to others, by a chosen reference.
@@ -135,7 +138,8 @@ def along_strong(catalog: Catalog, nodes: Iterable[int], *, backwards: bool = Fa
     """The nodes with all that they require, or `backwards`, with all that requires them."""
     kinds = catalog.description.reference_types
     names = {escape(kinds[number].name): 0 for number in _strong(kinds)}
-    edges = _edges(catalog, {}, names) if backwards else _edges(catalog, names, {})
+    present = flags_of(catalog, catalog.present_items())
+    edges = _edges(catalog, present, {} if backwards else names, names if backwards else {})
     return expand(Edges(catalog.length, edges), nodes, {0}, ()).selected
 
 
@@ -156,33 +160,33 @@ def _strong(kinds: Sequence[ReferenceType]) -> set[int]:
 
 def _edges(
     catalog: Catalog,
+    present: bytearray,
     forwards: dict[str, int],
     backwards: dict[str, int],
     among: Sequence[int] | None = None,
 ) -> Iterator[tuple[int, int, int]]:
     base = catalog.base
-    far_end = catalog.items.filter(catalog.presence(), key=OuterRef("to_key"))
-    if catalog.shows_deleted:
-        # An id can have been deleted several times.
-        far_end = far_end.order_by("-pk")[:1]
-    held = (
-        CatalogReference.objects.filter(item__in=among) if among else catalog.present_references()
-    )
-    stored = held.filter(type__in=[*forwards, *backwards])
-    ends = stored.values_list("item", Subquery(far_end.values("pk")), "type")
+    # Only an id's latest row can be present. The index gives that without reading the row.
+    far_end = catalog.items.filter(key=OuterRef("to_key")).order_by("-pk").values("pk")[:1]
+    holders = Q(item__in=among) if among else Q(item__gte=base, item__lt=base + catalog.length)
+    stored = CatalogReference.objects.filter(holders, type__in=[*forwards, *backwards])
+    # As an integer field, Django would convert each row.
+    ends = stored.values_list("item", Subquery(far_end, output_field=Field()), "type")
     for near, far, name in ends.iterator():
-        if far is not None:
+        if far is not None and present[near := near - base] and present[far := far - base]:
             if name in forwards:
-                yield near - base, far - base, forwards[name]
+                yield near, far, forwards[name]
             if name in backwards:
-                yield far - base, near - base, backwards[name]
+                yield far, near, backwards[name]
 
 
-def _roots(job: Job, catalog: Catalog, source: Adapter, since: LastSuccess) -> "array[int]":
+def _roots(
+    job: Job, catalog: Catalog, present: bytearray, source: Adapter, since: LastSuccess
+) -> "array[int]":
     if job.roots:
         return _matching(job, "roots", catalog, source, since)
     if not job.root_ids:
-        return _nodes(catalog, catalog.present_items())
+        return array("i", nodes_in(present))
     keys = {index_key(id): id for id in job.root_ids}
     if catalog.shows_deleted:
         named = (catalog.present_items().filter(key__in=chunk) for chunk in sql.chunked(keys))
