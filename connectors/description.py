@@ -130,6 +130,9 @@ class Capabilities:
     references: bool = False
     # `write_cycle` can write items that require each other.
     cycles: bool = False
+    # With `cycles` and `transactions`: `write_cycle` also takes a whole batch of new items, each of
+    # which refers only to those before it, and writes them in that order.
+    chains: bool = False
     # Each execution writes a new tag that holds all it selected. Nothing is updated or deleted.
     snapshots: bool = False
     # One commit holds any number of writes and deletes, and readers see all of them or none.

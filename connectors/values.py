@@ -58,12 +58,12 @@ def encode(value: Value) -> Any:
         if len(plain) == 1 and next(iter(plain)) in _DECODERS:
             return {"$dict": [list(pair) for pair in plain.items()]}
         return plain
+    if kind in _ENCODERS:
+        tag, convert = _ENCODERS[kind]
+        return {tag: convert(value)}
     if isinstance(value, list | tuple):
         return [v if type(v) in _PLAIN else encode(v) for v in value]
-    if kind not in _ENCODERS:
-        raise TypeError(f"A value of type {kind.__name__} cannot be stored.")
-    tag, convert = _ENCODERS[kind]
-    return {tag: convert(value)}
+    raise TypeError(f"A value of type {kind.__name__} cannot be stored.")
 
 
 def _untag(data: dict[str, Any]) -> Value:

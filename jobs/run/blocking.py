@@ -33,6 +33,9 @@ class Blockers:
             if blocks:
                 self._add(pk, id, status)
 
+    def __bool__(self) -> bool:
+        return bool(self.ids or self.postponed)
+
     def add(self, rows: Sequence[Row]) -> None:
         for row in rows:
             if row.blocks:
@@ -46,7 +49,7 @@ class Blockers:
 
     def hold_back(self, rows: Sequence[Row]) -> list[Row]:
         """Fail or postpone those rows of one level that require a blocker. Returns the others."""
-        if not (self.ids or self.postponed):
+        if not self:
             return list(rows)
         units = defaultdict(list)
         for row in rows:

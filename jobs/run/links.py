@@ -143,7 +143,8 @@ class Links:
 
     def await_references(self, awaited: Mapping[int, Iterable[str]]) -> None:
         """Replace, by link id, the source ids that a link waits for."""
-        for chunk in sql.chunked(awaited):
+        waiting = {link for (link,) in sql.fetch(AwaitedReference, ("link",), "link", awaited)}
+        for chunk in sql.chunked(waiting):
             AwaitedReference.objects.filter(link__in=chunk).delete()
         rows = [(link, index_key(id)) for link, ids in awaited.items() for id in set(ids)]
         sql.insert(AwaitedReference, ("link", "to_key"), rows)

@@ -17,7 +17,7 @@ from connectors.models import CatalogItem
 from connectors.text import escape, unescape
 from connectors.writing import Written
 from jobs.models import JobItem
-from jobs.run import clues, open_versions, outcomes, readdressing, recording, retiring
+from jobs.run import chaining, clues, open_versions, outcomes, readdressing, recording, retiring
 from jobs.run import rows as job_rows
 from jobs.run.blocking import Blockers
 from jobs.run.completing import complete
@@ -86,16 +86,10 @@ class Writer:
 
     def write(self) -> Work:
         started, blockers = timezone.now(), Blockers(self.run, self.rows)
-        going = {row.pk for row in self.valid}
         # An invalid item may be in a cycle, and so on the level of those that require it.
         blockers.add(self.rows)
-        for _, group in groupby(self.rows, attrgetter("level")):
-            level = list(group)
-            valid = [row for row in level if row.pk in going]
-            self._write_level(blockers.hold_back(valid), blockers)
-            self._make_sure(blockers)
-            blockers.add(level)
-
+        if not self._write_chain(blockers):
+            self._write_levels(blockers)
         if self.staged:
             self._record_intent(self.staged)
         done = self._commit()
@@ -103,6 +97,34 @@ class Writer:
             self._store([link for _, link in done])
             self.referents.queue_suspects()
         return Work.on(self.rows, len(done), sum(row.item.size for row, _ in done))
+
+    def _write_levels(self, blockers: Blockers) -> None:
+        going = {row.pk for row in self.valid}
+        for _, group in groupby(self.rows, attrgetter("level")):
+            level = list(group)
+            valid = [row for row in level if row.pk in going]
+            self._write_level(blockers.hold_back(valid), blockers)
+            self._make_sure(blockers)
+            blockers.add(level)
+
+    def _write_chain(self, blockers: Blockers) -> bool:
+        """Create all at once, or else none. Going level by level then finds who is at fault."""
+        rows = self.valid
+        if blockers or not chaining.is_new_chain(self.run, rows, self.links):
+            return False
+        self.decider.decide(rows)
+        due = [row for row in rows if row.action == JobItem.Action.CREATE and not row.blocks]
+        due = [row for row in due if not self._strays(row)]
+        if len(self.referents.check(self._complete(due), ())) < len(rows):
+            self.valid = [row for row in rows if row.status in JobItem.WAITING]
+            return False
+        results = self.target.write_cycle([row.change for row in rows])
+        written = [result for result in results if isinstance(result, Written)]
+        if len(written) < len(rows):
+            return False
+        for row, result in zip(rows, written, strict=True):
+            self._staged(row, result)
+        return True
 
     def _commit(self) -> list[tuple[Row, LinkState]]:
         errors = self.target.commit()

@@ -44,7 +44,11 @@ def _stopping() -> Iterator[None]:
     try:
         yield
     except Rejected as error:
-        raise Stop(f"The database refused: {error}") from None
+        raise _stop(error) from None
+
+
+def _stop(error: Rejected) -> Stop:
+    return Stop(f"The database refused: {error}")
 
 
 class DatabaseAdapter(Target):
@@ -52,7 +56,7 @@ class DatabaseAdapter(Target):
 
     Settings = DatabaseSettings
     capabilities = Capabilities(
-        transactions=True, references=True, cycles=True, atomic=True, moves=True
+        transactions=True, references=True, cycles=True, chains=True, atomic=True, moves=True
     )
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -239,14 +243,21 @@ class DatabaseAdapter(Target):
     def review(self) -> list[str]:
         return self._destination.layout.review()
 
-    @_stopping()
     def place(self, change: Change) -> str | None:
-        return self._destination.drafter.place(change)
+        # Called for each item, where `_stopping` would take longer than the rest.
+        try:
+            return self._destination.drafter.place(change)
+        except Rejected as error:
+            raise _stop(error) from None
 
     @_stopping()
     def could_place(self, change: Change, target_id: str) -> bool:
         table = self._destination.layout.match(change.item.type)
         return table is None or table.name == ids.table_name(target_id)
+
+    @_stopping()
+    def keeps_items_apart(self) -> bool:
+        return self._destination.drafter.keys.are_distinct()
 
     @_stopping()
     def is_still(self, found: Item, item: Item) -> bool:

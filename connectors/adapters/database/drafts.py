@@ -46,8 +46,9 @@ class Draft:
 
     @property
     def writable(self) -> dict[str, Any]:
-        columns = self.table.columns
-        return {name: value for name, value in self.values.items() if not columns[name].computed}
+        if not (computed := self.table.computed):
+            return self.values
+        return {name: value for name, value in self.values.items() if name not in computed}
 
 
 class Drafter:

@@ -24,6 +24,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Times that PostgreSQL holds and Python cannot. They travel as text.
 _BEYOND_PYTHON = re.compile(r"-?infinity|24:00:00.*|\d{5,}-\d\d-\d\d.*|\d{4}-\d\d-\d\d.* BC")
 _LIMITS = {"smallint": 2**15, "integer": 2**31, "bigint": 2**63}
+_NUMERIC = (int, float, Decimal)
 _TYPED = {"integer", "decimal", "float", "boolean", "date", "datetime", "time"}
 _FLAGS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
@@ -42,6 +43,8 @@ class Fitter:
         """With `typed`, even SQLite takes only a value of the column's kind."""
         if value is None:
             return None
+        if column.affinity == "integer" and type(value) is int and not typed and abs(value) < 2**63:
+            return value
         try:
             if typed and column.affinity and column.kind in _TYPED:
                 value = self._strict(value, Column(column.name, column.kind, form=column.form))
@@ -55,14 +58,13 @@ class Fitter:
 
     def _loose(self, value: Value, column: Column) -> Any:
         """SQLite keeps a value of any type, but converts some to the column's affinity."""
-        if isinstance(value, bytes):
-            return value
-        if isinstance(value, int | float | Decimal):
-            return _sqlite_number(value, column)
         zoneless = column.kind == "datetime" and column.form != "zoned"
         if not isinstance(value, str):
-            wall = zoneless and isinstance(value, datetime)
-            return _text(self._wall_time(value) if wall else value)
+            if isinstance(value, _NUMERIC):
+                return _sqlite_number(value, column)
+            if zoneless and isinstance(value, datetime):
+                return str(self._wall_time(value))
+            return value if isinstance(value, bytes) else _text(value)
         value.encode(errors="surrogateescape")
         if zoneless and self.zone != self.source_zone:
             try:
@@ -185,7 +187,7 @@ def _storable(text: str) -> str:
 def _number(value: Value) -> Decimal:
     if isinstance(value, float):
         return Decimal(repr(value))
-    if isinstance(value, int | Decimal) or (isinstance(value, str) and _NUMBER.fullmatch(value)):
+    if isinstance(value, _NUMERIC) or (isinstance(value, str) and _NUMBER.fullmatch(value)):
         return Decimal(value)
     raise TypeError
 
@@ -217,7 +219,7 @@ def _float(value: Value, single: bool = False) -> float:
     stored = float(number)
     if not number.is_finite():
         return stored
-    exact = number in (Decimal(repr(stored)), Decimal(stored))
+    exact = number == Decimal(repr(stored)) or number == Decimal(stored)
     if exact and single:
         [narrow] = struct.unpack("f", struct.pack("f", stored))
         exact = any(float(f"{narrow:.{digits}g}") == stored for digits in range(1, 10))

@@ -54,6 +54,20 @@ class Keys:
             return False
         return self.new or not self.layout.brings_key(table)
 
+    def are_distinct(self) -> bool:
+        """Whether each row keeps a key of whole numbers, in a table that only its type goes to."""
+        layout = self.layout
+        if self.may_change or layout.untyped or len(layout.written_tables) < len(layout.types):
+            return False
+        for name in layout.types:
+            origin, table = layout.origins.get(name), layout.match(name)
+            if not (origin and table and table.key and table.spell(origin.table.key) == table.key):
+                return False
+            ends = (end.columns[n] for end in (origin.table, table) for n in end.key)
+            if any(c.kind != "integer" or c.nullable for c in ends):
+                return False
+        return True
+
     def is_still(self, found: Item, item: Item) -> bool:
         """A row keeps its identity with a key that is never given out again, or a unique value."""
         table = self.layout.existing.get(found.type)

@@ -34,7 +34,6 @@ class TableReader:
         self.names = list(table.columns)
         self.shape = loading.shape(self.names)
         self.prefix = ids.prefix(table.name)
-        self.key_columns = [table.columns[name] for name in table.key]
         self.key_places = [self.names.index(name) for name in table.key]
         self.loaders = loading.loaders(table, zone)
         self.standard = [
@@ -82,15 +81,15 @@ class TableReader:
         stamp, bulky = loading.weigh(attributes)
         key = [row[place] for place in self.key_places]
         if key and None not in key:
-            id = name = self.prefix + ids.key_text(self.key_columns, key)
+            id = name = ids.row_id(self.table, key)
         else:
             id, name = ids.content_id(self.table, stamp), self.table.name
         item = Item(id, self.table.name, name, stamp, attributes=attributes, whole=not bulky)
         for kind, parent, own, joined, given in self.references:
-            if any(row[place] is None for place in own):
+            if None in map(row.__getitem__, own):
                 continue
             for places in (joined, given):
-                if (parts := [row[place] for place in places]) and None not in parts:
+                if places and None not in (parts := [row[place] for place in places]):
                     item.references.append(Reference(kind, ids.row_id(parent, parts)))
                     break
         if len(self.selected) > len(self.names):
@@ -99,9 +98,10 @@ class TableReader:
         for name, field, expected in self.standard:
             if isinstance(attributes[name], expected) and name not in bulky:
                 setattr(item, field, attributes[name])
-        item.size = sum(bulky.values())
-        if bulky and not full:
-            loading.defer(item, bulky)
+        if bulky:
+            item.size = sum(bulky.values())
+            if not full:
+                loading.defer(item, bulky)
         return item
 
     def scan(self) -> Iterator[Item]:

@@ -85,6 +85,10 @@ class Table:
     triggers: bool = False
     partitioned: bool = False
 
+    @cached_property
+    def computed(self) -> set[str]:
+        return {name for name, column in self.columns.items() if column.computed}
+
     def is_unique(self, columns: Names) -> bool:
         return set(columns) in map(set, [self.key, *self.unique])
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from connectors.adapters.database import content, ids, loading, parents
@@ -10,6 +11,7 @@ from connectors.adapters.database.dialects import Rejected
 from connectors.adapters.database.drafts import Draft, Drafter
 from connectors.adapters.database.fitting import shown
 from connectors.adapters.database.holdings import Holdings
+from connectors.adapters.database.keys import references_of
 from connectors.adapters.database.schema import Table
 from connectors.errors import Conflict, ItemError
 from connectors.item import Item
@@ -80,8 +82,7 @@ class Writer:
         stored: dict[Draft, Item] = {}
         with database.checking_constraints(list(groups), updates=bool(before)):
             if cycle:
-                new = [draft for draft in cycle if draft.key and draft not in before]
-                database.insert_together([(draft.table, draft.writable) for draft in new])
+                self._insert_linked([d for d in cycle if d.key and d not in before])
             for table, group in groups.items():
                 keyed = [draft for draft in group if draft.key]
                 if not cycle:
@@ -94,6 +95,17 @@ class Writer:
         for table, group in groups.items():
             self.holdings.complete(table, {stored[draft].id: stored[draft] for draft in group})
         return outcomes | {draft: self._written(draft, item) for draft, item in stored.items()}
+
+    def _insert_linked(self, drafts: Sequence[Draft]) -> None:
+        """A chain goes in its order, so that a trigger finds the rows that a new one refers to."""
+        places = {draft.change.item.id: place for place, draft in enumerate(drafts)}
+        ends = ((n, to) for n, d in enumerate(drafts) for _, to in references_of(d.change))
+        rows = [(draft.table, draft.writable) for draft in drafts]
+        if any(places.get(to, 0) > place for place, to in ends):
+            return self.database.insert_together(rows)
+        for (table, _), alike in groupby(rows, lambda row: (row[0], list(row[1]))):
+            self.database.insert(table, [values for _, values in alike])
+        return None
 
     def _guard(self, table: Table, drafts: Sequence[Draft], before: dict[Draft, Item]) -> Outcomes:
         """Lock the rows to update and put them in `before`. One that has changed is a Conflict."""
