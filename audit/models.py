@@ -35,7 +35,7 @@ class Revision(models.Model):
 class ItemRecord(models.Model):
     """What an execution did with one item."""
 
-    execution_id = models.BigIntegerField(db_index=True)
+    execution_id = models.BigIntegerField()
     job_id = models.BigIntegerField()
     job_name = models.TextField()
     username = models.TextField(help_text="Who launched, resumed or retried the execution.")
@@ -63,6 +63,7 @@ class ItemRecord(models.Model):
 
     class Meta:
         ordering = ["-pk"]
+        indexes = [models.Index(fields=["execution_id", "id"], name="record_by_execution")]
 
     def __str__(self) -> str:
         return f"{self.source_id} in execution {self.execution_id}"

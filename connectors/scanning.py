@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from django.db import transaction
+from django.db.models import Max
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -71,6 +72,7 @@ def scan(
         record = record or Scan(catalog=catalog)
         record.kind, record.status, record.started_at = kind, Scan.Status.RUNNING, timezone.now()
         record.save()
+        stored = catalog.items.filter(update_number__gt=catalog.update_number)
         try:
             _Scanner(catalog, record, store).run(source, progress)
         except BaseException as error:
@@ -80,6 +82,7 @@ def scan(
         finally:
             record.finished_at = timezone.now()
             record.update_number = catalog.update_number
+            record.latest_change = stored.aggregate(at=Max("lastmodificationtime"))["at"]
             record.save()
         return record
 

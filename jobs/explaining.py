@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, Min
+from django.db.models import Count, Exists, Min, OuterRef
 
 from connectors import sql
 from connectors.item import Item
@@ -47,9 +47,9 @@ def references(item: JobItem, scanned: Item) -> list[Neighbour]:
 
 def referrers(item: JobItem) -> list[Neighbour]:
     """Those in the same execution."""
-    selected = item.execution.items_between().values("catalog_item")
-    edges = CatalogReference.objects.filter(to_key=item.catalog_item.key, item__in=selected)
-    rows = edges.order_by("item").values_list("type", "item__key", "item__systemid")
+    selected = item.execution.items.filter(catalog_item=OuterRef("item"))
+    edges = CatalogReference.objects.filter(Exists(selected), to_key=item.catalog_item.key)
+    rows = edges.order_by("pk").values_list("type", "item__key", "item__systemid")
     return _neighbours(item.execution, list(rows[:MOST_NEIGHBOURS]))
 
 
@@ -58,7 +58,7 @@ def _neighbours(execution: Execution, edges: list[tuple[str, str, str]]) -> list
     living = catalog.items.filter(key__in=[key for _, key, _ in edges])
     known = {row.key: row for row in living.exclude(state=CatalogItem.State.DELETED).defer("data")}
     pks = [row.pk for row in known.values()]
-    items = {i.catalog_item_id: i for i in execution.items_between().filter(catalog_item__in=pks)}
+    items = {i.catalog_item_id: i for i in execution.items.filter(catalog_item__in=pks).order_by()}
     arrived: dict[int, str] = {}
     if pair:
         links = Link.objects.filter(pk__in=[pk + pair.link_offset for pk in pks])

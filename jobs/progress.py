@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import F, Max, Min, QuerySet, Sum
-from django.db.models.functions import TruncDay
 from django.utils import timezone
 
 from connectors.models import Scan
@@ -51,7 +50,8 @@ def progress(execution: Execution) -> Progress:
 
     done = done_in(execution, task.phase)
     finished = execution.tasks.filter(phase=task.phase, started_at__gte=execution.requested_at)
-    latest = finished.filter(done=True).order_by("-started_at")[:_RECENT_BATCHES]
+    near = finished.filter(done=True, number__gte=task.number - _RECENT_BATCHES)
+    latest = near.order_by("-started_at")[:_RECENT_BATCHES]
     recent = latest.aggregate(items=Sum("items"), since=Min("started_at"))
     if not recent["items"]:
         return Progress(task.phase, done, execution.total)
@@ -63,10 +63,16 @@ def throughput(days: int = 14) -> list[Day]:
     """Items and bytes written on each of the last days, by the executions that are still kept."""
     today = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
     starts = [today - timedelta(days=back) for back in reversed(range(days))]
-    tasks = Task.objects.filter(started_at__gte=starts[0], written__gt=0).order_by()
-    sums = tasks.values_list(TruncDay("started_at")).annotate(Sum("written"), Sum("bytes"))
-    found = {start: (int(items), int(size)) for start, items, size in sums}
-    return [Day(start, *found.get(start, (0, 0))) for start in starts]
+    return [_day(start) for start in starts]
+
+
+def _day(start: datetime) -> Day:
+    """A query for each, since SQLite would call Python to find each task's day."""
+    tasks = Task.objects.filter(
+        started_at__gte=start, started_at__lt=start + timedelta(days=1), written__gt=0
+    )
+    sums = tasks.aggregate(Sum("written"), Sum("bytes"))
+    return Day(start, *(int(number or 0) for number in sums.values()))
 
 
 def needing_attention() -> QuerySet[Execution]:

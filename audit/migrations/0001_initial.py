@@ -18,7 +18,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("execution_id", models.BigIntegerField(db_index=True)),
+                ("execution_id", models.BigIntegerField()),
                 ("job_id", models.BigIntegerField()),
                 ("job_name", models.TextField()),
                 (
@@ -62,6 +62,9 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-pk"],
+                "indexes": [
+                    models.Index(fields=["execution_id", "id"], name="record_by_execution")
+                ],
             },
         ),
         migrations.CreateModel(

@@ -443,6 +443,10 @@ class Migration(migrations.Migration):
                     "update_number",
                     models.BigIntegerField(default=0, help_text="The catalog's, at the end."),
                 ),
+                (
+                    "latest_change",
+                    models.DateTimeField(help_text="By the times of what it stored.", null=True),
+                ),
                 ("unseen", models.JSONField(default=list)),
                 (
                     "remarks",
@@ -650,6 +654,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="catalogitem",
             index=models.Index(fields=["catalog", "update_number"], name="catalog_item_by_update"),
+        ),
+        migrations.AddIndex(
+            model_name="catalogreference",
+            index=models.Index(fields=["to_key"], name="reference_by_far_end"),
         ),
         migrations.AddConstraint(
             model_name="catalog",

@@ -177,6 +177,9 @@ class CatalogReference(models.Model):
     type = models.TextField()
     to_key = models.CharField(max_length=200)
 
+    class Meta:
+        indexes = [models.Index(fields=["to_key"], name="reference_by_far_end")]
+
     def __str__(self) -> str:
         return f"{self.type} to {self.to_key}"
 
@@ -221,6 +224,7 @@ class Scan(models.Model):
     changed = models.BigIntegerField(default=0)
     deleted = models.BigIntegerField(default=0)
     update_number = models.BigIntegerField(default=0, help_text="The catalog's, at the end.")
+    latest_change = models.DateTimeField(null=True, help_text="By the times of what it stored.")
     # Each is an Unseen, as a list of escaped id, reason and prefix.
     unseen = models.JSONField(default=list)
     remarks = models.JSONField(default=list, help_text="Those of a run's scan are its notes.")

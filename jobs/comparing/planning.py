@@ -4,15 +4,14 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import Count, Q, Sum
-
 from audit.errors import did_you_mean
 from connectors import sql
 from connectors.errors import ItemError, Refused
 from jobs.comparing import dependencies, stored
+from jobs.comparing.categories import CATEGORIES, count
 from jobs.comparing.differences import Differ
-from jobs.comparing.stored import DEPENDENCY, PLACE, Difference, having
-from jobs.models import Execution, Job, JobItem
+from jobs.comparing.stored import DEPENDENCY, PLACE, Difference
+from jobs.models import Execution, JobItem
 from jobs.models.execution import JobItemQuerySet
 from jobs.removing import guard
 from jobs.run.completing import complete
@@ -21,26 +20,9 @@ from jobs.run.deciding import DIFFERS
 from jobs.run.rows import Row, scrubbed
 from jobs.undo.packs import room_for_originals
 
-Status, Action = JobItem.Status, JobItem.Action
+Status = JobItem.Status
 SHOWN = (Execution.Status.PLANNED, Execution.Status.HELD)
 _READ_AT_ONCE = 100
-
-_DUE = Q(status=Status.VALIDATED)
-_CREATES, _UPDATES = _DUE & Q(action=Action.CREATE), _DUE & Q(action=Action.UPDATE)
-# Of all conflicts, only those between two source items block without a step that failed.
-_COLLIDING = Q(step="", blocks=True)
-CATEGORIES = {
-    "creates": _CREATES,
-    "updates": _UPDATES & ~having(PLACE),
-    "moves": _UPDATES & having(PLACE),
-    "deletes": _DUE & Q(action=Action.DELETE),
-    "conflicts": Q(status=Status.CONFLICT) & ~_COLLIDING,
-    "adoptions": _DUE & Q(action="", removal="") & ~Q(target_stamp=""),
-    "collisions": Q(status=Status.CONFLICT) & _COLLIDING,
-    "missing_dependencies": _DUE & having(DEPENDENCY),
-    "invalid": Q(status=Status.FAILED),
-    "held_back": Q(status=Status.FAILED_BY_REFERENCE),
-}
 
 
 @dataclass(frozen=True)
@@ -71,16 +53,7 @@ class Summary:
 
 def summary(execution: Execution) -> Summary:
     _require_shown(execution)
-    # A move that leaves the content as it is neither carries nor saves it.
-    content = _DUE & (~having(PLACE) | having(Job.Aspect.ATTACHMENTS) | having(Job.Aspect.BODY))
-    numbers = execution.items_between().aggregate(
-        **{name: Count("pk", filter=which) for name, which in CATEGORIES.items()},
-        bytes_to_move=Sum("size", filter=content & (_CREATES | _UPDATES), default=0),
-        bytes_to_save=Sum("target_size", filter=content & ~Q(action=""), default=0),
-    )
-    if not execution.spec.keep_originals:
-        numbers["bytes_to_save"] = 0
-    numbers = {name: int(number) for name, number in numbers.items()}
+    numbers = execution.plan or count(execution)
     return Summary(**numbers, room=room_for_originals(), hold=guard.objection(execution))
 
 

@@ -62,7 +62,7 @@ class Batches(JobPage, GridPage):
     grid_class = JobBatchGrid
 
     def rows(self) -> QuerySet[Task]:
-        return batches.batches().filter(execution__job=self.object)
+        return batches.batches(self.object)
 
     def row_link(self, pk: int) -> str:
         return self.url("batch", self.object.pk, pk)

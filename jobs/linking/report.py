@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import FileResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -70,16 +70,17 @@ class Report:
     @classmethod
     def of_job(cls, job: Job, reasons: Collection[str] = ()) -> Self:
         pair = pair_of(job)
-        return cls(pair, held_by(job, pair.all_links()), reasons)
+        return cls(pair, held_by(job, pair.links.all()), reasons)
 
     @classmethod
     def of_execution(cls, execution: Execution, reasons: Collection[str] = ()) -> Self:
         """Only for its own items, so that it costs nothing after a sync that found no change."""
         if not (execution.type in Execution.MOVING and (pair := execution.pair)):
             raise Refused(f"{execution} has brought nothing to a target.")
-        arrived = execution.items_between().filter(status__in=JobItem.ARRIVED).order_by()
-        ids = arrived.values(link=F("catalog_item") + pair.link_offset)
-        return cls(pair, Link.objects.filter(pk__in=ids), reasons)
+        arrived = execution.items.filter(status__in=JobItem.ARRIVED)
+        own = arrived.filter(catalog_item=OuterRef("pk") - pair.link_offset)
+        links = pair.links.filter(Exists(own)) if arrived.exists() else pair.links.none()
+        return cls(pair, links, reasons)
 
     @cached_property
     def totals(self) -> list[Total]:

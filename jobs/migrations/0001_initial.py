@@ -196,6 +196,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "plan",
+                    models.JSONField(
+                        default=dict, help_text="Its plan's numbers, until an item changes."
+                    ),
+                ),
+                (
                     "phases",
                     models.JSONField(
                         default=dict, help_text="Times, items, errors and bytes by phase."
@@ -2771,7 +2777,22 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["pk"],
                 "indexes": [
-                    models.Index(fields=["execution", "status"], name="job_item_by_status")
+                    models.Index(fields=["execution", "status", "id"], name="job_item_by_status"),
+                    models.Index(
+                        fields=["execution", "catalog_item"], name="job_item_by_catalog_item"
+                    ),
+                    models.Index(
+                        condition=models.Q(
+                            ("action", "update"), ("action", "delete"), _connector="OR"
+                        ),
+                        fields=["execution", "status", "action", "id"],
+                        name="job_item_by_action",
+                    ),
+                    models.Index(
+                        condition=models.Q(("content_hash", ""), _negated=True),
+                        fields=["execution", "content_hash"],
+                        name="job_item_by_content",
+                    ),
                 ],
             },
         ),
@@ -2887,6 +2908,14 @@ class Migration(migrations.Migration):
             model_name="link",
             index=models.Index(fields=["pair", "place"], name="link_by_place"),
         ),
+        migrations.AddIndex(
+            model_name="link",
+            index=models.Index(
+                condition=models.Q(("unresolved", ""), _negated=True),
+                fields=["pair", "id"],
+                name="unresolved_links",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="remnant",
             constraint=models.UniqueConstraint(
@@ -2915,5 +2944,23 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="task",
             index=models.Index(fields=["execution", "done", "number"], name="open_tasks"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(
+                    ("phase", "write"), ("phase", "delete"), ("phase", "catch_up"), _connector="OR"
+                ),
+                fields=["id", "execution"],
+                name="batches",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("written__gt", 0)),
+                fields=["started_at", "written", "bytes"],
+                name="throughput",
+            ),
         ),
     ]

@@ -98,6 +98,7 @@ class Execution(models.Model):
     counts = models.JSONField(default=dict, help_text="Job items by status.")
     actions = models.JSONField(default=dict, help_text="Writes that were made, by action.")
     due = models.JSONField(default=dict, help_text="Writes that are still to make, by action.")
+    plan = models.JSONField(default=dict, help_text="Its plan's numbers, until an item changes.")
     phases = models.JSONField(default=dict, help_text="Times, items, errors and bytes by phase.")
     unseen = models.JSONField(default=list, help_text="What its scan could not see.")
     dropped = AnyTextJSONField(default=list, help_text="What its rules left out of the items.")
@@ -109,7 +110,7 @@ class Execution(models.Model):
     history = HistoricalRecords(
         excluded_fields=[
             *("uid", "frozen", "catalog", "pair", "encoded_source", "encoded_shape"),
-            *("update_number", "dropped", "until_before", "selection", "from_plan"),
+            *("update_number", "dropped", "until_before", "selection", "from_plan", "plan"),
             *(
                 "reselect",
                 "created_at",
@@ -214,8 +215,10 @@ class Execution(models.Model):
             if action:
                 (due if status == JobItem.Status.VALIDATED else actions)[action] += change
         self.counts, self.actions, self.due = dict(+counts), dict(+actions), dict(+due)
-        self.total = counts.total()
-        this.update(total=self.total, counts=self.counts, actions=self.actions, due=self.due)
+        self.total, self.plan = counts.total(), {}
+        this.update(
+            total=self.total, counts=self.counts, actions=self.actions, due=self.due, plan={}
+        )
 
     def recount(self) -> None:
         groups = self.items_between().order_by().values_list("status", "action")
@@ -359,7 +362,21 @@ class JobItem(models.Model):
 
     class Meta:
         ordering = ["pk"]
-        indexes = [models.Index(fields=["execution", "status"], name="job_item_by_status")]
+        # Each costs every copy time, so most leave out an item that is simply created.
+        indexes = [
+            models.Index(fields=["execution", "status", "id"], name="job_item_by_status"),
+            models.Index(fields=["execution", "catalog_item"], name="job_item_by_catalog_item"),
+            models.Index(
+                fields=["execution", "status", "action", "id"],
+                condition=models.Q(action="update") | models.Q(action="delete"),
+                name="job_item_by_action",
+            ),
+            models.Index(
+                fields=["execution", "content_hash"],
+                condition=~models.Q(content_hash=""),
+                name="job_item_by_content",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.source_id

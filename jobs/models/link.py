@@ -98,7 +98,12 @@ class Link(models.Model):
     digest_before = models.TextField()
 
     class Meta:
-        indexes = [models.Index(fields=["pair", "place"], name="link_by_place")]
+        indexes = [
+            models.Index(fields=["pair", "place"], name="link_by_place"),
+            models.Index(
+                fields=["pair", "id"], condition=~models.Q(unresolved=""), name="unresolved_links"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.target_id

@@ -30,6 +30,8 @@ class Phase(models.TextChoices):
 STEPS = (Phase.CHECKSUM, Phase.TRANSFORM, Phase.VALIDATE)
 BATCHED: tuple[Phase, ...] = (*STEPS, Phase.DECIDE, Phase.WRITE, Phase.DELETE)
 BATCHED += (Phase.COMPARE, Phase.PROCESS, Phase.VERIFY)
+# Spelt out, since SQLite does not match a list of parameters with an index's condition.
+CHANGES_TARGET = models.Q(phase="write") | models.Q(phase="delete") | models.Q(phase="catch_up")
 
 
 class TaskQuerySet(models.QuerySet["Task"]):
@@ -80,7 +82,15 @@ class Task(models.Model):
 
     class Meta:
         ordering = ["number"]
-        indexes = [models.Index(fields=["execution", "done", "number"], name="open_tasks")]
+        indexes = [
+            models.Index(fields=["execution", "done", "number"], name="open_tasks"),
+            models.Index(fields=["id", "execution"], condition=CHANGES_TARGET, name="batches"),
+            models.Index(
+                fields=["started_at", "written", "bytes"],
+                condition=models.Q(written__gt=0),
+                name="throughput",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.phase} {self.number} of execution {self.execution_id}"

@@ -16,6 +16,7 @@ from django.dispatch import Signal
 from connectors import clock, fencing, sessions, sql
 from connectors.errors import Away, Refused, Retry
 from connectors.text import escape
+from jobs.comparing.categories import keep_count
 from jobs.models import Execution, Phase, Task
 from jobs.run import (
     checking,
@@ -315,6 +316,7 @@ def set_status(execution_id: int, status: str, **fields: object) -> bool:
             fields["finished_at"] = clock.now()
         execution.change(**fields)
         if status not in Execution.ACTIVE:
+            keep_count(execution)
             stopped.send(Execution, execution=execution)
     if status not in Execution.ACTIVE:
         counts = ", ".join(f"{number} {name}" for name, number in execution.counts.items())

@@ -3,13 +3,14 @@
 from datetime import datetime
 
 from django.db import models
-from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 
 from connectors import sql
 from connectors.models.catalog import BLOCK
 from jobs import housekeeping
-from jobs.models import Execution, Job, JobItem, Phase, Task
+from jobs.models import Execution, Job, JobItem, Task
 from jobs.models.execution import JobItemQuerySet
+from jobs.models.task import CHANGES_TARGET
 
 Status = JobItem.Status
 
@@ -22,15 +23,13 @@ class State(models.TextChoices):
     CANCELLED = "cancelled"
 
 
-def batches() -> QuerySet[Task]:
+def batches(job: Job | None = None) -> QuerySet[Task]:
     """Newest first, with `launched_by`, `state`, `size`, `updated`, `no_rule` and `errors`."""
-    tasks = Task.objects.filter(
-        execution__type=Execution.Type.SYNC,
-        phase__in=[Phase.WRITE, Phase.DELETE, Phase.CATCH_UP],
-        end__gt=0,
-    )
+    syncs = (job.executions if job else Execution.objects).filter(type=Execution.Type.SYNC)
+    # Not a join, for which SQLite would sort all of their tasks.
+    tasks = Task.objects.filter(CHANGES_TARGET, Exists(syncs.filter(pk=OuterRef("execution"))))
     # A plan's batches are only what it would do.
-    tasks = tasks.filter(Q(execution__until="") | Q(done=True))
+    tasks = tasks.filter(Q(execution__until="") | Q(done=True), end__gt=0)
     return tasks.annotate(
         launched_by=F("execution__launched_by"),
         size=F("end") - F("first"),

@@ -1,13 +1,12 @@
 """How far each sync is behind its source, as of the last scan."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import compress, count
 from typing import Any
 
-from django.db.models import F, Func, IntegerField, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from connectors import sql
@@ -120,8 +119,8 @@ def _unsettled(states: Iterable[SyncState]) -> _Unsettled:
 
 
 def _due(state: SyncState) -> Iterable[int]:
-    standings = Standings.unpack(state.standings).of
-    return compress(count(state.pair.catalog.base), map(DUE.__eq__, standings))
+    standings, base = Standings.unpack(state.standings).of, state.pair.catalog.base
+    return (base + found.start() for found in re.finditer(bytes([DUE]), standings))
 
 
 def _with_last_change(rows: QuerySet[Any], catalog: str, position: str) -> QuerySet[Any]:
@@ -130,19 +129,13 @@ def _with_last_change(rows: QuerySet[Any], catalog: str, position: str) -> Query
     earlier = Scan.objects.filter(
         catalog=OuterRef(catalog), pk__lt=OuterRef("finder"), finished_at__isnull=False
     )
-    items = CatalogItem.objects.filter(
-        catalog=OuterRef(catalog),
-        update_number__gt=OuterRef("number_before"),
-        update_number__lte=OuterRef(position),
-    )
     return rows.annotate(
         reached=F(position),
         finder=_first(finders, "pk"),
         found_at=_first(finders, "started_at"),
         found_deleted=_first(finders, "deleted"),
         scanned_before=_first(earlier, "started_at"),
-        number_before=Coalesce(_first(earlier, "update_number"), -1, output_field=IntegerField()),
-        latest=Subquery(items.order_by().values(at=Func("lastmodificationtime", function="MAX"))),
+        latest=_first(finders, "latest_change"),
     )
 
 

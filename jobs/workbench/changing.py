@@ -10,6 +10,7 @@ from django.utils import timezone
 from audit import revisions
 from audit.models import Revision
 from connectors.errors import Refused
+from jobs.comparing.categories import keep_count
 from jobs.models import Correction, Execution, JobItem, Phase
 
 Status = JobItem.Status
@@ -32,6 +33,7 @@ def changing(execution: Execution, verb: str) -> Iterator[None]:
         yield
         execution.recount()
         _restate(execution)
+        keep_count(execution)
 
 
 @contextmanager

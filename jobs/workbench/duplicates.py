@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
 
-from django.db.models import Count, F
+from django.db.models import Count, F, QuerySet
 from django.db.models.functions import Coalesce
 
 from connectors.errors import Refused
@@ -19,12 +19,16 @@ _LEFT_OUT = (Status.EXCLUDED, Status.NOT_MATCHED, Status.NOT_PRESENT, Status.SKI
 
 def unread(execution: Execution) -> int:
     """How many items `operations.checksum` has yet to read."""
-    return execution.items_between().filter(content_hash="").count()
+    return execution.total - _read(execution).count()
+
+
+def _read(execution: Execution) -> QuerySet[JobItem]:
+    return execution.items.exclude(content_hash="").order_by()
 
 
 def groups(execution: Execution) -> Iterator[list[JobItem]]:
     """Each starts with its original: by creation time, or else by modification time."""
-    read = execution.items_between().exclude(content_hash__in=["", JobItem.NO_CONTENT]).order_by()
+    read = _read(execution).exclude(content_hash=JobItem.NO_CONTENT)
     shared = read.values("content_hash").annotate(number=Count("pk")).filter(number__gt=1)
     age = Coalesce("catalog_item__creationtime", "catalog_item__lastmodificationtime")
     members = read.filter(content_hash__in=shared.values("content_hash")).annotate(age=age)
