@@ -32,6 +32,7 @@ JOB = {
     "audit": "audit",
     "log_level": "info",
     "retries": 3,
+    "patience": 60,
     "conflict": "protect",
     "permissions": "source",
     "keep_originals": 30,

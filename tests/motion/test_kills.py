@@ -99,7 +99,15 @@ def test_each_row_arrives_once_even_where_rows_are_alike(motion, tmp_path, keys)
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_aborts_cleanly_and_the_execution_resumes(motion, tree, tmp_path, interrupt):
     make_tree(tree, {f"8/8/{number}": "" for number in range(2 * FILES)})
-    process, _ = start_and_wait_for(motion, "Writing", "copy", "source", "target", "--json")
+    # With fewer runners than batches, so that some have not begun.
+    motion.apply("""
+        connectors:
+          source: {adapter: filesystem, path: source}
+          target: {adapter: filesystem, path: target}
+        jobs:
+          move: {source: source, target: target, runners: 2}
+    """)
+    process, _ = start_and_wait_for(motion, "Writing", "run", "move", "--json")
     os.killpg(process.pid, interrupt)
     assert any(line.startswith("Stopping") for line in process.stderr)
     # A wrapper passes on what the whole group was sent.

@@ -85,15 +85,15 @@ def test_a_resolution_frees_the_child_of_a_doubtful_parent(family, sync, id, kee
 
 
 @pytest.mark.parametrize(
-    ("mail", "settings"),
+    ("mail", "options"),
     [
         ("mail", {}),
         ("NULL", {"keys": "keep"}),
         ("NULL", {"there": TABLES.format("").replace("KEY", "KEY AUTOINCREMENT")}),
     ],
 )
-def test_an_edited_parent_that_can_be_recognised_gets_its_child(family, sync, mail, settings):
-    source, target = family(**settings)
+def test_an_edited_parent_that_can_be_recognised_gets_its_child(family, sync, mail, options):
+    source, target = family(**options)
     target.run(f"UPDATE a SET name = 'rob', mail = {mail} WHERE id = 2")
     source.run(CHILD)
     assert by_id(sync()) == {"b:1": "imported"}
