@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import chain
 
 from django.db import models, transaction
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from audit import revisions
 from audit.errors import Refused
@@ -14,8 +14,8 @@ from audit.models import Revision
 from connectors import sql
 from connectors.models import Catalog, CatalogRevision
 from connectors.models.catalog import BLOCK
-from jobs.models import Clue, Execution, FormerLink, Job, JobItem, Pair, Proof
-from jobs.pruning.choosing import IDLE, old_executions
+from jobs.models import Clue, Execution, FormerLink, Job, JobItem, Pair
+from jobs.pruning.choosing import old_executions
 from jobs.run import links
 from jobs.run.log import log_deleter
 from jobs.undo import packs
@@ -79,22 +79,16 @@ def _delete(executions: QuerySet[Execution]) -> None:
 
 
 def _account_for(executions: QuerySet[Execution]) -> None:
-    """One audit row for each job. It stands for the rows of its syncs that found nothing to do."""
+    """One more audit row for each job."""
     by_job = defaultdict(list)
     for job_id, pk in executions.order_by("pk").values_list("job", "pk"):
         by_job[job_id].append(pk)
     for job in Job.objects.filter(pk__in=by_job):
         pks = by_job[job.pk]
-        # A report lists the executions before it, and must not change.
-        proved = Proof.objects.filter(execution__job=job).aggregate(last=Max("execution"))["last"]
-        idle = executions.filter(IDLE, job=job, pk__gt=proved or 0).values("pk")
         changes = {
             "executions": [None, len(pks)],
-            "syncs with nothing to do": [None, idle.count()],
             "numbers": [None, f"from {pks[0]} to {pks[-1]}"],
         }
-        Execution.history.filter(id__in=idle).delete()
-        Revision.objects.filter(entity=revisions.entity_of(Execution), object_id__in=idle).delete()
         revisions.record(job, job.name, Revision.Type.DELETED, changes, entity="pruning")
 
 

@@ -66,7 +66,7 @@ def test_old_executions_go_and_links_audit_and_token_stay(engine, change):
     assert engine.run().total == 0
 
 
-def test_a_sync_with_nothing_to_do_leaves_nothing_that_grows(engine, change):
+def test_a_sync_with_nothing_to_do_goes_after_a_day_and_its_audit_rows_stay(engine, change):
     change("1", type="sync")
     sizes = []
     for _ in range(2):
@@ -74,10 +74,10 @@ def test_a_sync_with_nothing_to_do_leaves_nothing_that_grows(engine, change):
             engine.run()
         pass_days(2)
         engine.run()
-        own = Revision.objects.filter(entity="execution")
-        sizes.append([rows.count() for rows in (Execution.objects, Execution.history, own)])
-        sizes[-1].append(Scan.objects.count())
+        sizes.append([Execution.objects.count(), Scan.objects.count()])
     assert sizes[0] == sizes[1]
+    audited = Revision.objects.filter(entity="execution").values_list("object_id", flat=True)
+    assert len(set(audited)) == 7
 
 
 def test_it_runs_by_itself_unless_switched_off(change, settings):
