@@ -6,13 +6,15 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from random import Random
 
+import sqlalchemy as sa
+
 SHOP = """
 CREATE TABLE customer (
     id INTEGER PRIMARY KEY, name VARCHAR(80) NOT NULL, email VARCHAR(80) NOT NULL, city TEXT
 );
 CREATE TABLE purchase (
     id INTEGER PRIMARY KEY, customer INTEGER NOT NULL REFERENCES customer,
-    placed DATETIME NOT NULL, total NUMERIC(10, 2) NOT NULL, paid BOOLEAN NOT NULL, note TEXT
+    placed TIMESTAMP NOT NULL, total NUMERIC(10, 2) NOT NULL, paid BOOLEAN NOT NULL, note TEXT
 );
 """
 NOTES = "CREATE TABLE note (id INTEGER PRIMARY KEY, previous INTEGER REFERENCES note, text TEXT)"
@@ -68,8 +70,11 @@ def write(path, schema, **tables):
 
 
 def require_same_rows(source, copy):
-    with closing(sqlite3.connect(source)) as ours, closing(sqlite3.connect(copy)) as theirs:
-        for (name,) in ours.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
-            sides = (side.execute(f"SELECT * FROM {name} ORDER BY id") for side in (ours, theirs))
+    """Takes two SQLAlchemy URLs, and compares the drivers' own values."""
+    engines = (sa.create_engine(url, poolclass=sa.NullPool) for url in (source, copy))
+    with next(engines).connect() as ours, next(engines).connect() as theirs:
+        for name in sa.inspect(ours).get_table_names():
+            query = f"SELECT * FROM {name} ORDER BY id"
+            sides = (side.exec_driver_sql(query) for side in (ours, theirs))
             if any(a != b for a, b in zip(*sides, strict=True)):
-                sys.exit(f"Table {name} of {copy} differs from the source's.")
+                sys.exit(f"The copy of table {name} differs from the source's.")
