@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from django.db import transaction
+from django.db.models import Max
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -71,6 +72,7 @@ def scan(
         record = record or Scan(catalog=catalog)
         record.kind, record.status, record.started_at = kind, Scan.Status.RUNNING, timezone.now()
         record.save()
+        stored = catalog.items.filter(update_number__gt=catalog.update_number)
         try:
             _Scanner(catalog, record, store).run(source, progress)
         except BaseException as error:
@@ -80,6 +82,7 @@ def scan(
         finally:
             record.finished_at = timezone.now()
             record.update_number = catalog.update_number
+            record.latest_change = stored.aggregate(at=Max("lastmodificationtime"))["at"]
             record.save()
         return record
 
@@ -128,8 +131,9 @@ class _Scanner:
         if description.has_bodies or description.sites:
             self._store_with_mentions(source, description, sensitive, progress)
         else:
+            containers = _containers_in(description)
             for _, items in self._chunks(source.scan(), sensitive, progress, 2000):
-                self.rows.store(items)
+                self.rows.store(self.rows.pass_unchanged(items, containers))
 
     def _follow_log(
         self,
@@ -148,9 +152,7 @@ class _Scanner:
         if (ids := source.changed(unescape(catalog.position), position)) is None:
             return False
         # A container passes its place and its access on, and no log names all that this changes.
-        containers = {kind.name for kind in description.item_types if kind.container}
-        if source.logs_contents:
-            containers.clear()
+        containers = set() if source.logs_contents else _containers_in(description)
         for _, items in self._chunks(source.rescan(sorted(ids)), sensitive, progress, 2000):
             stamps = {item.id: item.stamp for item in items if item.type in containers}
             known = self.rows.known(stamps, "stamp")
@@ -240,7 +242,7 @@ class _Scanner:
                 sensitive.check_items(items)
             yield items, list(map(sensitive.hide, items)) if sensitive else items
             record.seen += len(items)
-            Scan.objects.filter(pk=record.pk).update(seen=record.seen)
+            sql.update(Scan, ["seen"], [(record.seen, record.pk)])
             progress(record.seen)
 
     def _items(self, listing: Iterable[Item | Unseen], sensitive: Sensitive) -> Iterator[Item]:
@@ -259,6 +261,10 @@ class _Scanner:
 
     def _mark_absent(self, absent: Iterable[tuple[int, str, str]]) -> None:
         self.rows.mark_absent(absent, self._unseen_test(), same_scope=self.same_scope)
+
+
+def _containers_in(description: Description) -> set[str]:
+    return {kind.name for kind in description.item_types if kind.container}
 
 
 def _names_for(id: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ driver: pass times through `timestamp` and users' text through `text.escape`.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import chain, count, islice
 from typing import Any, TypeVar
 
 from django.db import connection
@@ -15,6 +15,8 @@ from django.db.models import F, Func, IntegerField, Model, QuerySet, Subquery
 
 T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]
+_ROWS_PER_INSERT = 50
+_LITERALS = {None: "NULL", "": "''", False: "FALSE", True: "TRUE"}
 
 
 def chunked(things: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
@@ -53,18 +55,32 @@ def flushing(always: bool) -> Iterator[None]:
             cursor.execute(f"PRAGMA synchronous = {int(before)}")
 
 
-def insert(model: type[Model], fields: Sequence[str], rows: Rows, *, replace: bool = False) -> None:
-    """Insert rows. With `replace`, one whose id exists overwrites these fields of that row."""
+def insert(
+    model: type[Model],
+    fields: Sequence[str],
+    rows: Rows,
+    *,
+    replace: bool = False,
+    if_new: bool = False,
+) -> None:
+    """With `replace`, the id comes first, and a row overwrites the one that has it. With `if_new`,
+    rows that a unique constraint already holds are left out."""
+    if replace:
+        # PostgreSQL lets a statement write a row only once.
+        rows = list({row[0]: row for row in rows}.values())
     columns = _columns(model, fields)
     start = f"INSERT INTO {_table(model)} ({', '.join(columns)}) VALUES "
     changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != '"id"')
     end = f" ON CONFLICT (id) DO UPDATE SET {changes}" if replace else ""
-    _execute_many(f"{start}({_marks(fields)}){end}", rows)
+    end = " ON CONFLICT DO NOTHING" if if_new else end
+    marks, rows = _bound(rows)
+    _execute_grouped(start, f"({', '.join(marks)})", end, rows)
 
 
 def update(model: type[Model], fields: Sequence[str], rows: Rows) -> None:
     """Set `fields` of each row, whose last value is its id."""
-    changes = ", ".join(f"{column} = %s" for column in _columns(model, fields))
+    marks, rows = _bound(rows)
+    changes = ", ".join(map("{} = {}".format, _columns(model, fields), marks))
     _execute_many(f"UPDATE {_table(model)} SET {changes} WHERE id = %s", rows)
 
 
@@ -76,11 +92,21 @@ def insert_copies(
     copied: Mapping[str, str],
 ) -> None:
     """Insert rows that take the `copied` fields from the `origin` row whose id they end with."""
-    columns = ", ".join(_columns(model, [*fields, *copied]))
-    taken = ", ".join(_columns(origin, copied.values()))
-    _execute_many(
-        f"INSERT INTO {_table(model)} ({columns}) "
-        f"SELECT {_marks(fields)}, {taken} FROM {_table(origin)} WHERE id = %s",
+    if not rows:
+        return
+    marks, rows = _bound(rows)
+    kinds = {field.name: field.db_type(connection) for field in model._meta.fields}
+    bound = [name for name, mark in zip([*fields, "id"], marks, strict=True) if mark == "%s"]
+    names = (f"given.column{number}" for number in count(1))
+    *own, id = [next(names) if mark == "%s" else mark for mark in marks]
+    taken = (f"origin.{name}" for name in _columns(origin, copied.values()))
+    # A first row that joins nothing tells PostgreSQL the types.
+    types = ", ".join(f"CAST(NULL AS {kinds[name]})" for name in bound)
+    _execute_grouped(
+        f"INSERT INTO {_table(model)} ({', '.join(_columns(model, [*fields, *copied]))}) "
+        f"SELECT {', '.join([*own, *taken])} FROM (VALUES ({types}), ",
+        f"({_marks(bound)})",
+        f") given JOIN {_table(origin)} origin ON origin.id = {id}",
         rows,
     )
 
@@ -135,6 +161,32 @@ def ancestors(model: type[Model], parent: str, pk: int, most: int) -> list[int]:
             [pk, most],
         )
         return [id for (id,) in cursor.fetchall()]
+
+
+def _bound(rows: Rows) -> tuple[list[str], Rows]:
+    """The SQL for each column, and the rows with just the values that it leaves to be bound.
+
+    Binding takes as long as storing, and half of the columns are usually empty throughout.
+    """
+    marks, bound = [], []
+    for column in zip(*rows, strict=True):
+        first = column[0]
+        is_plain = first is None or first == "" or isinstance(first, bool)
+        if is_plain and column.count(first) == len(column):
+            marks.append(_LITERALS[first])
+        else:
+            marks.append("%s")
+            bound.append(column)
+    return marks, list(zip(*bound, strict=True)) if bound else [()] * len(rows)
+
+
+def _execute_grouped(start: str, one: str, end: str, rows: Rows) -> None:
+    """Run a statement for many rows at a time. `one` is the SQL for a row."""
+    size = _ROWS_PER_INSERT
+    rest = len(rows) - len(rows) % size
+    groups = [list(chain.from_iterable(rows[n : n + size])) for n in range(0, rest, size)]
+    _execute_many(start + ", ".join([one] * size) + end, groups)
+    _execute_many(start + one + end, rows[rest:])
 
 
 def _execute_many(sql: str, rows: Rows) -> None:

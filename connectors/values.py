@@ -58,12 +58,12 @@ def encode(value: Value) -> Any:
         if len(plain) == 1 and next(iter(plain)) in _DECODERS:
             return {"$dict": [list(pair) for pair in plain.items()]}
         return plain
+    if kind in _ENCODERS:
+        tag, convert = _ENCODERS[kind]
+        return {tag: convert(value)}
     if isinstance(value, list | tuple):
         return [v if type(v) in _PLAIN else encode(v) for v in value]
-    if kind not in _ENCODERS:
-        raise TypeError(f"A value of type {kind.__name__} cannot be stored.")
-    tag, convert = _ENCODERS[kind]
-    return {tag: convert(value)}
+    raise TypeError(f"A value of type {kind.__name__} cannot be stored.")
 
 
 def _untag(data: dict[str, Any]) -> Value:
@@ -74,13 +74,14 @@ def _untag(data: dict[str, Any]) -> Value:
     return data
 
 
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+# For data whose dicts and floats have been through `encode`. It tags the rest itself.
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=encode).encode
 _to_sorted_json = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
 _from_json = json.JSONDecoder(object_hook=_untag).decode
 
 
 def dumps(value: Value) -> str:
-    return _to_json(encode(value))
+    return to_json(encode(value))
 
 
 def loads(text: str) -> Value:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import environ
 
-from motion.home import generated_key, prepare_home
+from audit import limits
+from motion.home import generated_key, keep_days, prepare_home
+from motion.sharing import chosen_storage, folder_storage, lease_seconds
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -17,8 +19,11 @@ MOTION_HOME = prepare_home()
 SECRET_KEY = env.str("MOTION_SECRET_KEY", "") or generated_key(MOTION_HOME)
 # For Hash and Pseudonym. Without it, their key comes from the secret key.
 MOTION_HASH_KEY = env.str("MOTION_HASH_KEY", "")
+# For how long executions are kept. With 0, none is pruned.
+MOTION_KEEP_DAYS = keep_days(env.str("MOTION_KEEP_DAYS", "") or "90")
 DEBUG = env.bool("MOTION_DEBUG", False)
 ALLOWED_HOSTS = env.list("MOTION_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
+MOTION_PUBLIC_METRICS = env.bool("MOTION_PUBLIC_METRICS", False)
 
 INSTALLED_APPS = [
     "motion",
@@ -43,6 +48,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "audit.request_size.RequestSizeMiddleware",
+    "motion.monitoring.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -83,7 +90,8 @@ if env.bool("MOTION_HTTPS", False):
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
     AXES_CLIENT_IP_CALLABLE = "motion.serving.proxy.client_address"
-DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.REQUEST_FIELDS
 
 UNFOLD = {
     "SITE_TITLE": "Motion",
@@ -161,17 +169,35 @@ if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
             "PRAGMA journal_mode=WAL; PRAGMA wal_autocheckpoint=5000; PRAGMA cache_size=-16000"
         ),
     }
+MOTION_LEASE_SECONDS = lease_seconds(env.str("MOTION_LEASE_SECONDS", "") or "60")
+_POSTGRESQL = DATABASES["default"].get("ENGINE") == "django.db.backends.postgresql"
+if _POSTGRESQL:
+    DATABASES["default"]["OPTIONS"] = {
+        # Without these, a process that is cut off would wait for hours.
+        "connect_timeout": 10,
+        "keepalives_idle": 20,
+        "keepalives_interval": 10,
+        "keepalives_count": 4,
+        "tcp_user_timeout": 60_000,
+        **DATABASES["default"].get("OPTIONS", {}),
+        "application_name": "motion",
+    }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+# For logs and saved originals.
+MOTION_STORAGE = env.str("MOTION_STORAGE", "")
+_BUILT_IN = (
+    {"BACKEND": "jobs.storage.database.DatabaseStorage"}
+    if _POSTGRESQL
+    else folder_storage(MOTION_HOME)
+)
 STORAGES = {
-    "default": {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
-        "OPTIONS": {
-            "location": MOTION_HOME,
-            "file_permissions_mode": 0o600,
-            "directory_permissions_mode": 0o700,
-        },
-    },
+    "built-in": _BUILT_IN,
+    "default": (
+        chosen_storage(MOTION_STORAGE, env.str("MOTION_STORAGE_OPTIONS", ""))
+        if MOTION_STORAGE
+        else _BUILT_IN
+    ),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"
@@ -211,6 +237,7 @@ LOGGING = {
 Q_CLUSTER = {
     "name": "motion",
     "orm": "default",
+    "broker_class": "jobs.run.broker.Broker",
     # One scan or one file can take any time. A task that is delivered again does nothing.
     "timeout": -1,
     "retry": 3600,

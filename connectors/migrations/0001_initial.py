@@ -171,7 +171,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="CatalogItem",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 (
                     "key",
                     models.CharField(
@@ -247,7 +247,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="CatalogRevision",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 ("data", models.TextField()),
                 (
                     "catalog",
@@ -442,6 +442,10 @@ class Migration(migrations.Migration):
                 (
                     "update_number",
                     models.BigIntegerField(default=0, help_text="The catalog's, at the end."),
+                ),
+                (
+                    "latest_change",
+                    models.DateTimeField(help_text="By the times of what it stored.", null=True),
                 ),
                 ("unseen", models.JSONField(default=list)),
                 (
@@ -650,6 +654,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="catalogitem",
             index=models.Index(fields=["catalog", "update_number"], name="catalog_item_by_update"),
+        ),
+        migrations.AddIndex(
+            model_name="catalogreference",
+            index=models.Index(fields=["to_key"], name="reference_by_far_end"),
         ),
         migrations.AddConstraint(
             model_name="catalog",

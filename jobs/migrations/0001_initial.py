@@ -196,6 +196,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "plan",
+                    models.JSONField(
+                        default=dict, help_text="Its plan's numbers, until an item changes."
+                    ),
+                ),
+                (
                     "phases",
                     models.JSONField(
                         default=dict, help_text="Times, items, errors and bytes by phase."
@@ -392,8 +398,9 @@ class Migration(migrations.Migration):
                 (
                     "batch_size",
                     models.PositiveIntegerField(
-                        default=50,
-                        help_text="How many items a sync takes at a time.",
+                        blank=True,
+                        help_text="How many items a sync takes at a time. By default 50, or more in a large run.",
+                        null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(2000),
@@ -440,7 +447,7 @@ class Migration(migrations.Migration):
                     "runners",
                     models.PositiveSmallIntegerField(
                         blank=True,
-                        help_text="Processes for a foreground run. By default one per core, up to four.",
+                        help_text="The most processes at once. By default all workers, or four in a command.",
                         null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),
@@ -522,7 +529,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Link",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 ("target_id", models.TextField()),
                 (
                     "place",
@@ -615,6 +622,34 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Pruning",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Restore",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("taken_at", models.DateTimeField(help_text="When the backup was.")),
+                ("restored_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_execution", models.BigIntegerField()),
+                ("last_job", models.BigIntegerField()),
+                ("last_pair", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Script",
             fields=[
                 (
@@ -673,6 +708,27 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["name"],
             },
+        ),
+        migrations.CreateModel(
+            name="StorageMark",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="Of a file that only that storage has.", max_length=200
+                    ),
+                ),
+                (
+                    "place",
+                    models.TextField(help_text="The value of MOTION_STORAGE when it was made."),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Journal",
@@ -1334,6 +1390,20 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "restore_id",
+                    models.BigIntegerField(default=0, help_text="The last that it has heard of."),
+                ),
+                (
+                    "doubts",
+                    models.BinaryField(
+                        default=b"", help_text="A byte for each catalog item, packed."
+                    ),
+                ),
+                (
+                    "trusted_until",
+                    models.BigIntegerField(default=0, help_text="The last execution before those."),
+                ),
+                (
                     "catalog",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
@@ -1374,7 +1444,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Clue",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 ("text", models.TextField(help_text="What the target recognises the item by.")),
                 ("revision", models.BigIntegerField()),
                 ("source_stamp", models.TextField()),
@@ -1818,8 +1888,9 @@ class Migration(migrations.Migration):
                 (
                     "batch_size",
                     models.PositiveIntegerField(
-                        default=50,
-                        help_text="How many items a sync takes at a time.",
+                        blank=True,
+                        help_text="How many items a sync takes at a time. By default 50, or more in a large run.",
+                        null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(2000),
@@ -1866,7 +1937,7 @@ class Migration(migrations.Migration):
                     "runners",
                     models.PositiveSmallIntegerField(
                         blank=True,
-                        help_text="Processes for a foreground run. By default one per core, up to four.",
+                        help_text="The most processes at once. By default all workers, or four in a command.",
                         null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),
@@ -2042,6 +2113,28 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="StoredChunk",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("folder", models.CharField(db_index=True, max_length=200)),
+                ("name", models.CharField(max_length=200)),
+                ("start", models.BigIntegerField(help_text="Its position in the file.")),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("folder"), models.F("name"), models.F("start"), name="one_chunk"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="SyncState",
@@ -2227,7 +2320,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Finding",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 (
                     "kind",
                     models.CharField(
@@ -2481,7 +2574,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="JobItem",
             fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("id", connectors.models.fields.RowKeyField(primary_key=True, serialize=False)),
                 ("via_reference", models.TextField(db_default="")),
                 ("source_id", models.TextField()),
                 ("name", models.TextField()),
@@ -2684,7 +2777,22 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["pk"],
                 "indexes": [
-                    models.Index(fields=["execution", "status"], name="job_item_by_status")
+                    models.Index(fields=["execution", "status", "id"], name="job_item_by_status"),
+                    models.Index(
+                        fields=["execution", "catalog_item"], name="job_item_by_catalog_item"
+                    ),
+                    models.Index(
+                        condition=models.Q(
+                            ("action", "update"), ("action", "delete"), _connector="OR"
+                        ),
+                        fields=["execution", "status", "action", "id"],
+                        name="job_item_by_action",
+                    ),
+                    models.Index(
+                        condition=models.Q(("content_hash", ""), _negated=True),
+                        fields=["execution", "content_hash"],
+                        name="job_item_by_content",
+                    ),
                 ],
             },
         ),
@@ -2800,6 +2908,14 @@ class Migration(migrations.Migration):
             model_name="link",
             index=models.Index(fields=["pair", "place"], name="link_by_place"),
         ),
+        migrations.AddIndex(
+            model_name="link",
+            index=models.Index(
+                condition=models.Q(("unresolved", ""), _negated=True),
+                fields=["pair", "id"],
+                name="unresolved_links",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="remnant",
             constraint=models.UniqueConstraint(
@@ -2828,5 +2944,23 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="task",
             index=models.Index(fields=["execution", "done", "number"], name="open_tasks"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(
+                    ("phase", "write"), ("phase", "delete"), ("phase", "catch_up"), _connector="OR"
+                ),
+                fields=["id", "execution"],
+                name="batches",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("written__gt", 0)),
+                fields=["started_at", "written", "bytes"],
+                name="throughput",
+            ),
         ),
     ]

@@ -7,9 +7,11 @@ from jobs.models.proof import Finding, Proof
 from jobs.models.rules import MappingList, ObjectType, RuleSet
 from jobs.models.schedule import Delivery, ScheduleState
 from jobs.models.script import Script
+from jobs.models.storage import StorageMark, StoredChunk
 from jobs.models.sync import Orphan, SyncState, Token
 from jobs.models.task import Phase, Runner, Task
 from jobs.models.undo import FormerAddress, FormerLink, Journal, Original, Reversal
+from jobs.models.upkeep import Pruning, Restore
 
 __all__ = [
     "AwaitedReference",
@@ -34,14 +36,18 @@ __all__ = [
     "Pair",
     "Phase",
     "Proof",
+    "Pruning",
     "Remnant",
     "Resolution",
+    "Restore",
     "Reversal",
     "RuleSet",
     "Runner",
     "ScheduleState",
     "Script",
     "SideCreation",
+    "StorageMark",
+    "StoredChunk",
     "SyncState",
     "Task",
     "Token",

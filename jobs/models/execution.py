@@ -13,7 +13,7 @@ from audit.actors import Channel
 from connectors import values
 from connectors.models import Catalog, CatalogItem, CatalogRevision, Connector
 from connectors.models.catalog import BLOCK
-from connectors.models.fields import AnyTextJSONField
+from connectors.models.fields import AnyTextJSONField, RowKeyField
 from jobs.models.job import Job
 from jobs.rules.reshaped import Reshaped
 
@@ -98,6 +98,7 @@ class Execution(models.Model):
     counts = models.JSONField(default=dict, help_text="Job items by status.")
     actions = models.JSONField(default=dict, help_text="Writes that were made, by action.")
     due = models.JSONField(default=dict, help_text="Writes that are still to make, by action.")
+    plan = models.JSONField(default=dict, help_text="Its plan's numbers, until an item changes.")
     phases = models.JSONField(default=dict, help_text="Times, items, errors and bytes by phase.")
     unseen = models.JSONField(default=list, help_text="What its scan could not see.")
     dropped = AnyTextJSONField(default=list, help_text="What its rules left out of the items.")
@@ -109,7 +110,7 @@ class Execution(models.Model):
     history = HistoricalRecords(
         excluded_fields=[
             *("uid", "frozen", "catalog", "pair", "encoded_source", "encoded_shape"),
-            *("update_number", "dropped", "until_before", "selection", "from_plan"),
+            *("update_number", "dropped", "until_before", "selection", "from_plan", "plan"),
             *(
                 "reselect",
                 "created_at",
@@ -157,6 +158,19 @@ class Execution(models.Model):
         return self.pk * BLOCK
 
     @property
+    def is_decided(self) -> bool:
+        """Whether it shows what it would do, and waits."""
+        return self.status in (self.Status.PLANNED, self.Status.HELD)
+
+    @property
+    def all_notes(self) -> list[str]:
+        unseen = dict.fromkeys(reason for _, reason, _ in self.unseen)
+        notes = [*unseen, *self.notes, *self.closing_notes]
+        if self.dropped:
+            notes.insert(0, f"Source attributes that the rules drop: {', '.join(self.dropped)}.")
+        return notes
+
+    @property
     def needs_attention(self) -> bool:
         return bool(
             self.status in (self.Status.ABORTED, self.Status.FAILED, self.Status.HELD)
@@ -201,8 +215,10 @@ class Execution(models.Model):
             if action:
                 (due if status == JobItem.Status.VALIDATED else actions)[action] += change
         self.counts, self.actions, self.due = dict(+counts), dict(+actions), dict(+due)
-        self.total = counts.total()
-        this.update(total=self.total, counts=self.counts, actions=self.actions, due=self.due)
+        self.total, self.plan = counts.total(), {}
+        this.update(
+            total=self.total, counts=self.counts, actions=self.actions, due=self.due, plan={}
+        )
 
     def recount(self) -> None:
         groups = self.items_between().order_by().values_list("status", "action")
@@ -275,7 +291,7 @@ class JobItem(models.Model):
     CLEARED |= {"differences": ""}
     NO_CONTENT = "-"
 
-    id = models.BigIntegerField(primary_key=True)
+    id = RowKeyField(primary_key=True)
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="items", db_index=False)
     # The catalog outlives its executions, so these two need neither an index nor a constraint.
     catalog_item = models.ForeignKey(
@@ -346,7 +362,21 @@ class JobItem(models.Model):
 
     class Meta:
         ordering = ["pk"]
-        indexes = [models.Index(fields=["execution", "status"], name="job_item_by_status")]
+        # Each costs every copy time, so most leave out an item that is simply created.
+        indexes = [
+            models.Index(fields=["execution", "status", "id"], name="job_item_by_status"),
+            models.Index(fields=["execution", "catalog_item"], name="job_item_by_catalog_item"),
+            models.Index(
+                fields=["execution", "status", "action", "id"],
+                condition=models.Q(action="update") | models.Q(action="delete"),
+                name="job_item_by_action",
+            ),
+            models.Index(
+                fields=["execution", "content_hash"],
+                condition=~models.Q(content_hash=""),
+                name="job_item_by_content",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.source_id

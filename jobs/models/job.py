@@ -114,9 +114,10 @@ class Job(models.Model):
     )
     transactional = models.BooleanField(default=False, help_text="Sync all of it or nothing.")
     batch_size = models.PositiveIntegerField(
-        default=50,
+        null=True,
+        blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(2000)],
-        help_text="How many items a sync takes at a time.",
+        help_text="How many items a sync takes at a time. By default 50, or more in a large run.",
     )
     allow_deletes = models.PositiveBigIntegerField(
         default=0, help_text="How many deletes never need a confirmation."
@@ -139,7 +140,7 @@ class Job(models.Model):
         null=True,
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(64)],
-        help_text="Processes for a foreground run. By default one per core, up to four.",
+        help_text="The most processes at once. By default all workers, or four in a command.",
     )
     audit = models.CharField(max_length=8, choices=Audit, default=Audit.AUDIT)
     log_level = models.CharField(max_length=8, choices=LogLevel, default=LogLevel.INFO)

@@ -1,8 +1,12 @@
+import zlib
+from functools import cached_property
+
 from django.db import models
 
 from connectors.description import Store
 from connectors.models import Catalog, Connector
 from connectors.models.catalog import BLOCK
+from connectors.models.fields import RowKeyField
 from connectors.text import escape
 from jobs.models.job import Job
 
@@ -21,6 +25,11 @@ class Pair(models.Model):
     readdressed = models.BooleanField(default=False, help_text="A write has changed a URL.")
     unswept = models.BooleanField(default=False, help_text="A runner broke off while writing.")
 
+    # After `motion restore`. See `jobs.restored`.
+    restore_id = models.BigIntegerField(default=0, help_text="The last that it has heard of.")
+    doubts = models.BinaryField(default=b"", help_text="A byte for each catalog item, packed.")
+    trusted_until = models.BigIntegerField(default=0, help_text="The last execution before those.")
+
     class Meta:
         constraints = [
             models.UniqueConstraint("catalog", "target", "target_tag", name="one_pair_per_tags")
@@ -38,6 +47,19 @@ class Pair(models.Model):
         """A link has its catalog item's number, so its id is that item's id plus this."""
         return self.base - self.catalog_id * BLOCK
 
+    @cached_property
+    def doubted(self) -> bytearray:
+        """By node, whether an execution that a restore has lost may have created the item."""
+        return bytearray(zlib.decompress(self.doubts) if self.doubts else b"")
+
+    def is_doubted(self, catalog_item: int) -> bool:
+        node = catalog_item - self.catalog_id * BLOCK
+        return 0 <= node < len(self.doubted) and bool(self.doubted[node])
+
+    def save_doubts(self) -> None:
+        self.doubts = zlib.compress(self.doubted) if any(self.doubted) else b""
+        self.save(update_fields=["restore_id", "doubts", "trusted_until"])
+
     def bind(self, source: Store, target: Store) -> None:
         """Say which stores the links describe. The caller saves."""
         self.source_location, self.source_instance = escape(source.location), source.instance
@@ -50,7 +72,7 @@ class Pair(models.Model):
 class Link(models.Model):
     """This source item is that target item."""
 
-    id = models.BigIntegerField(primary_key=True)
+    id = RowKeyField(primary_key=True)
     pair = models.ForeignKey(Pair, models.CASCADE, related_name="links", db_index=False)
     target_id = models.TextField()
     place = models.CharField(max_length=200, help_text="The key of the folded target id.")
@@ -76,7 +98,12 @@ class Link(models.Model):
     digest_before = models.TextField()
 
     class Meta:
-        indexes = [models.Index(fields=["pair", "place"], name="link_by_place")]
+        indexes = [
+            models.Index(fields=["pair", "place"], name="link_by_place"),
+            models.Index(
+                fields=["pair", "id"], condition=~models.Q(unresolved=""), name="unresolved_links"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.target_id
@@ -107,7 +134,7 @@ class Clue(models.Model):
     """A creation whose outcome is not recorded yet, on a target that chooses the id."""
 
     # That of the link that is to come of it.
-    id = models.BigIntegerField(primary_key=True)
+    id = RowKeyField(primary_key=True)
     pair = models.ForeignKey(Pair, models.CASCADE, related_name="clues")
     text = models.TextField(help_text="What the target recognises the item by.")
     revision = models.BigIntegerField()

@@ -5,11 +5,18 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
+from django.db import connection
+
 from jobs.models import Execution, Phase, Task
 from jobs.models.task import STEPS
+from jobs.run.leases import most_runners
 
 MOST_ITEMS = 2000
 _FIRST_ITEMS = 500
+# For a sync or a script job, which an abort should end soon.
+USUAL_ITEMS = 50
+# What workers share is cut into so many batches, unless they would be smaller than this.
+_SHARES, _LEAST_ITEMS = 64, 25
 MOST_BYTES = 64 * 1024 * 1024
 # The number of the first closing task. Those that delete are fitted in before it, once known.
 CLOSING = 2**30
@@ -26,6 +33,9 @@ class Batches:
         # For each batch, the last position before it that one of its items requires.
         self.requires: list[int] = []
         self.length = self._bytes = 0
+
+    def spread(self, execution: Execution, total: int) -> None:
+        self.most_items = min(self.most_items, shared_size(execution, total))
 
     def add(self, size: int, requires: Iterable[int] = (), *, inseparable: bool = False) -> None:
         """An `inseparable` item stays in one batch with the item before it."""
@@ -48,11 +58,20 @@ class Batches:
         return list(zip(self.starts, [*self.starts[1:], self.length], strict=False))
 
 
+def shared_size(execution: Execution, total: int) -> int:
+    """Batches are smaller where workers may share them, so that a slow target keeps all busy."""
+    # With PostgreSQL, one that starts in the foreground is often resumed on workers.
+    shared = execution.background or connection.vendor == "postgresql"
+    if shared and most_runners(execution) > 1:
+        return min(MOST_ITEMS, max(_LEAST_ITEMS, math.ceil(total / _SHARES)))
+    return MOST_ITEMS
+
+
 def cut_by_size(
-    items: Iterable[tuple[int, int]], rate_limit: float | None
+    items: Iterable[tuple[int, int]], rate_limit: float | None, most: int | None = None
 ) -> tuple[Sequence[int], Batches]:
     """The ids of independent items, given with their sizes, and the batches that they make."""
-    ids, batches = array("q"), Batches(rate_limit)
+    ids, batches = array("q"), Batches(rate_limit, most)
     for id, size in items:
         ids.append(id)
         batches.add(size)

@@ -6,6 +6,7 @@ from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.text import escape
 from jobs.models import Job, JobItem
+from jobs.restored import doubts
 from jobs.run import recording
 from jobs.run import rows as job_rows
 from jobs.run.completing import complete
@@ -99,6 +100,14 @@ class Decider(Placer):
             self.links.arrived.pop(row.item.id, None)
         if unlinked:
             self.decide(unlinked)
+        self._hold_back_doubted(rows)
+
+    def reconsider(self, rows: Sequence[Row]) -> None:
+        super().reconsider(rows)
+        self._hold_back_doubted(rows)
+
+    def _hold_back_doubted(self, rows: Sequence[Row]) -> None:
+        doubts.hold_back(self.run, rows)
 
     def _foresee(self, rows: list[Row], found: Mapping[str, Item | ItemError]) -> None:
         """Tell the target what a kind of execution is about to ask of each row."""

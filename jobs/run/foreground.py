@@ -5,22 +5,23 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.process import BaseProcess
 
-from django.db import connections
+from django.db import OperationalError, connections
 
 from jobs.models import Execution, Task
+from jobs.pruning.operations import prune_if_due
 from jobs.run.runner import Observer, Runner
-from jobs.undo.retention import purge_expired
 
-_DEFAULT_MOST_RUNNERS = 4
+# Even on two cores, since a runner often waits for the disk or the database.
+_DEFAULT_RUNNERS = 4
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run(execution: Execution, observer: Observer | None = None) -> Execution:
     """Return when the execution has ended or paused. Ctrl-C and SIGTERM abort it."""
-    purge_expired()
+    prune_if_due()
     runner = Runner(execution.pk, observer)
     others: list[BaseProcess] = []
     with _aborted_by_signals(runner):
@@ -50,8 +51,7 @@ def _start_others(execution: Execution) -> list[BaseProcess]:
     if not (can and can.parallel_writes):
         return []
     batches = execution.tasks.filter(done=False, end__gt=0).values("first").distinct().count()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    wanted = execution.spec.runners or min(cores or 1, _DEFAULT_MOST_RUNNERS)
+    wanted = execution.spec.runners or _DEFAULT_RUNNERS
     count = min(wanted, batches, *(end.runner_limit or wanted for end in ends))
     if count < 2:
         return []
@@ -70,7 +70,9 @@ def _assist(execution_id: int) -> None:
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    Runner(execution_id).work()
+    # If the database stays away, the first runner says so.
+    with suppress(OperationalError):
+        Runner(execution_id).work()
 
 
 def _die_with_parent() -> None:
@@ -82,13 +84,14 @@ def _die_with_parent() -> None:
 
 @contextmanager
 def _aborted_by_signals(runner: Runner) -> Iterator[None]:
-    """The first signal aborts after the batch. The next ends the process, as safely as a crash."""
+    """The first signal aborts after the batch. Ctrl-C then ends the process, as a crash would."""
 
     def abort(*signalled: object) -> None:
         runner.aborting = True
         runner.observer.stopping()
-        for number in _SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        # It comes twice where a wrapper, such as `timeout`, passes on what its group was sent.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
     before = {number: signal.signal(number, abort) for number in _SIGNALS}
     try:

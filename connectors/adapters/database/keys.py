@@ -54,6 +54,20 @@ class Keys:
             return False
         return self.new or not self.layout.brings_key(table)
 
+    def are_distinct(self) -> bool:
+        """Whether each row keeps a key of whole numbers, in a table that only its type goes to."""
+        layout = self.layout
+        if self.may_change or layout.untyped or len(layout.written_tables) < len(layout.types):
+            return False
+        for name in layout.types:
+            origin, table = layout.origins.get(name), layout.match(name)
+            if not (origin and table and table.key and table.spell(origin.table.key) == table.key):
+                return False
+            ends = (end.columns[n] for end in (origin.table, table) for n in end.key)
+            if any(c.kind != "integer" or c.nullable for c in ends):
+                return False
+        return True
+
     def is_still(self, found: Item, item: Item) -> bool:
         """A row keeps its identity with a key that is never given out again, or a unique value."""
         table = self.layout.existing.get(found.type)
@@ -69,6 +83,16 @@ class Keys:
 
         unique = (columns for columns in table.unique if set(columns).isdisjoint(table.key))
         return any(all(map(is_shared, columns)) for columns in unique)
+
+    def serial(self, item: Item) -> int | None:
+        """A sequence counts up, and so does the highest key plus one. Other defaults may not."""
+        table = self.layout.existing.get(item.type)
+        if not table or not self.assigns(table):
+            return None
+        column = table.columns[table.key[0]]
+        counts = not column.generator or column.generator.startswith("nextval(")
+        key = item.attributes.get(column.name)
+        return key if counts and type(key) is int else None
 
     def translate(self, draft: "Draft") -> dict[str, Any]:
         """Note where the references are held, and give the values that replace the item's."""

@@ -4,13 +4,14 @@ import os
 import stat
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 
 from connectors import values
 from connectors.adapters.filesystem import permissions
-from connectors.adapters.filesystem.folders import Folder, split
+from connectors.adapters.filesystem.folders import Folder
 from connectors.description import Attribute, ItemType, ReferenceType
 from connectors.errors import ItemError
-from connectors.item import Item, Reference
+from connectors.item import Item
 
 FILE, FOLDER, SYMLINK, SPECIAL = "file", "folder", "symlink", "special"
 _TYPES = {stat.S_IFREG: FILE, stat.S_IFDIR: FOLDER, stat.S_IFLNK: SYMLINK}
@@ -34,10 +35,8 @@ REFERENCE_TYPES = [
     ReferenceType("parent", strong=True),
     ReferenceType("child", reverse_of="parent"),
 ]
-
-
-def type_of(status: os.stat_result) -> str:
-    return _TYPES.get(stat.S_IFMT(status.st_mode), SPECIAL)
+# What a file's stamp is made of.
+signature_of = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def own_stamp(status: os.stat_result) -> str:
@@ -62,14 +61,15 @@ def stamp_of(name: str, status: os.stat_result, folder: Folder) -> str:
 
 
 def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
-    parent, name = split(id)
-    kind = type_of(status)
+    parent, _, name = id.rpartition("/")
+    mode, modified = status.st_mode, status.st_mtime_ns
+    kind = _TYPES.get(stat.S_IFMT(mode), SPECIAL)
     attributes: dict[str, object] = {
-        "mode": stat.S_IMODE(status.st_mode),
+        "mode": stat.S_IMODE(mode),
         "uid": status.st_uid,
         "gid": status.st_gid,
-        "folder_access": folder.reach.bits | folder.writable * stat.S_IWUSR,
-        "mtime_ns": status.st_mtime_ns,
+        "folder_access": folder.access,
+        "mtime_ns": modified,
     }
     if folder.reach.gates:
         attributes["folder_gates"] = list(folder.reach.gates)
@@ -83,10 +83,10 @@ def item_from(id: str, status: os.stat_result, folder: Folder) -> Item:
         kind,
         name,
         stamp_of(name, status, folder),
-        path="/" + id,
-        modified=time_of(status.st_mtime_ns),
+        "/" + id,
+        time_of(modified),
         attributes=attributes,
-        references=[Reference("parent", parent)] if parent else [],
+        references=[folder.reference] if parent else [],
         size=status.st_size if kind == FILE else 0,
     )
 

@@ -11,17 +11,11 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
+from audit import limits
 from connectors.adapters.offline import disk
-from connectors.adapters.offline.ledger import (
-    RECORD_LIMIT,
-    Damage,
-    Ledger,
-    line_of,
-    reading,
-    sealed,
-    value_of,
-)
+from connectors.adapters.offline.ledger import Damage, Ledger, line_of, reading, sealed, value_of
 from connectors.adapters.offline.parts import Part, Seal, StagedPart
+from connectors.adapters.offline.typed import checked
 from connectors.description import Description, Store
 from connectors.errors import Stop
 from connectors.item import Unseen
@@ -62,7 +56,7 @@ class Snapshot:
         path = self.path / HEADER
         with reading(path), open(path, "rb") as file:
             # The version comes first, since a later one may seal its files in another way.
-            facts = value_of(file.readline(RECORD_LIMIT))
+            facts = value_of(file.readline(limits.OFFLINE_RECORD_BYTES))
             if facts["format"] != FORMAT:
                 raise Damage(path, "is not the header of a snapshot")
             if facts["version"] > VERSION:
@@ -72,13 +66,14 @@ class Snapshot:
                 )
             file.seek(0)
             _, description = ledger = Ledger(file)
-            return Header(
+            header = Header(
                 facts["tag"],
                 Store(**facts["origin"]),
                 facts["selection"],
                 Description.from_record(value_of(description)),
                 ledger.sha256,
             )
+            return checked(header)
 
     def manifest(self) -> Manifest | None:
         """None until the execution has ended for the first time."""
@@ -105,7 +100,7 @@ class Snapshot:
             lines = iter(Ledger(file))
             next(lines, None)
             for line in lines:
-                yield Unseen(**value_of(line))
+                yield checked(Unseen(**value_of(line)))
 
     def committed(self) -> dict[str, Seal | None]:
         """The parts that a writer sees, in order, with their seals where a manifest has them."""
@@ -119,6 +114,8 @@ class Snapshot:
             raise Damage(self.path / MARKER, "does not hold a number") from None
         matches = map(_PART_NAME.fullmatch, os.listdir(self.path))
         last = max([last, *(int(match[1]) for match in matches if match)])
+        if last > limits.OFFLINE_PARTS:
+            raise Damage(self.path, f"counts more than {limits.OFFLINE_PARTS:,} parts")
         # Going by number, a part that has vanished is listed too, and reading it reports the loss.
         for name in map(_part_name, range(len(parts) + 1, last + 1)):
             parts[f"{name}.zip" if os.path.exists(f"{self.path}/{name}.zip") else name] = None
@@ -133,7 +130,7 @@ class Snapshot:
         disk.sync(self.path)
 
     def _create(self, transfer: Transfer) -> None:
-        origin = transfer.source_store
+        origin, source = checked(transfer.source_store), checked(transfer.source)
         facts = {
             "format": FORMAT,
             "version": VERSION,
@@ -147,7 +144,7 @@ class Snapshot:
         staged = disk.staging_path(self.path.parent, transfer.mark)
         try:
             staged.mkdir(0o700)
-            disk.save(staged / HEADER, sealed(map(line_of, [facts, transfer.source.record()])))
+            disk.save(staged / HEADER, sealed(map(line_of, [facts, source.record()])))
             disk.save(staged / MARKER, [])
             disk.sync(staged)
             disk.publish(staged, self.path)

@@ -38,6 +38,7 @@ def test_it_keeps_books_only_for_what_has_changed(engine, sync):
     assert engine.target.values() == engine.source.values()
 
 
+@pytest.mark.pitfall("Missed changes")
 def test_a_change_with_an_old_time_and_the_same_size_is_moved(sync, folders):
     source, target = folders
     make_tree(source, {"d/a": "one"})
@@ -160,6 +161,15 @@ def test_an_execution_cannot_go_on_after_a_later_one(engine, sync):
 def history(*fields):
     rows = BatchSerializer(batches.batches().reverse(), many=True).data
     return [tuple(row[name] for name in fields) for row in rows]
+
+
+@pytest.mark.parametrize(("given", "size"), [(None, 8), (3, 3)])
+def test_a_large_run_has_larger_batches_unless_the_job_says(engine, sync, monkeypatch, given, size):
+    monkeypatch.setattr("jobs.sync.phases.USUAL_ITEMS", 3)
+    for number in range(24):
+        engine.source.put(str(number))
+    sync(batch_size=given)
+    assert set(history("size")) == {(size,)}
 
 
 def test_each_batch_says_how_it_went(engine, sync):
