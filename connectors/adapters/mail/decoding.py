@@ -5,6 +5,7 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import cast
 
 from connectors.item import CHUNK_SIZE
 
@@ -69,12 +70,33 @@ def from_quoted_printable(chunks: Iterable[bytes]) -> Iterator[bytes]:
 def text_of_html(markup: str) -> str:
     from lxml import etree
 
-    parser = etree.HTMLParser(encoding="utf-8", no_network=True)
-    root = etree.fromstring(markup.encode(errors="replace") or b" ", parser)
-    if root is None:
-        return ""
-    etree.strip_elements(root, "head", "script", "style", etree.Comment, with_tail=False)
-    for block in root.iter("p", "div", "br", "tr", "td", "li", "h1", "h2", "h3", "blockquote"):
-        block.text, block.tail = f"\n{block.text or ''}", f"\n{block.tail or ''}"
-    lines = etree.tostring(root, method="text", encoding="unicode").splitlines()
-    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+    # No tree, since that ends at a depth which a mail program's unclosed tags can reach.
+    parser = etree.HTMLParser(encoding="utf-8", no_network=True, target=_Text())
+    text = cast(str, etree.fromstring(markup.encode(errors="replace") or b" ", parser))
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+
+
+class _Text:
+    """A parser's target, which keeps what a reader sees."""
+
+    UNSEEN = ("head", "script", "style")
+    BLOCKS = ("p", "div", "br", "tr", "td", "li", "h1", "h2", "h3", "blockquote")
+
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self.hidden = 0
+
+    def start(self, tag: str, attributes: object) -> None:
+        self.hidden += tag in self.UNSEEN
+        self.data("\n" * (tag in self.BLOCKS))
+
+    def end(self, tag: str) -> None:
+        self.hidden -= tag in self.UNSEEN
+        self.data("\n" * (tag in self.BLOCKS))
+
+    def data(self, text: str) -> None:
+        if not self.hidden:
+            self.parts.append(text)
+
+    def close(self) -> str:
+        return "".join(self.parts)

@@ -193,3 +193,8 @@ def test_an_outlook_message_gives_the_same_attributes():
     assert contents(earlier)["content/ä"] == b"1"
     with pytest.raises(ItemError, match="damaged"):
         item_of(data[:-700], parse=formats.parse)
+
+
+def test_the_text_is_whole_below_a_thousand_unclosed_tags():
+    page = "<font>a " * 1000 + "<p>end"
+    assert item_of(letter("a", page, Content_Type="text/html")).attributes["text"].endswith("end")
