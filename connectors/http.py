@@ -252,6 +252,7 @@ _NO_TRUST = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 @cache
 def trust(ca_file: Path | None) -> ssl.SSLContext:
     context = httpx.create_ssl_context()
+    context.load_default_certs()
     if ca_file:
         try:
             context.load_verify_locations(ca_file)

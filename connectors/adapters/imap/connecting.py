@@ -4,30 +4,29 @@ import re
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
 from imaplib import IMAP4
-from pathlib import Path
 from typing import Any
 
 from imap_tools import BaseMailBox, MailBox, MailboxLoginError, MailBoxUnencrypted
 
 from connectors.errors import Away, Stop
+from connectors.http import trust
 
 # Reasons for a refusal that pass: RFC 5530's, and Gmail's words for too many connections.
 _PASSING = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT)\]|too many simultaneous", re.I)
 
 
 def connect(settings: Mapping[str, Any]) -> IMAP4:
-    url, timeout, trust = settings["url"], settings["timeout"], _trust(settings["ca_file"])
+    url, timeout, context = settings["url"], settings["timeout"], trust(settings["ca_file"])
     mailbox: BaseMailBox
     with _explained(settings):
         if url.scheme == "imaps":
-            mailbox = MailBox(url.host, url.port, timeout, ssl_context=trust)
+            mailbox = MailBox(url.host, url.port, timeout, ssl_context=context)
         else:
             mailbox = MailBoxUnencrypted(url.host, url.port, timeout)
         try:
             if url.scheme == "imap":
-                _start_tls(mailbox.client, trust, settings)
+                _start_tls(mailbox.client, context, settings)
             _sign_in(mailbox, settings)
         except BaseException:
             hang_up(mailbox.client)
@@ -46,17 +45,6 @@ def hang_up(client: IMAP4) -> None:
 
 def away(settings: Mapping[str, Any], error: Exception) -> Away:
     return Away(f"The mail server {settings['url']} gave no answer: {_said(error, settings)}.")
-
-
-@cache
-def _trust(ca_file: Path | None) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    if ca_file:
-        try:
-            context.load_verify_locations(ca_file)
-        except OSError as error:
-            raise Stop(f"ca_file: Cannot read certificates from {ca_file}: {error}.") from None
-    return context
 
 
 @contextmanager
@@ -78,9 +66,9 @@ def _explained(settings: Mapping[str, Any]) -> Iterator[None]:
         raise away(settings, error) from None
 
 
-def _start_tls(client: IMAP4, trust: ssl.SSLContext, settings: Mapping[str, Any]) -> None:
+def _start_tls(client: IMAP4, context: ssl.SSLContext, settings: Mapping[str, Any]) -> None:
     if "STARTTLS" in client.capabilities:
-        client.starttls(trust)
+        client.starttls(context)
     elif not settings["allow_plaintext"]:
         raise Stop(
             f"{settings['url']} offers no STARTTLS, so Motion did not sign in. Use imaps://, or "

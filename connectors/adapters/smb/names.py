@@ -1,8 +1,6 @@
 """The names that Windows cannot hold. Samba would store some, but show them under other names."""
 
-import re
-
-from connectors.adapters.storage.limits import Limits
+from connectors.adapters.storage.limits import WINDOWS_DEVICE, Limits
 
 FORBIDDEN = '\\:*?"<>|' + "".join(map(chr, range(1, 32)))
 LIMITS = Limits(
@@ -12,13 +10,12 @@ REVIEW = (
     "The target cannot hold names that end in a dot or a space, or those of devices, such as CON "
     "and NUL.txt."
 )
-_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|(COM|LPT)[1-9¹²³]) *(\..*)?", re.I | re.S)
 _LONGEST = 255
 
 
 def fault(id: str) -> str | None:
     for name in id.split("/"):
-        if _DEVICE.fullmatch(name):
+        if WINDOWS_DEVICE.fullmatch(name):
             return f"the name {name!r}, which Windows keeps for a device"
         if len(name.encode("utf-16-le", "surrogatepass")) > 2 * _LONGEST:
             return f"a name of more than {_LONGEST} characters"

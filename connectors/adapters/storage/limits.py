@@ -1,9 +1,11 @@
 """What a kind of storage cannot keep."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 
 SECOND = 10**9
+WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|(COM|LPT)[1-9¹²³]) *(\..*)?", re.I | re.S)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from connectors.adapters.storage.limits import SECOND, Limits
+from connectors.adapters.storage.limits import SECOND, WINDOWS_DEVICE, Limits
 
 _CONTROLS = "".join(map(chr, range(32)))
 
@@ -36,6 +36,6 @@ SERVERS = {
     ),
     "windows": Server(
         Limits(folds_case=True, forbidden=f'\\:*?"<>|{_CONTROLS}', forbidden_last=". "),
-        re.compile(r"(CON|PRN|AUX|NUL|COM[1-9]|LPT[1-9])(\..*)?", re.I),
+        WINDOWS_DEVICE,
     ),
 }
