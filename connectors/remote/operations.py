@@ -99,6 +99,7 @@ _TABLE = (
     Operation(Target.adopts, each=True),
     Operation(Target.serves, each=True),
     Operation(Target.is_still, each=True),
+    Operation(Target.serial, each=True),
     Operation(Target.wrote_last, each=True),
     Operation(Target.same_but_for_access, each=True),
     Operation(Target.keeps_items_apart),

@@ -57,6 +57,8 @@ class Strays:
         target.foresee("fold", ((item.id,) for item in items))
         by_place = {self.run.place_of(item.id): item for item in items}
         intact, claimed = self._linked(by_place)
+        for method in ("could_write", "serial"):
+            target.foresee(method, ((item,) for p, item in by_place.items() if p not in intact))
         for place, item in by_place.items():
             if place in intact or place in self._made or not target.could_write(item):
                 continue
