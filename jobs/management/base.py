@@ -68,7 +68,8 @@ def add_until(parser: Any, *, without: Collection[str] = ()) -> None:
 def statuses_in(options: list[str]) -> list[str]:
     """Each option may have several, separated by commas."""
     statuses = [name.strip() for names in options for name in names.split(",")]
-    for name in set(statuses) - set(Status.values):
+    # Scripts may ask for `exported`. No item rests there: one batch both reads and writes it.
+    for name in set(statuses) - {*Status.values, "exported"}:
         raise Refused(f"Unknown status {name!r}. {did_you_mean(name, Status.values)}")
     return statuses
 

@@ -13,7 +13,7 @@ class Command(PlanningCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("source", help="a folder, a table file, offline:PATH or a database URL")
+        add("source", help="a folder, a table file, offline:PATH, mail:PATH, or a server's URL")
         add("target", help="the same; what is missing is created")
         add("--plan", action="store_true", help="only show what it would do")
         add("--include", action="append", metavar="PATTERN", help="only files that match")
