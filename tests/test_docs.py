@@ -53,6 +53,12 @@ def test_every_command_key_and_setting_is_documented():
         assert [word for word in expected if not re.search(f"`{word}[` ]", page(name))] == []
 
 
+def test_the_contents_name_every_page():
+    contents, docs = page("docs/README.md"), ROOT / "docs"
+    names = {str(path.relative_to(docs)) for path in docs.rglob("*.md")} - {"README.md"}
+    assert [name for name in names if f"]({name})" not in contents] == []
+
+
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_lead_to_a_page_and_a_heading(path):
     for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
