@@ -132,6 +132,11 @@ class Grid:
         cell = F(self._column(sort.removeprefix("-")).path)
         return [(cell.desc if sort.startswith("-") else cell.asc)(nulls_last=True), self.order]
 
+    def only_filters(self, name: str) -> bool:
+        """Whether nothing but that column narrows the rows."""
+        others = [column for column, _ in self.filters if column.name != name]
+        return not (others or self._search() or self._days())
+
     @property
     def time_columns(self) -> list[Column]:
         return [column for column in self.columns if column.kind == "time"]

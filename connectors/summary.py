@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from django.core.cache import cache
 from django.db.models import Case, Count, Q, Sum, Value, When
 from django.utils import timezone
 
@@ -31,6 +32,12 @@ class Share(NamedTuple):
 
 def summarise(catalog: Catalog) -> dict[str, list[Share]]:
     """Types come with the commonest first. Age is by the last modification."""
+    # It reads every item, so is kept until a scan finds a change, or the ages are an hour old.
+    key = f"summary-{catalog.uid}-{catalog.update_number}-{catalog.shows_deleted}"
+    return cache.get_or_set(key, lambda: _summary(catalog), 3600)  # type: ignore[return-value]
+
+
+def _summary(catalog: Catalog) -> dict[str, list[Share]]:
     now = timezone.now()
     items = catalog.present_items().order_by()
     totals = {"items": Count("pk"), "bytes": Sum("size")}

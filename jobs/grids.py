@@ -1,7 +1,10 @@
+from collections.abc import Collection
+
 from django.db.models import Case, Q, QuerySet, TextField, Value, When
 
 from audit.grids import Column, Grid
-from jobs.models import JobItem
+from audit.paging import Listing
+from jobs.models import Execution, JobItem
 from jobs.sync.grids import BatchGrid
 
 
@@ -26,6 +29,27 @@ class JobItemGrid(Grid):
         Column("via_reference", "By reference", shown=False),
         Column("checksums", "Checksums", shown=False),
     ]
+
+    def listing(self, execution: Execution, statuses: Collection[str] | None = None) -> Listing:
+        """For all of the execution's items, or all that have one of `statuses`."""
+        wanted = set(self.parameters.getlist("status")) or statuses
+        if wanted is None:
+            return Listing(self.rows, total=execution.total if self.only_filters("") else None)
+        offered = JobItem.Status.values if statuses is None else statuses
+        known = [status for status in offered if status in wanted]
+        total = sum(execution.counts.get(status, 0) for status in known)
+        parts = [self.rows.filter(execution=execution, status=status) for status in known]
+        return Listing(
+            self.rows.filter(status__in=known),
+            parts,
+            total if self.only_filters("status") else None,
+        )
+
+    def listing_of_plan(self, execution: Execution, category: str) -> Listing:
+        """For `planning.items_in`. Each category lies within one status."""
+        total = execution.plan.get(category) if self.only_filters("") else None
+        rows = self.rows.none() if total == 0 else self.rows
+        return Listing(rows, [rows.filter(execution=execution)], total)
 
 
 class JobBatchGrid(BatchGrid):

@@ -14,6 +14,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from audit.api.filters import GridFilter
 from audit.grids import Grid
+from audit.paging import Listing
 
 S = TypeVar("S", bound=serializers.Serializer)
 
@@ -57,6 +58,9 @@ class Resource(GenericViewSet):
         """A plain array, for what is too short to have pages."""
         context = self.get_serializer_context()
         return Response(serializer_class(subjects, many=True, context=context).data)
+
+    def listing(self, rows: QuerySet[Any]) -> Listing:
+        return Listing(rows)
 
     def page_of(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         """The page that the request asks for, as a query to build on."""

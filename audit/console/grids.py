@@ -5,15 +5,15 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.text import slugify
 
+from audit.console import paging
 from audit.console.pages import Page
 from audit.grids import LINE_ENDS, SEPARATORS, Column, Grid
+from audit.paging import Listing, among
 
-ROWS_A_PAGE = 50
 # A longer value would not fit in an address.
 _LONGEST_FILTER = 500
 
@@ -50,11 +50,11 @@ class GridPage(Page):
             return self.grid.export(slugify(" ".join(crumb.title for crumb in self.crumbs()[-2:])))
         return self.render(grid=self._drawn(), **self.context())
 
+    def listing(self) -> Listing:
+        return Listing(self.grid.rows)
+
     def _link(self, **changes: Any) -> str:
-        parameters = self.request.GET.copy()
-        for name, value in ({"page": None} | changes).items():
-            parameters.setlist(name, [] if value is None else [value])
-        return f"?{parameters.urlencode()}"
+        return paging.link(self.request.GET, **changes)
 
     def _cell(self, column: Column, value: Any) -> Cell:
         if isinstance(value, datetime):
@@ -66,10 +66,10 @@ class GridPage(Page):
 
     def _drawn(self) -> dict[str, Any]:
         grid, asked = self.grid, self.request.GET
-        rows = grid.rows.values_list("pk", *(column.path for column in grid.shown))
-        page = Paginator(rows, ROWS_A_PAGE).get_page(asked.get("page"))
+        page = paging.window_of(self.listing(), asked)
+        rows = among(grid.rows, page.keys).values_list("pk", *(c.path for c in grid.shown))
         sort = asked.get("sort", "")
-        typed = ("q", "date", "since", "until", "page", "columns")
+        typed = ("q", "date", "since", "until", "columns", *paging.PARAMETERS)
         return {
             "grid": grid,
             "page": page,
@@ -86,13 +86,11 @@ class GridPage(Page):
                     self.row_link(pk),
                     [self._cell(*pair) for pair in zip(grid.shown, cells, strict=True)],
                 )
-                for pk, *cells in page
+                for pk, *cells in rows
             ],
             "linked": next((c for c in grid.shown if c.name == "name"), grid.shown[0]),
             "filters": [(c, values, self._link(**{c.name: None})) for c, values in grid.filters],
             "kept": [(n, v) for n, values in asked.lists() if n not in typed for v in values],
-            "previous": page.has_previous() and self._link(page=page.number - 1),
-            "next": page.has_next() and self._link(page=page.number + 1),
             "separators": SEPARATORS,
             "line_ends": LINE_ENDS,
         }

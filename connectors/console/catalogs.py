@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from audit.console.grids import GridPage
 from audit.console.pages import Crumb, Page
+from audit.paging import Listing
 from connectors import browsing
 from connectors.console.connectors import ConnectorPage
 from connectors.errors import Refused
@@ -56,17 +57,29 @@ class CatalogBrowser(ConnectorPage, GridPage):
     def rows(self) -> QuerySet[CatalogItem]:
         return self.catalog.all_items() if self.catalog else CatalogItem.objects.none()
 
+    def listing(self) -> Listing:
+        if self.catalog and not self.catalog.shows_deleted and self.grid.only_filters(""):
+            return Listing(self.grid.rows, total=self.catalog.length)
+        return super().listing()
+
     def row_link(self, pk: int) -> str:
         return reverse("admin:connectors_catalogitem_change", args=[pk])
 
     def context(self) -> dict[str, Any]:
-        if self.catalog is None:
-            return {}
-        summary = summarise(self.catalog)
+        return {"catalog": self.catalog, "catalogs": self.catalogs}
+
+    def get(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
+        """The page fetches its summary afterwards, since that may have to read every item."""
+        if "summary" in request.GET and self.catalog:
+            return self.render("connectors/summary.html", **self._summary(self.catalog))
+        return super().get(request)
+
+    def _summary(self, catalog: Catalog) -> dict[str, Any]:
+        summary = summarise(catalog)
         types, rest = summary["types"][:_TYPES_SHOWN], summary["types"][_TYPES_SHOWN:]
         others = [_total(f"{len(rest)} other types", rest)] if rest else []
         return {
-            "catalog": self.catalog,
+            "catalog": catalog,
             "catalogs": self.catalogs,
             "total": _total("", summary["types"]),
             "charts": [

@@ -12,12 +12,13 @@ from rest_framework.response import Response
 
 from audit.api.access import to_view
 from audit.api.base import GridResource, Resource
+from audit.paging import Listing
 from jobs.api.filters import FindingFilterSet
 from jobs.api.schema import queues
 from jobs.api.serializers import ExecutionDetailSerializer
 from jobs.models import Execution, Finding
 from jobs.proving import operations, reports
-from jobs.proving.grids import FindingGrid
+from jobs.proving.grids import FindingGrid, by_kind
 from jobs.proving.serializers import FindingSerializer, SummarySerializer
 from jobs.proving.summary import Summary
 from jobs.workbench.workbook import XLSX
@@ -88,4 +89,9 @@ class FindingViewSet(GridResource):
     def get_queryset(self) -> QuerySet[Finding]:
         # Through its summary, which refuses while the findings are incomplete.
         summary = Summary(get_object_or_404(Execution, pk=self.kwargs["execution_id"]))
-        return summary.execution.findings.all()
+        return summary.execution.all_findings()
+
+    def listing(self, rows: QuerySet[Finding]) -> Listing:
+        asked = self.request.query_params
+        exceptions = Finding.EXCEPTIONS if asked.get("is_exception") == "true" else ()
+        return by_kind(rows, self.kwargs["execution_id"], asked.getlist("kind") or exceptions)

@@ -1,4 +1,5 @@
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -17,6 +18,7 @@ from audit.api.base import GridResource, Resource
 from audit.api.serializers import RevisionSerializer
 from audit.grids import RevisionGrid
 from audit.models import Revision
+from audit.paging import Listing
 from audit.revisions import entity_of
 from connectors.api.serializers import BodySerializer
 from connectors.api.views import ContentResource
@@ -217,8 +219,18 @@ class JobItemViewSet(Differences, ContentResource):
         **dict.fromkeys(("exclude", "include", "edit_body", "restore_body"), "jobs.change_jobitem"),
     }
 
+    @cached_property
+    def execution(self) -> Execution:
+        return get_object_or_404(Execution, pk=self.kwargs["execution_id"])
+
+    def listing(self, rows: QuerySet[JobItem]) -> Listing:
+        grid = JobItemGrid(rows, self.request.query_params)
+        if category := self.request.query_params.get("plan"):
+            return grid.listing_of_plan(self.execution, category)
+        return grid.listing(self.execution)
+
     def get_queryset(self) -> QuerySet[JobItem]:
-        execution = get_object_or_404(Execution, pk=self.kwargs["execution_id"])
+        execution = self.execution
         category = not self.detail and self.read_query(CategoryChoiceSerializer).get("plan")
         items = planning.items_in(execution, category) if category else execution.items_between()
         return items.with_data().select_related("via").defer("via__data")

@@ -9,6 +9,7 @@ from django.urls import reverse
 from audit.console.grids import GridPage
 from audit.console.pages import Action, Confirmation, Page
 from audit.console.views import HistoryTab
+from audit.paging import Listing
 from connectors.text import unescape
 from jobs import explaining, housekeeping, operations
 from jobs.comparing import planning
@@ -93,11 +94,17 @@ class Stats(ExecutionPage):
 class Items(ExecutionPage, GridPage):
     template_name = "jobs/items.html"
     grid_class = JobItemGrid
+    grid: JobItemGrid
 
     def rows(self) -> QuerySet[JobItem]:
         if category := self.request.GET.get("plan"):
             return planning.items_in(self.object, category)
         return self.object.items_between()
+
+    def listing(self) -> Listing:
+        if category := self.request.GET.get("plan"):
+            return self.grid.listing_of_plan(self.object, category)
+        return self.grid.listing(self.object)
 
     def row_link(self, pk: int) -> str:
         return reverse("admin:jobs_jobitem_change", args=[pk])

@@ -5,11 +5,10 @@ from itertools import islice
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponseBase
 
-from audit.console.grids import ROWS_A_PAGE
 from audit.console.pages import Page
+from audit.console.paging import ROWS_A_PAGE, window_among
 from audit.errors import Refused
 from jobs.console.executions import ExecutionPage
 from jobs.console.jobs import JobPage
@@ -31,8 +30,8 @@ class LinksPage(Page):
                 return report.download(str(self.object), request.GET["export"])
         except Refused as refusal:
             return self.render(fault=str(refusal), **context)
-        page = Paginator(range(len(report)), ROWS_A_PAGE).get_page(request.GET.get("page"))
-        lines = list(islice(report, (page.number - 1) * ROWS_A_PAGE, page.end_index()))
+        page = window_among(len(report), request.GET)
+        lines = list(islice(report, page.skipped, page.end))
         return self.render(totals=report.totals, page=page, lines=lines, **context)
 
 

@@ -3,13 +3,14 @@
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 
 from audit.console.forms import asked
 from audit.console.pages import Confirmation
+from audit.console.paging import window_of
 from audit.errors import Refused
+from audit.paging import Listing, among
 from jobs import operations
 from jobs.chains.definitions import FINDINGS
 from jobs.comparing import planning
@@ -24,13 +25,17 @@ from jobs.removing import guard
 _ITEMS_A_PAGE = 20
 
 
-def _listed(request: HttpRequest, items: QuerySet[JobItem]) -> dict[str, Any]:
-    """A page of the items that the search finds, each with its differences."""
+def _searched(request: HttpRequest, items: QuerySet[JobItem]) -> JobItemGrid:
     query = request.GET.copy()
     query.setlist("status", list(filter(None, query.getlist("status"))))
-    pages = Paginator(JobItemGrid(items, query).rows, _ITEMS_A_PAGE)
-    page = pages.get_page(request.GET.get("page"))
-    return {"page": page, "listed": [(item, side_by_side(item)) for item in page]}
+    return JobItemGrid(items, query)
+
+
+def _listed(request: HttpRequest, listing: Listing) -> dict[str, Any]:
+    """A page of the items, each with its differences."""
+    page = window_of(listing, request.GET, _ITEMS_A_PAGE)
+    items = among(listing.rows, page.keys)
+    return {"page": page, "listed": [(item, side_by_side(item)) for item in items]}
 
 
 class Plan(ExecutionPage):
@@ -42,8 +47,9 @@ class Plan(ExecutionPage):
         context = super().context() | {"ends": ends} | plan_of(execution)
         first = next((each.name for each in context.get("categories", ()) if each.items), "")
         if first and (chosen := self.request.GET.get("plan") or first):
-            items = planning.items_in(execution, chosen)
-            context |= {"chosen": chosen} | _listed(self.request, items)
+            grid = _searched(self.request, planning.items_in(execution, chosen))
+            listing = grid.listing_of_plan(execution, chosen)
+            context |= {"chosen": chosen} | _listed(self.request, listing)
         return context
 
 
@@ -52,7 +58,7 @@ class Differences(ExecutionPage):
 
     def context(self) -> dict[str, Any]:
         offered = [status for status in FINDINGS if status in self.object.counts]
-        found = self.object.items.filter(status__in=offered)
+        found = _searched(self.request, self.object.items_between()).listing(self.object, offered)
         return super().context() | {"offered": offered} | _listed(self.request, found)
 
 

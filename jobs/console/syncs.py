@@ -6,7 +6,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
@@ -18,9 +17,11 @@ from django.utils.text import slugify
 from audit import limits
 from audit.commands import printable
 from audit.console.forms import asked
-from audit.console.grids import ROWS_A_PAGE, GridPage
+from audit.console.grids import GridPage
 from audit.console.pages import Action, Confirmation, Crumb, Page
+from audit.console.paging import window_of
 from audit.errors import Refused
+from audit.paging import Listing, among
 from connectors.operations import queue_scan
 from jobs import housekeeping
 from jobs.console.jobs import JobPage, watch
@@ -130,10 +131,12 @@ class Tokens(JobPage):
 
     def context(self) -> dict[str, Any]:
         history = self.object.tokens.all()
-        page = Paginator(history, ROWS_A_PAGE).get_page(self.request.GET.get("page"))
-        kept = self.object.executions.filter(pk__in=[token.execution_id for token in page])
+        page = window_of(Listing(history.order_by("-pk")), self.request.GET)
+        listed = among(history, page.keys)
+        kept = self.object.executions.filter(pk__in=[token.execution_id for token in listed])
         return super().context() | {
             "page": page,
+            "listed": listed,
             "present": history.first(),
             "kept": set(kept.values_list("pk", flat=True)),
         }
@@ -167,8 +170,9 @@ class Orphans(JobPage):
     template_name = "jobs/sync/orphans.html"
 
     def context(self) -> dict[str, Any]:
-        pages = Paginator(self.object.orphans.all(), ROWS_A_PAGE)
-        return super().context() | {"page": pages.get_page(self.request.GET.get("page"))}
+        orphans = self.object.orphans.order_by("pk")
+        page = window_of(Listing(orphans), self.request.GET)
+        return super().context() | {"page": page, "listed": among(orphans, page.keys)}
 
 
 class State(JobPage):

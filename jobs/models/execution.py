@@ -3,6 +3,7 @@ import uuid
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.db.models.functions import Coalesce
@@ -204,6 +205,9 @@ class Execution(models.Model):
     def items_between(self, first: int = 0, end: int = BLOCK) -> "JobItemQuerySet":
         """Job items by position, which is their dependency order."""
         return JobItem.objects.filter(pk__gte=self.base + first, pk__lt=self.base + end)
+
+    def all_findings(self) -> "models.QuerySet[Any]":
+        return self.findings.model.objects.filter(pk__gte=self.base, pk__lt=self.base + BLOCK)
 
     def tally(self, changes: Mapping[tuple[str, str], int], *, afresh: bool = False) -> None:
         """Add numbers of job items, by status and action, to the counts. Needs a transaction."""

@@ -1,4 +1,11 @@
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import QuerySet
+
 from audit.grids import Column, Grid
+from audit.paging import Listing
+from jobs.models import Finding
 
 
 class FindingGrid(Grid):
@@ -13,3 +20,9 @@ class FindingGrid(Grid):
         Column("last_execution", "Execution", "number"),
         Column("remark", "Remark"),
     ]
+
+
+def by_kind(findings: QuerySet[Any], execution: int, kinds: Collection[str]) -> Listing:
+    """For an execution's findings, filtered to those kinds if there are any."""
+    known = [kind for kind in Finding.Kind.values if kind in kinds]
+    return Listing(findings, [findings.filter(execution=execution, kind=kind) for kind in known])

@@ -17,6 +17,7 @@ from tests.benchmarks import (
     databases,
     exports,
     huge,
+    pages,
     posting,
     storage,
     syncing,
@@ -38,7 +39,7 @@ def main():
     )
     arguments = parser.parse_args()
     print(f"{platform.machine()}, {psutil.cpu_count()} cores, Python {platform.python_version()}")
-    if arguments.only not in ("clusters", "huge", *WEBSITES, *DATABASES):
+    if arguments.only not in ("clusters", "huge", "pages", *WEBSITES, *DATABASES):
         if not shutil.which("rclone"):
             sys.exit("The benchmark needs rclone. On Debian: apt-get install rclone")
         print(subprocess.check_output(["rclone", "version"], text=True).splitlines()[0])
@@ -77,5 +78,6 @@ BENCHMARKS |= {"huge": huge.cross, **WEBSITES}
 DATABASES = {"graph": computing.compare, "chain": databases.chain}
 DATABASES |= {"database": databases.beside_loop, "growth": databases.growth}
 BENCHMARKS |= DATABASES
+BENCHMARKS["pages"] = pages.compare
 BENCHMARKS["clusters"] = clusters.compare
 main()

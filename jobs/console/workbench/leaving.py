@@ -5,11 +5,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
 
-from audit.console.grids import ROWS_A_PAGE
+from audit.console.paging import ROWS_A_PAGE, window_among
 from audit.errors import Refused
 from connectors.item import COLUMNS
 from jobs import operations
@@ -42,8 +41,9 @@ class Values(ExecutionPage):
                 return context | {"fault": str(refusal)}
             text = asked.get("q", "").strip().casefold()
             counts = [each for each in counts if text in each.value.casefold()]
-            page = Paginator(counts, ROWS_A_PAGE).get_page(asked.get("page"))
-            context |= {"page": page, "rows": [(each, json.dumps(each.value)) for each in page]}
+            page = window_among(len(counts), asked)
+            rows = [(each, json.dumps(each.value)) for each in counts[page.skipped : page.end]]
+            context |= {"page": page, "rows": rows}
         return context
 
 

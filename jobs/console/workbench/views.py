@@ -2,15 +2,15 @@
 
 from typing import Any, ClassVar, NamedTuple
 
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from audit import limits
-from audit.console.grids import ROWS_A_PAGE
 from audit.console.pages import Action
+from audit.console.paging import window_of
 from audit.errors import Refused
+from audit.paging import Listing
 from connectors.item import Item
 from jobs.console.executions import ExecutionPage
 from jobs.grids import JobItemGrid
@@ -40,10 +40,10 @@ class View(ExecutionPage):
     def fields(self, fields: Fields, item: JobItem, source: Item) -> list[Field]:
         return fields.of(item, source)
 
-    def rows(self) -> QuerySet[JobItem]:
+    def listing(self) -> Listing:
         asked = self.request.GET.copy()
         asked.pop("status", None)
-        return JobItemGrid(self.object.items.filter(status__in=self.wanted()), asked).rows
+        return JobItemGrid(self.object.items_between(), asked).listing(self.object, self.wanted())
 
     def wanted(self) -> list[str]:
         """Of the view's statuses, those that are asked for and that some item has."""
@@ -53,13 +53,10 @@ class View(ExecutionPage):
     def context(self) -> dict[str, Any]:
         execution, asked = self.object, self.request.GET
         offered = [status for status in self.statuses if status in execution.counts]
-        paginator = Paginator(self.rows().values_list("pk", flat=True), ROWS_A_PAGE)
-        if not any(asked.get(name) for name in asked.keys() - {"page", "status"}):
-            paginator.count = sum(execution.counts[status] for status in self.wanted())
-        page = paginator.get_page(asked.get("page"))
-        found = execution.items_between().with_data().in_bulk(pks := list(page))
+        page = window_of(self.listing(), asked)
+        found = JobItem.objects.with_data().in_bulk(page.keys)
         fields = Fields(execution)
-        items = [found[pk] for pk in pks if pk in found]
+        items = [found[pk] for pk in page.keys if pk in found]
         lines = [self.fields(fields, item, source_of(item)) for item in items]
         names = names_in(lines)
         return super().context() | {
@@ -105,7 +102,7 @@ class Errors(View):
 
     def get(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
         if "workbook" in request.GET:
-            return download(self.object, self.rows())
+            return download(self.object, self.listing().rows)
         return super().get(request)
 
 
