@@ -68,7 +68,7 @@ def multiply(times):
         _copy(model, times, length)
     for model in (JobItem, ItemRecord):
         _copy(model, times, length, status=rare)
-    tasks = Task.objects.aggregate(last=Max("number"))["last"] + 1
+    tasks = Task.objects.filter(end__gt=0).aggregate(last=Max("number"))["last"] + 1
     _copy(Task, times, length, where='"end" > 0', number=f"number + copy * {tasks}")
 
     length *= times
