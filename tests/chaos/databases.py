@@ -20,7 +20,8 @@ _TABLES = [table.split()[0] for table in _SCHEMA]
 def connected(url):
     """Gives a function that runs a statement and returns its rows."""
     if url.startswith("sqlite"):
-        connection = sqlite3.connect(url.removeprefix("sqlite:///"), isolation_level=None)
+        path = url.removeprefix("sqlite:///")
+        connection = sqlite3.connect(path, timeout=1, isolation_level=None)
     else:
         connection = psycopg.connect(url, autocommit=True)
 

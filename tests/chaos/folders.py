@@ -16,7 +16,7 @@ class Folders:
         target.mkdir()
         (target / "somebody else's.txt").write_text("It stays.")
         self._strangers = read(target)
-        self._add(folders=8, files=60)
+        self._add(folders=6, files=48)
         (source / "link").symlink_to("nowhere")
 
     def connectors(self):
@@ -25,12 +25,12 @@ class Folders:
 
     def change(self, *, removing):
         random = self.random
-        for file in random.sample(self._files(), 14):
+        for file in random.sample(self._files(), 10):
             self._write(file)
         if removing:
-            for file in random.sample(self._files(), 8):
+            for file in random.sample(self._files(), 6):
                 file.rename(self._new_path())
-            for file in random.sample(self._files(), 8):
+            for file in random.sample(self._files(), 6):
                 file.unlink()
             # Two files change places, one gives way to a folder, and a folder is renamed.
             first, second, third = random.sample(self._files(), 3)
@@ -41,7 +41,7 @@ class Folders:
             third.mkdir()
             folder = random.choice(self._folders()[1:])
             folder.rename(folder.with_name(f"renamed {next(self._numbers)}"))
-        self._add(folders=2, files=12)
+        self._add(folders=2, files=8)
 
     def expected(self):
         return read(self.source) + self._strangers

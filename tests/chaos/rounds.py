@@ -8,10 +8,10 @@ from random import Random
 
 from tests.chaos import faults
 from tests.chaos.comparing import Failure, require_same
-from tests.chaos.databases import Databases, connected
+from tests.chaos.databases import Databases
 from tests.chaos.folders import Folders
 from tests.chaos.site import lives, until
-from tests.chaos.watching import UNREADABLE, Moment, catch
+from tests.chaos.watching import UNREADABLE, Moment, Records, catch
 
 _ACTIVE = ("queued", "running")
 # After the last fault, such as `run` again and then `retry`.
@@ -27,7 +27,7 @@ class Round:
         self.own, self.type = pick(engines), pick(["migration", "sync", "sync"])
         self.queued, self.keys = pick([False, False, True]), pick(["", "", "keep", "new"])
         self.ends = (pick(engines), pick(engines)) if self.keys else ("folder", "folder")
-        self.own_url = site.own_url(self.own)
+        self.records = Records(site.own_url(self.own))
         self.command = self.workers = None
         # By fault, and by the kind of execution and the phase.
         self.struck, self.missed, self.places = Counter(), Counter(), Counter()
@@ -43,13 +43,15 @@ class Round:
             self._set_up()
             empty, first = self.data.exact(), self._run()
             self.data.change(removing=self.type == "sync")
-            filled, second = self.data.exact(), self._run(changing=self.random.random() < 0.3)
+            twist = self.random.choice([None, "change", "give up"])
+            filled, second = self.data.exact(), self._run(twist)
             self._undo(second, filled)
             if self.random.random() < 0.5:
                 self._undo(first, empty)
             else:
                 self._run()
         finally:
+            self.records.close()
             for command in filter(None, (self.command, self.workers)):
                 self._end(command)
 
@@ -62,13 +64,13 @@ class Round:
             if engine == "postgresql":
                 self.site.postgres.dump(name, folder / f"{name}.sql")
 
-    def at_work(self, ask=None):
+    def at_work(self):
         if not self.queued:
             return self.command.running
         self._keep_workers()
         query = f"SELECT 1 FROM jobs_execution WHERE status IN {_ACTIVE}"
         with suppress(*UNREADABLE):
-            return bool((ask or self._ask)(query))
+            return bool(self.records.ask(query))
         return True
 
     def owns(self, process):
@@ -79,7 +81,7 @@ class Round:
         texts = [command.output for command in (self.command, self.workers) if command]
         with suppress(*UNREADABLE):
             query = "SELECT error FROM jobs_execution UNION ALL SELECT error FROM jobs_jobitem"
-            texts += [error for (error,) in self._ask(query)]
+            texts += [error for (error,) in self.records.ask(query)]
         return "\n".join(texts)
 
     def _set_up(self):
@@ -94,7 +96,7 @@ class Round:
         job = {"type": self.type, "source": "source", "target": "target"}
         job["runners"] = random.choice([1, 2])
         if self.type == "sync":
-            job |= {"batch_size": random.choice([12, 25]), "allow_deletes": 1000}
+            job |= {"batch_size": random.choice([20, 30]), "allow_deletes": 1000}
             job["transactional"] = bool(self.keys) and random.random() < 0.25
         project = {"connectors": self.data.connectors(), "jobs": {"job": job}}
         (site.work / "project.yml").write_text(json.dumps(project))
@@ -108,27 +110,29 @@ class Round:
         postgres.renew(name, disk=disk)
         return postgres.url(name), postgres.url(name, self.site.ends_line)
 
-    def _run(self, *, changing=False):
-        """Returns its executions. With `changing`, the source changes again after a fault."""
+    def _run(self, twist=None):
+        """Returns its executions. The `twist` follows the first fault that stops it."""
         before = self._latest()[0]
-        if self._carry_out("run", "job", changing=changing):
+        twisted = self._carry_out("run", "job", twist=twist)
+        if twisted == "change":
             self._carry_out("run", "job", calm=True)
-        require_same(self.data.expected(), self.data.found())
+        if twisted != "give up":
+            require_same(self.data.expected(), self.data.found())
         query = "SELECT id FROM jobs_execution WHERE id > ? ORDER BY id"
-        return [id for (id,) in self._ask(query, before)]
+        return [id for (id,) in self.records.ask(query, before)]
 
     def _undo(self, executions, former):
         for execution in reversed(executions):
             self._carry_out("undo", execution)
         require_same(former, self.data.exact())
 
-    def _carry_out(self, *request, changing=False, calm=False):
-        """Returns whether the source was changed on the way."""
+    def _carry_out(self, *request, twist=None, calm=False):
+        """Returns the twist, if it came to that."""
         self.dice = dice = Random(self.random.random())
         drawn = dice.choices(faults.possible(self), k=0 if calm else dice.choice([1, 1, 2]))
         moments = sorted((Moment.draw(dice) for _ in drawn), key=lambda moment: moment.share)
         plan = list(zip(drawn, moments, strict=True))
-        before, order, remedies, changed = self._latest()[0], request, 0, False
+        before, order, remedies, twisted = self._latest()[0], request, 0, None
         while order:
             if (remedies := remedies + 1) > _MOST_REMEDIES:
                 raise Failure(f"The remedies do not complete it: {self.command.output}")
@@ -138,20 +142,25 @@ class Round:
             while plan and (caught := catch(self, plan[0][1])):
                 self._strike(plan.pop(0)[0], *caught, request[0])
                 remedies = 0
-            until(lambda: not self.at_work(), "the execution to end", 0.03)
+            until(lambda: not self.at_work(), "the execution to end", 0.02)
             self._finish()
             order = self._remedy(request, before)
-            if order and changing and not changed:
+            if order and twist and not twisted:
+                self.diary.append(f"The twist: {(twisted := twist)}")
+                if twist == "give up":
+                    break
                 self.data.change(removing=self.type == "sync")
-                self.diary.append("The source changes.")
-                changed = True
         self.missed.update(fault.__name__ for fault, _ in plan)
-        return changed
+        return twisted
 
     def _remedy(self, request, before):
         """What docs/concepts.md and docs/undo.md say to do next."""
         id, status = self._latest()
         self.diary.append(f"Execution {id} is {status}.")
+        if "there is nothing to undo" in self.command.output:
+            return ("abort", id) if status in _ACTIVE else None
+        if self.command.arguments[0] == "abort":
+            return None
         if id == before:
             raise Failure(f"No execution was made: {self.command.output}")
         if status == "completed":
@@ -162,6 +171,7 @@ class Round:
 
     def _strike(self, fault, runner, phase, verb):
         self.diary.append(f"{fault.__name__} in {phase}, at process {runner.pid}")
+        self.records.close()
         try:
             struck = fault(self, runner)
         finally:
@@ -171,6 +181,9 @@ class Round:
 
     def _start(self, *arguments):
         self.diary.append(f"$ motion {' '.join(map(str, arguments))}")
+        if self.own == "sqlite":
+            # So that a command can be the first to open it, and has to recover it.
+            self.records.close()
         self.command = self.site.start(self.own, *arguments)
 
     def _finish(self):
@@ -193,9 +206,5 @@ class Round:
         self.workers = self.workers or self.site.start(self.own, "worker", "--workers", 2)
 
     def _latest(self):
-        rows = self._ask("SELECT id, status FROM jobs_execution ORDER BY id DESC LIMIT 1")
+        rows = self.records.ask("SELECT id, status FROM jobs_execution ORDER BY id DESC LIMIT 1")
         return rows[0] if rows else (0, "")
-
-    def _ask(self, *query):
-        with connected(self.own_url) as ask:
-            return ask(*query)

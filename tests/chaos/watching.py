@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 import psutil
@@ -34,28 +34,42 @@ class Moment:
 
     @classmethod
     def draw(cls, dice):
-        return cls(dice.uniform(-0.1, 0.9), dice.random() < 0.4, dice.choice([0, 1, 2, 4, 8, 16]))
+        in_doubt = dice.random() < 0.5
+        return cls(dice.uniform(-0.1, 0.9), in_doubt, dice.randrange(6 if in_doubt else 30))
 
     def has_come(self, phase, intended, reached):
         waits = self.in_doubt and phase == "write" and not intended
         return self.share < 0 or ((reached or 0) > self.share and not waits)
 
 
+class Records(ExitStack):
+    """Motion's own database. It connects when asked, and again after `close`."""
+
+    def __init__(self, url):
+        super().__init__()
+        self._url, self._ask = url, None
+
+    def ask(self, *query):
+        if not self._ask:
+            self._ask = self.enter_context(connected(self._url))
+            self.callback(setattr, self, "_ask", None)
+        return self._ask(*query)
+
+
 def catch(round, moment):
     """Returns a frozen runner and the phase of the task that it holds, or None if all has ended."""
-    with connected(round.own_url) as ask:
-        if round.own == "sqlite":
-            # A frozen runner may hold the lock.
-            ask("PRAGMA busy_timeout = 20")
+    ask = round.records.ask
 
-        def look():
-            with suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError, *UNREADABLE):
-                for pid, *progress in ask(_HELD):
-                    if moment.has_come(*progress) and round.owns(runner := psutil.Process(pid)):
-                        return _freeze(runner, moment, ask)
-            return None if round.at_work(ask) else "ended"
+    def look():
+        with suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError, *UNREADABLE):
+            for pid, *progress in (held := ask(_HELD)):
+                if moment.has_come(*progress) and round.owns(runner := psutil.Process(pid)):
+                    return _freeze(runner, moment, ask)
+            if not held:
+                time.sleep(0.005)
+        return None if round.at_work() else "ended"
 
-        caught = until(look, "progress", 0.002)
+    caught = until(look, "progress", 0.004)
     return None if caught == "ended" else caught
 
 
@@ -67,7 +81,9 @@ def _freeze(runner, moment, ask):
     moment.further, phase = 0, None
     runner.suspend()
     try:
-        phase = next((phase for pid, phase, *_ in ask(_HELD) if pid == runner.pid), None)
+        for pid, held, intended, _ in ask(_HELD):
+            if pid == runner.pid:
+                phase = f"{held}, in doubt" if intended else held
     finally:
         if not phase:
             thaw(runner)
