@@ -11,7 +11,7 @@ from connectors.errors import Refused
 
 
 def _fernet(key: str = "") -> MultiFernet:
-    keys = [key] if key else [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    keys: list[object] = [key] if key else [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
     digests = (hashlib.sha256(f"motion.secrets:{key!s}".encode()).digest() for key in keys)
     return MultiFernet([Fernet(urlsafe_b64encode(digest)) for digest in digests])
 

@@ -5,7 +5,7 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import cast
+from typing import Any, cast
 
 from connectors.item import CHUNK_SIZE
 
@@ -71,7 +71,7 @@ def text_of_html(markup: str) -> str:
     from lxml import etree
 
     # No tree, since that ends at a depth which a mail program's unclosed tags can reach.
-    parser = etree.HTMLParser(encoding="utf-8", no_network=True, target=_Text())
+    parser = etree.HTMLParser(encoding="utf-8", no_network=True, target=cast(Any, _Text()))
     text = cast(str, etree.fromstring(markup.encode(errors="replace") or b" ", parser))
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
