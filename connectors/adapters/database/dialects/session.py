@@ -204,6 +204,8 @@ class Session:
         try:
             self._connection.rollback()
         except sa.exc.SQLAlchemyError:
+            # Or the pool would try to roll back again, and log a traceback.
+            self._connection.invalidate()
             self.close()
         else:
             # SQLAlchemy would reconnect by itself, and skip `configure`.

@@ -261,6 +261,18 @@ def test_a_lock_that_is_held_too_long_is_worth_a_retry(database, family):
         assert isinstance(target.write(batch)[0], Written)
 
 
+def test_a_connection_that_broke_off_in_a_pipeline_is_closed_quietly(postgres, family, caplog):
+    description, items = family
+    with postgres(FAMILY).target(description) as target:
+        target.write(changes(target, [items["parent:1"]]))
+        # As a restart during `executemany` leaves it: open, and unable to roll back.
+        target._destination.database._driver.pgconn.enter_pipeline_mode()
+        target.rollback()
+
+        assert not caplog.records
+        assert not target.find(["parent:1"])
+
+
 def test_a_lost_connection_is_retried_and_never_passes_for_a_commit(postgres, family):
     description, items = family
     store = postgres(FAMILY)
