@@ -55,6 +55,22 @@ def flushing(always: bool) -> Iterator[None]:
             cursor.execute(f"PRAGMA synchronous = {int(before)}")
 
 
+@contextmanager
+def caching(megabytes: int) -> Iterator[None]:
+    """Let SQLite keep so much in memory, for a block that goes all over a large index."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        [before] = cursor.execute("PRAGMA cache_size").fetchone()
+        cursor.execute(f"PRAGMA cache_size = {-1000 * megabytes}")
+    try:
+        yield
+    finally:
+        with connection.cursor() as cursor:
+            cursor.execute(f"PRAGMA cache_size = {int(before)}")
+
+
 def insert(
     model: type[Model],
     fields: Sequence[str],

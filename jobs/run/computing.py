@@ -102,7 +102,8 @@ class Computation:
                 self._route_again()
                 return work
             start_over(run, lease)
-            self.list_items()
+            with sql.caching(megabytes=64):
+                self.list_items()
             self.route()
 
         tasks = TaskList(lease.task)

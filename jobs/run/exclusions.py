@@ -110,7 +110,8 @@ def _reasons(execution: Execution, items: JobItemQuerySet, ended: bool) -> dict[
                     yield pk, f"The job leaves out items whose {attribute} is {min(found)!r}."
         yield from _contents(undecided, decided) if any(decided.values()) else ()
         by_hand = corrections.filter(excluded=True).values("catalog_item")
-        for pk in some.filter(catalog_item__in=by_hand).values_list("pk", flat=True):
+        chosen = some.filter(catalog_item__in=by_hand) if by_hand.exists() else some.none()
+        for pk in chosen.values_list("pk", flat=True):
             yield pk, "It was excluded by hand."
 
     duplicates = corrections.filter(
