@@ -35,13 +35,6 @@ class Listing(NamedTuple):
             found += part.values_list("pk", flat=True)[:size]
         return sorted(found, reverse=descending)[:size]
 
-    def count(self, most: int | None) -> int:
-        """It stops at `most`."""
-        if self.total is not None:
-            return self.total
-        parts = self.parts or [self.rows]
-        return sum(part.order_by().values("pk")[:most].count() for part in parts)
-
 
 def among(rows: QuerySet[Any], keys: list[int]) -> QuerySet[Any]:
     """The rows of a page."""

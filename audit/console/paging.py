@@ -44,39 +44,39 @@ class Window:
 
 def window_of(listing: Listing, asked: QueryDict, size: int = ROWS_A_PAGE) -> Window:
     """A page that has no rows, or no longer has, gives way to the first."""
-    number = _number(asked, "page") or 1
-    keys, goes_on = _keys(listing, asked, number, size)
+    number, total = _number(asked, "page") or 1, listing.total
+    if total is None and "count" in asked:
+        total = listing.rows.count()
+    # Without a total, reading some way ahead stands in for one.
+    most = MOST_COUNTED if total is None else size
+    keys, skipped = _keys(listing, asked, number, size, most + 1), (number - 1) * size
     if not keys and number > 1:
         return window_of(listing, QueryDict(link(asked)[1:]), size)
-    window = Window(keys, (number - 1) * size, 0)
-    window.total, kept = window.end, {"count": asked.get("count")}
+    window = Window(keys[:size], skipped, max(total or 0, skipped + len(keys[:most])))
+    kept = {"count": asked.get("count")}
     if number > 1:
         before = None if listing.is_sorted or number == 2 else keys[0]
         window.previous = link(asked, page=number - 1, before=before, **kept)
-    if goes_on:
-        after = None if listing.is_sorted else keys[-1]
+    if keys[size:]:
+        after = None if listing.is_sorted else keys[size - 1]
         window.next = link(asked, page=number + 1, after=after, **kept)
-        counted = listing.count(None if "count" in asked else MOST_COUNTED + 1)
-        if counted > MOST_COUNTED and listing.total is None and "count" not in asked:
-            counted = MOST_COUNTED
-            window.count = f"?{asked.urlencode()}&count=all"
-        window.total = max(counted, window.end)
+    if total is None and keys[most:]:
+        window.count = f"?{asked.urlencode()}&count=all"
     return window
 
 
-def _keys(listing: Listing, asked: QueryDict, number: int, size: int) -> tuple[list[int], bool]:
-    """Those of the page, and whether more follow."""
+def _keys(listing: Listing, asked: QueryDict, number: int, size: int, most: int) -> list[int]:
+    """From the page's first row onwards."""
     after, before = _number(asked, "after"), _number(asked, "before")
     if number == 1:
-        keys = listing.keys(size + 1)
-    elif listing.is_sorted or not (after or before):
+        return listing.keys(most)
+    if listing.is_sorted or not (after or before):
         skipped = min((number - 1) * size, 2**62)
-        keys = list(listing.rows.values_list("pk", flat=True)[skipped : skipped + size + 1])
-    elif before:
-        return listing.keys(size, before, backwards=True)[::-1], True
-    else:
-        keys = listing.keys(size + 1, after)
-    return keys[:size], len(keys) > size
+        return list(listing.rows.values_list("pk", flat=True)[skipped : skipped + most])
+    if before:
+        earlier = listing.keys(size + 1, before, backwards=True)[size:]
+        return listing.keys(most, *earlier)
+    return listing.keys(most, after)
 
 
 def window_among(total: int, asked: QueryDict) -> Window:

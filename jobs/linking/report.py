@@ -70,7 +70,7 @@ class Report:
     @classmethod
     def of_job(cls, job: Job, reasons: Collection[str] = ()) -> Self:
         pair = pair_of(job)
-        return cls(pair, held_by(job, pair.links.all()), reasons)
+        return cls(pair, held_by(job, Link.objects.filter(pair=pair)), reasons)
 
     @classmethod
     def of_execution(cls, execution: Execution, reasons: Collection[str] = ()) -> Self:
@@ -79,8 +79,8 @@ class Report:
             raise Refused(f"{execution} has brought nothing to a target.")
         arrived = execution.items.filter(status__in=JobItem.ARRIVED)
         own = arrived.filter(catalog_item=OuterRef("pk") - pair.link_offset)
-        links = pair.links.filter(Exists(own)) if arrived.exists() else pair.links.none()
-        return cls(pair, links, reasons)
+        links = Link.objects.filter(Exists(own), pair=pair)
+        return cls(pair, links if arrived.exists() else links.none(), reasons)
 
     @cached_property
     def totals(self) -> list[Total]:

@@ -45,10 +45,11 @@ class View(ExecutionPage):
         asked.pop("status", None)
         return JobItemGrid(self.object.items_between(), asked).listing(self.object, self.wanted())
 
-    def wanted(self) -> list[str]:
-        """Of the view's statuses, those that are asked for and that some item has."""
+    def wanted(self) -> list[str] | None:
+        """Of the view's statuses, those that are asked for. None stands for all that there are."""
         asked = set(filter(None, self.request.GET.getlist("status"))) or self.statuses
-        return [each for each in self.statuses if each in asked and each in self.object.counts]
+        wanted = [each for each in self.statuses if each in asked]
+        return None if wanted == Status.values else wanted
 
     def context(self) -> dict[str, Any]:
         execution, asked = self.object, self.request.GET
