@@ -9,6 +9,7 @@ from connectors.item import Item
 from connectors.models import CatalogItem, CatalogReference
 from connectors.text import escape, index_key
 from jobs.models import Execution, JobItem, Link
+from jobs.models.execution import TROUBLED
 
 MOST_STEPS = 50
 MOST_NEIGHBOURS = 200
@@ -75,6 +76,6 @@ def _neighbours(execution: Execution, edges: list[tuple[str, str, str]]) -> list
 
 def failure_groups(execution: Execution, most: int = 50) -> list[FailureGroup]:
     """Items that need attention, by what their errors have in common. The largest groups first."""
-    troubled = execution.items.filter(status__in=JobItem.ATTENTION).values_list("cause", "status")
+    troubled = execution.items.filter(TROUBLED).values_list("status", "cause")
     groups = troubled.annotate(items=Count("pk"), example=Min("pk")).order_by("-items", "example")
-    return [FailureGroup(*group) for group in groups[:most]]
+    return [FailureGroup(cause, status, *rest) for status, cause, *rest in groups[:most]]

@@ -2789,6 +2789,21 @@ class Migration(migrations.Migration):
                         name="job_item_by_action",
                     ),
                     models.Index(
+                        condition=models.Q(
+                            ("status", "failed"),
+                            ("status", "failed_by_reference"),
+                            ("status", "conflict"),
+                            ("status", "partially_imported"),
+                            ("status", "orphaned"),
+                            ("status", "different"),
+                            ("status", "missing"),
+                            ("status", "extra"),
+                            _connector="OR",
+                        ),
+                        fields=["execution", "status", "cause", "id"],
+                        name="job_item_by_cause",
+                    ),
+                    models.Index(
                         condition=models.Q(("content_hash", ""), _negated=True),
                         fields=["execution", "content_hash"],
                         name="job_item_by_content",

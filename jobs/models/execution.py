@@ -230,6 +230,14 @@ class Execution(models.Model):
         self.tally({(status, action): number for status, action, number in numbers}, afresh=True)
 
 
+_ATTENTION = (
+    *("failed", "failed_by_reference", "conflict", "partially_imported", "orphaned"),
+    *("different", "missing", "extra"),
+)
+# Spelt out, since SQLite does not match a list of parameters with an index's condition.
+TROUBLED = models.Q(*(("status", status) for status in _ATTENTION), _connector=models.Q.OR)
+
+
 class JobItemQuerySet(models.QuerySet["JobItem"]):
     def restart(self) -> int:
         """Take them back to `computed`. The caller counts the execution's items again."""
@@ -284,11 +292,7 @@ class JobItem(models.Model):
     ARRIVED = (Status.IMPORTED, Status.PARTIALLY_IMPORTED, Status.UNCHANGED)
     UNSETTLED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
     UNWRITTEN = (*WAITING, *UNSETTLED, Status.NOT_MATCHED)
-    ATTENTION = (
-        *UNSETTLED,
-        *(Status.PARTIALLY_IMPORTED, Status.ORPHANED),
-        *(Status.DIFFERENT, Status.MISSING, Status.EXTRA),
-    )
+    ATTENTION = tuple(map(Status, _ATTENTION))
     # What an item that starts again leaves behind.
     CLEARED = {"step": "", "error": "", "cause": "", "note": "", "blocks": False}
     CLEARED |= {"place": "", "reshaped": "", "faults": "", "target_attributes": ""}
@@ -374,6 +378,11 @@ class JobItem(models.Model):
                 fields=["execution", "status", "action", "id"],
                 condition=models.Q(action="update") | models.Q(action="delete"),
                 name="job_item_by_action",
+            ),
+            models.Index(
+                fields=["execution", "status", "cause", "id"],
+                condition=TROUBLED,
+                name="job_item_by_cause",
             ),
             models.Index(
                 fields=["execution", "content_hash"],
