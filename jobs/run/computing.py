@@ -102,7 +102,8 @@ class Computation:
                 self._route_again()
                 return work
             start_over(run, lease)
-            with sql.caching(megabytes=64):
+            # Only as much as its indexes take, since the process keeps what it has once used.
+            with sql.caching(megabytes=min(16 + catalog.length // 20_000, 64)):
                 self.list_items()
             self.route()
 
