@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from lxml import html
 
 from audit.roles import Role
+from jobs.models import JobItem
 from jobs.workbench import corrections
 from tests.console.conftest import Console, work
 from tests.jobs.conftest import by_id
@@ -54,7 +55,8 @@ def test_a_view_pages_and_searches_with_as_many_queries_as_a_small_one(console, 
     for number in range(52):
         put(engine, f"item{number:02}")
     pk, queries = validated(engine).pk, set()
-    for page, last in ((1, "item49"), (2, "item51")):
+    after = JobItem.objects.get(execution=pk, source_id="item49").pk
+    for page, last in ((1, "item49"), (f"2&after={after}", "item51")):
         console.text("jobs_execution_errors", pk)
         with CaptureQueriesContext(connection) as captured:
             text = console.client.get(
