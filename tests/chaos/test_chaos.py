@@ -14,7 +14,8 @@ from tests.chaos.folders import Folders
 
 @pytest.mark.server
 def test_a_few_rounds_lose_and_duplicate_nothing(tmp_path):
-    command = [sys.executable, "-m", "tests.chaos", "--keep", tmp_path, "1", "2"]
+    # Folders in the foreground with PostgreSQL, and databases on workers with SQLite.
+    command = [sys.executable, "-m", "tests.chaos", "--keep", tmp_path, "7", "29"]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
