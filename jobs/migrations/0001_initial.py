@@ -398,9 +398,8 @@ class Migration(migrations.Migration):
                 (
                     "batch_size",
                     models.PositiveIntegerField(
-                        blank=True,
-                        help_text="How many items a sync takes at a time. By default 50, or more in a large run.",
-                        null=True,
+                        default=50,
+                        help_text="How many items a sync takes at a time.",
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(2000),
@@ -1888,9 +1887,8 @@ class Migration(migrations.Migration):
                 (
                     "batch_size",
                     models.PositiveIntegerField(
-                        blank=True,
-                        help_text="How many items a sync takes at a time. By default 50, or more in a large run.",
-                        null=True,
+                        default=50,
+                        help_text="How many items a sync takes at a time.",
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(2000),

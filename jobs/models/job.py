@@ -114,10 +114,9 @@ class Job(models.Model):
     )
     transactional = models.BooleanField(default=False, help_text="Sync all of it or nothing.")
     batch_size = models.PositiveIntegerField(
-        null=True,
-        blank=True,
+        default=50,
         validators=[MinValueValidator(1), MaxValueValidator(2000)],
-        help_text="How many items a sync takes at a time. By default 50, or more in a large run.",
+        help_text="How many items a sync takes at a time.",
     )
     allow_deletes = models.PositiveBigIntegerField(
         default=0, help_text="How many deletes never need a confirmation."

@@ -13,8 +13,6 @@ from jobs.run.leases import most_runners
 
 MOST_ITEMS = 2000
 _FIRST_ITEMS = 500
-# For a sync or a script job, which an abort should end soon.
-USUAL_ITEMS = 50
 # What workers share is cut into so many batches, unless they would be smaller than this.
 _SHARES, _LEAST_ITEMS = 64, 25
 MOST_BYTES = 64 * 1024 * 1024

@@ -12,6 +12,7 @@ from django.db import OperationalError, connections
 
 from jobs.models import Execution, Task
 from jobs.pruning.operations import prune_if_due
+from jobs.run.leases import most_runners
 from jobs.run.runner import Observer, Runner
 
 # Even on two cores, since a runner often waits for the disk or the database.
@@ -46,13 +47,8 @@ def _is_batch(task: Task) -> bool:
 
 
 def _start_others(execution: Execution) -> list[BaseProcess]:
-    ends = [end for end in (execution.source, execution.target) if end]
-    can = ends[-1].traits.capabilities
-    if not (can and can.parallel_writes):
-        return []
     batches = execution.tasks.filter(done=False, end__gt=0).values("first").distinct().count()
-    wanted = execution.spec.runners or _DEFAULT_RUNNERS
-    count = min(wanted, batches, *(end.runner_limit or wanted for end in ends))
+    count = min(execution.spec.runners or _DEFAULT_RUNNERS, batches, most_runners(execution))
     if count < 2:
         return []
     # A fork spares each runner Django's start-up. No connection or thread may cross it.

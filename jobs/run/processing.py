@@ -16,7 +16,7 @@ from connectors.text import unescape
 from jobs.models import JobItem, Phase
 from jobs.run import recording
 from jobs.run import rows as job_rows
-from jobs.run.batches import USUAL_ITEMS, Batches, TaskList
+from jobs.run.batches import Batches, TaskList
 from jobs.run.computing import Computation
 from jobs.run.context import Run
 from jobs.run.leases import Lease
@@ -34,7 +34,7 @@ _OWN_FAULT = (Status.FAILED, Status.CONFLICT)
 class _Computation(Computation):
     def __init__(self, run: Run, lease: Lease) -> None:
         super().__init__(run, lease)
-        self.batches = Batches(run.rate_limit, run.job.batch_size or USUAL_ITEMS)
+        self.batches = Batches(run.rate_limit, run.job.batch_size)
         # Its script changes the source, and a new selection would forget what is processed.
         self.execution.reselect = False
 

@@ -18,7 +18,7 @@ from jobs.removing import clearing, listing
 from jobs.removing import phases as removing
 from jobs.removing.deleting import delete_batch
 from jobs.run import checking, computing, extras, finishing, routing, writing
-from jobs.run.batches import MOST_ITEMS, USUAL_ITEMS, Batches, TaskList
+from jobs.run.batches import Batches, TaskList
 from jobs.run.context import Run
 from jobs.run.deciding import decide_batch
 from jobs.run.leases import Lease
@@ -28,7 +28,7 @@ from jobs.run.selecting import select
 from jobs.sync import choosing, tokens
 from jobs.sync.catching_up import catch_up
 from jobs.sync.deciding import SyncDecider
-from jobs.sync.standings import ARRIVED, DUE, LEFT_OUT, Standings
+from jobs.sync.standings import ARRIVED, LEFT_OUT, Standings
 from jobs.sync.transaction import stage
 from jobs.sync.writer import SyncWriter
 
@@ -48,23 +48,16 @@ def _scan(run: Run, lease: Lease) -> Work:
     return work
 
 
-def _batch_size(run: Run, total: int) -> int:
-    """Each batch waits for the disk three times, so a large run makes some fifty larger ones."""
-    grown = min(total // USUAL_ITEMS, MOST_ITEMS) if run.target.capabilities.transactions else 0
-    return run.job.batch_size or max(USUAL_ITEMS, grown)
-
-
 class SyncComputation(computing.Computation):
     def __init__(self, run: Run, lease: Lease) -> None:
         super().__init__(run, lease)
+        self.batches = Batches(run.rate_limit, run.job.batch_size)
         self.state = tokens.state_of(self.execution.job_id, run.pair)
         self.holds_items = False
 
     def list_items(self) -> None:
         run, chooser = self.run, choosing.Chooser(self.run, self.state)
-        selection = select(run, chooser.due)
-        self.batches = Batches(run.rate_limit, _batch_size(run, chooser.standings.of.count(DUE)))
-        self.insert(selection)
+        self.insert(select(run, chooser.due))
         leaving = chooser.departures()
         listing.add(run, self.lease, self.catalog, leaving, Removal.LINKED)
         partners = choosing.pair_moves(run) if any(leaving) else []
@@ -127,7 +120,7 @@ def _check(run: Run, lease: Lease) -> Work:
         going.filter(status=Status.VALIDATED, partner__in=moved).update(action="")
         _list_replaced(run)
         execution.recount()
-    listing.add_tasks(run, lease, _batch_size(run, execution.total))
+    listing.add_tasks(run, lease, run.job.batch_size)
     removing.warn_of_hold(run)
     return replace(work, items=execution.total)
 

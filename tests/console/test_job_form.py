@@ -93,12 +93,7 @@ def test_changing_one_part_of_a_key_keeps_its_others(console, engine):
 def test_another_type_drops_only_what_it_has_no_use_for(console, engine):
     job = saved(type="sync", mirror=True, batch_size=7, keep_originals=9)
     edit(console, job, {"type": "migration", "batch_size": "not shown any more"})
-    assert (job.type, job.mirror, job.batch_size, job.keep_originals) == (
-        "migration",
-        False,
-        None,
-        9,
-    )
+    assert (job.type, job.mirror, job.batch_size, job.keep_originals) == ("migration", False, 50, 9)
     edit(console, job, {"type": "computation"})
     assert (job.type, job.target) == ("computation", None)
 

@@ -163,15 +163,6 @@ def history(*fields):
     return [tuple(row[name] for name in fields) for row in rows]
 
 
-@pytest.mark.parametrize(("given", "size"), [(None, 8), (3, 3)])
-def test_a_large_run_has_larger_batches_unless_the_job_says(engine, sync, monkeypatch, given, size):
-    monkeypatch.setattr("jobs.sync.phases.USUAL_ITEMS", 3)
-    for number in range(24):
-        engine.source.put(str(number))
-    sync(batch_size=given)
-    assert set(history("size")) == {(size,)}
-
-
 def test_each_batch_says_how_it_went(engine, sync):
     for id in "ABCDE":
         engine.source.put(id)
