@@ -1,8 +1,9 @@
 """A mailbox's settings, and the URL that names it."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from django import forms
@@ -16,7 +17,8 @@ _ACCOUNT = re.compile(r"\w+://([^/]*)@")
 _EXPECTED = "Expected a URL, such as imaps://mail.example.com. In a password, write / as %2F."
 
 
-class Address(NamedTuple):
+@dataclass(frozen=True)
+class Address:
     scheme: str
     host: str
     port: int
