@@ -92,7 +92,8 @@ def drop_connectors_connections(round, runner):
 def _drop(line, round, runner):
     connected = line.in_use
     line.hang_up()
-    until(lambda: not line.in_use, "the line to drop", 0.001)
+    # Again each time, for a connection that was just being made.
+    until(lambda: line.hang_up() or not line.in_use, "the line to drop", 0.001)
     thaw(runner)
     time.sleep(round.dice.choice([0, 0.1, 0.3]))
     line.mend()
