@@ -28,6 +28,7 @@ from tests.console.conftest import Console, work
 from tests.jobs.conftest import waits  # noqa: F401 (a fixture)
 from tests.jobs.memory import SYSTEMS
 from tests.jobs.websites import sites  # noqa: F401 (a fixture)
+from tests.servers.processes import free_port
 from tests.trees import snapshot
 
 MARKUP = "<img src=x onerror=alert(1)>\udce9"
@@ -359,7 +360,8 @@ def test_no_query_count_grows_with_the_rows(site, console):
 
 def test_a_planted_secret_is_in_no_page_reply_log_or_row(site, console, tmp_path, caplog, settings):
     secrets = ["in-the-url-7f3a", "in-the-field-9c1e", "by-the-api-5b2d"]
-    url = "postgresql://ann{}@127.0.0.1:1/shop"
+    nowhere = f"127.0.0.1:{free_port()}/shop"
+    url = "postgresql://ann{}@" + nowhere
     form = {"name": "shop", "settings-keys": "keep", "settings-url": url.format(f":{secrets[0]}")}
     add = {"query": "?adapter=database"}
     seen = [
@@ -376,7 +378,7 @@ def test_a_planted_secret_is_in_no_page_reply_log_or_row(site, console, tmp_path
     api = console.client.patch(f"/api/v1/connectors/{shop.pk}/", change, "application/json")
     assert Connector.objects.get(name="shop").secrets == {"password": secrets[2]}
     seen += [api.content.decode(), console.post("connectors_connector_copy", shop.pk)]
-    console.post("jobs_job_launch", site.job("from the shop", source="shop", retries=0).pk)
+    console.post("jobs_job_launch", site.job("from the shop", source="shop", patience=0).pk)
     work()
 
     first = [str(model.objects.order_by("pk")[0].pk) for model in (Connector, Job, Execution)]
@@ -400,5 +402,5 @@ def test_a_planted_secret_is_in_no_page_reply_log_or_row(site, console, tmp_path
     seen += ["".join(read_log(Execution.objects.first())), caplog.text]
     seen.append(str(snapshot(settings.MOTION_HOME / "logs")))
 
-    assert sum("127.0.0.1:1/shop" in text for text in seen) > 8
+    assert sum(nowhere in text for text in seen) > 8
     assert [secret for secret in secrets if any(secret in text for text in seen)] == []

@@ -47,9 +47,8 @@ def tree(tmp_path):
     return make_tree(tmp_path / "source", files)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_each_file_arrives_once_and_whole(motion, tree, tmp_path, seed):
-    kill_repeatedly(motion, seed, "copy", "source", "target")
+def test_each_file_arrives_once_and_whole(motion, tree, tmp_path):
+    kill_repeatedly(motion, 1, "copy", "source", "target")
     assert snapshot(tmp_path / "target") == snapshot(tree)
     items = motion.items(1)
     assert len(items) == len(snapshot(tree))

@@ -11,6 +11,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -65,7 +66,7 @@ osd pool default pgp num = 1
 osd pool default pg autoscale mode = off
 
 rgw data = {folder}
-rgw frontends = beast endpoint=127.0.0.1:{port} ssl_endpoint=127.0.0.1:{tls_port} \
+rgw frontends = beast endpoint=127.0.0.1:{port} tcp_nodelay=1 ssl_endpoint=127.0.0.1:{tls_port} \
     ssl_certificate={tls.certificate} ssl_private_key={tls.key}
 rgw thread pool size = 8
 rgw num control oids = 1
@@ -131,10 +132,13 @@ class Ceph(ExitStack):
     def objects(self, bucket):
         """The bytes of every object, by key."""
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=bucket)
-        return {
-            key: self.client.get_object(Bucket=bucket, Key=key)["Body"].read()
-            for key in (each["Key"] for page in pages for each in page.get("Contents", ()))
-        }
+        keys = [each["Key"] for page in pages for each in page.get("Contents", ())]
+
+        def content(key):
+            return self.client.get_object(Bucket=bucket, Key=key)["Body"].read()
+
+        with ThreadPoolExecutor(8) as pool:
+            return dict(zip(keys, pool.map(content, keys), strict=True))
 
     def uploads(self, bucket):
         """The keys of unfinished multipart uploads."""

@@ -29,6 +29,7 @@ UsePAM no
 KbdInteractiveAuthentication no
 DisableForwarding yes
 MaxStartups 100
+KexAlgorithms curve25519-sha256
 Subsystem sftp internal-sftp
 ForceCommand internal-sftp -u 022 {options}
 """

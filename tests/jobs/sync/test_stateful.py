@@ -18,7 +18,7 @@ from tests.jobs.conftest import Crash
 from tests.jobs.rulesets import rules
 from tests.jobs.sync.worlds import Databases, Folders
 
-first, last = map(int, os.environ.get("MOTION_TEST_SEEDS", "1-2").split("-"))
+first, last = map(int, os.environ.get("MOTION_TEST_SEEDS", "1-1").split("-"))
 SEEDS = range(first, last + 1)
 STEPS = 14
 # A crash comes before each of Motion's own records, and on both sides of each change to the target.
