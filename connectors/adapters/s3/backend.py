@@ -57,6 +57,9 @@ class S3Backend(Backend):
         """Keys are replaced all the time, and a listing shows all of a prefix or fails."""
         return ""
 
+    def is_closed(self) -> bool:
+        return not self.settings["anonymous"]
+
     def stat(self, id: str) -> Entry:
         # A target must find the file that it wrote, even once a folder has taken its name.
         if id and self._is_target:

@@ -6,7 +6,6 @@ from connectors.adapters.filesystem.items import SYMLINK
 from connectors.adapters.smb.settings import SmbSettings
 from connectors.adapters.storage.backend import Backend
 from connectors.adapters.storage.target import StorageAdapter
-from connectors.description import Description
 from connectors.documents.permissions import EVERYONE, READ, Entry
 from connectors.errors import ItemError, Unsupported
 from connectors.extras import require
@@ -29,11 +28,6 @@ class SmbAdapter(StorageAdapter):
         from connectors.adapters.smb.backend import SmbBackend
 
         return SmbBackend(self.settings, is_target=bool(self.transfer))
-
-    def describe(self) -> Description:
-        description = super().describe()
-        private = {"private": True} if not self.transfer and self.backend.is_closed() else {}
-        return replace(description, metadata={**description.metadata, **private})
 
     def scan(self) -> Iterator[Item | Unseen]:
         self._with_streams = 0

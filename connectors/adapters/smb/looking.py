@@ -77,7 +77,6 @@ class SmbLookout(Backend):
         return f"{self.settings['domain']}\\{self.settings['user']}".casefold()
 
     def is_closed(self) -> bool:
-        """Whether anybody is kept from the names in the root."""
         with suppress(OSError):
             granted = self.way(self.share.root).granted
             shut_out = any(each.denies and mask & nt.READ_DATA for each, mask in granted.items())

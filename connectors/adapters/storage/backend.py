@@ -103,6 +103,10 @@ class Backend(ABC):
         """Who is signed in, since another account may see other files."""
         return str(self.settings.get("user") or "")
 
+    def is_closed(self) -> bool:
+        """Without `modes`: whether anybody may be kept from the root. A copy's new root then is."""
+        return False
+
     @abstractmethod
     def stat(self, id: str) -> Entry:
         """Follows a symbolic link only for the root. Where case is ignored, the result's id has

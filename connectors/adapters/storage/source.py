@@ -104,6 +104,8 @@ class StorageSource(Adapter):
         metadata: dict[str, Any] = {"file_server": Address.parse(self.settings["url"]).host}
         if self.backend.limits.modes and (root := self.root()):
             metadata["root"] = dict(root.attributes)
+        if not self.transfer and self.backend.is_closed():
+            metadata["private"] = True
         types = self.metadata.describe() if self.metadata else self.tree.shaper.types()
         return Description(types, REFERENCE_TYPES, metadata)
 

@@ -29,6 +29,9 @@ class WebdavBackend(Backend):
         self._connection = Connection(settings)
         self._entry = partial(entry_from, tells_creation=self._server.tells_creation)
 
+    def is_closed(self) -> bool:
+        return bool(self.settings["password"])
+
     def location(self) -> str:
         return str(self._connection.address)
 

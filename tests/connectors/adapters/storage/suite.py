@@ -141,7 +141,9 @@ class StorageSuite:
         with remote.open() as adapter:
             assert [entry.id for entry in adapter.tree.below("")] == ["theirs"]
 
-    def test_a_tree_goes_there_and_back_and_each_edit_is_found(self, engine, remote, tmp_path):
+    def test_a_tree_goes_there_and_back_and_each_edit_is_found(
+        self, engine, site, remote, tmp_path
+    ):
         source, back = tmp_path / "source", tmp_path / "back"
         first = engine.run()
         assert (first.status, remote.files()) == ("completed", FILES)
@@ -152,6 +154,8 @@ class StorageSuite:
         assert engine.run(**fetch).status == "completed"
         assert files_in(back) == FILES
         with remote.open() as adapter:
+            if site.adapter in ("s3", "webdav"):
+                assert back.stat().st_mode & 0o777 == 0o700
             if adapter.backend.limits.tick_ns:
                 assert {snapshot(back)[name][1] for name in FILES} == {LONG_AGO * 10**9}
         assert changes(engine.run(**fetch)) == {}
