@@ -5,7 +5,7 @@ driver: pass times through `timestamp` and users' text through `text.escape`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import chain, count, islice
 from typing import Any, TypeVar
@@ -36,39 +36,34 @@ def timestamp(moment: datetime | None) -> str | None:
     return None if moment is None else moment.astimezone(UTC).isoformat(" ")[:-6]
 
 
-@contextmanager
-def flushing(always: bool) -> Iterator[None]:
+def flushing(always: bool) -> AbstractContextManager[None]:
     """Say whether commits in this block wait for the disk, which SQLite's do by default.
 
     One that does not may be lost in a power cut, but only together with all later ones.
     """
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
-        yield
-        return
-    with connection.cursor() as cursor:
-        [before] = cursor.execute("PRAGMA synchronous").fetchone()
-        cursor.execute(f"PRAGMA synchronous = {'FULL' if always else 'NORMAL'}")
-    try:
-        yield
-    finally:
-        with connection.cursor() as cursor:
-            cursor.execute(f"PRAGMA synchronous = {int(before)}")
+    if connection.in_atomic_block:
+        return nullcontext()
+    return _pragma("synchronous", "FULL" if always else "NORMAL")
+
+
+def caching(megabytes: int) -> AbstractContextManager[None]:
+    """Let SQLite keep so much in memory, for a block that goes all over a large index."""
+    return _pragma("cache_size", -1000 * megabytes)
 
 
 @contextmanager
-def caching(megabytes: int) -> Iterator[None]:
-    """Let SQLite keep so much in memory, for a block that goes all over a large index."""
+def _pragma(name: str, value: str | int) -> Iterator[None]:
     if connection.vendor != "sqlite":
         yield
         return
     with connection.cursor() as cursor:
-        [before] = cursor.execute("PRAGMA cache_size").fetchone()
-        cursor.execute(f"PRAGMA cache_size = {-1000 * megabytes}")
+        [before] = cursor.execute(f"PRAGMA {name}").fetchone()
+        cursor.execute(f"PRAGMA {name} = {value}")
     try:
         yield
     finally:
         with connection.cursor() as cursor:
-            cursor.execute(f"PRAGMA cache_size = {int(before)}")
+            cursor.execute(f"PRAGMA {name} = {int(before)}")
 
 
 def insert(
