@@ -33,8 +33,27 @@ def running(command, log, ready, **options):
             time.sleep(0.005)
         yield process
     finally:
+        _kill(process)
+
+
+def _kill(process):
+    """Kill a server and its children, and return only when none holds a socket any more."""
+    family = [process]
+    with suppress(psutil.NoSuchProcess):
+        # Stopped first, or it would replace a child that dies before it.
+        process.suspend()
+        _await(process, psutil.STATUS_STOPPED)
+        family += process.children()
+    for member in family:
         with suppress(psutil.NoSuchProcess):
-            for member in [*process.children(), process]:
-                with suppress(psutil.NoSuchProcess):
-                    member.kill()
-        process.wait()
+            member.kill()
+    for member in family:
+        _await(member)
+    process.wait()
+
+
+def _await(process, *statuses):
+    """Wait until it has ended, or has one of these statuses."""
+    with suppress(psutil.NoSuchProcess):
+        while process.is_running() and process.status() not in (psutil.STATUS_ZOMBIE, *statuses):
+            time.sleep(0.001)
