@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
-from connectors import values
+from connectors import prepared, values
 from connectors.adapter import Adapter, Target
 from connectors.description import Description, Store
 from connectors.documents.vocabulary import PREVIOUS_VERSION
@@ -99,6 +99,11 @@ def require_writable(connector: Connector, tag: str) -> None:
         raise Refused(f"Tag {tag!r} of connector {connector.name!r} is read-only. Choose another.")
 
 
+@prepared.rows
+def _in_full(pk: int) -> QuerySet[Execution]:
+    return Execution.objects.select_related("source", "target", "catalog", "pair").filter(pk=pk)
+
+
 class Run:
     """One runner's view of an execution, with its adapters opened on first use."""
 
@@ -111,8 +116,7 @@ class Run:
         self.staged: set[int] | None = None
         # By place, the target ids of what has kept an item from being deleted.
         self.referrers: dict[str, Sequence[str]] = {}
-        executions = Execution.objects.select_related("source", "target", "catalog", "pair")
-        self.execution = executions.get(pk=execution_id)
+        self.execution: Execution = _in_full(execution_id)[0]
         self.execution.recall_traits()
         self.job = self.execution.spec
         self.log = Log(self.execution)

@@ -8,12 +8,13 @@ from dataclasses import asdict
 from datetime import datetime
 from functools import partial
 from importlib import import_module
+from typing import Any
 
 from django.db import OperationalError, transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.dispatch import Signal
 
-from connectors import clock, fencing, sessions, sql
+from connectors import clock, fencing, prepared, sessions, sql
 from connectors.errors import Away, Refused, Retry
 from connectors.text import escape
 from jobs.comparing.categories import keep_count
@@ -173,9 +174,8 @@ class Runner:
         if self.aborting:
             set_status(self.execution_id, Status.ABORTED)
         execution = self.run.execution
-        this = Execution.objects.filter(pk=self.execution_id)
-        fields = this.values_list("status", "until", "counts", "total")
-        execution.status, execution.until, execution.counts, execution.total = fields.get()
+        [fields] = _standing(self.execution_id)
+        execution.status, execution.until, execution.counts, execution.total = fields
         return execution.status in Execution.ACTIVE
 
     def _do(self, lease: Lease) -> None:
@@ -252,23 +252,15 @@ class Runner:
 
     def _complete(self, lease: Lease, work: Work, started: datetime) -> None:
         task, now = lease.task, clock.now()
-        this = Execution.objects.filter(pk=self.execution_id)
         with lease.holding():
-            phases = this.select_for_update().values_list("phases", flat=True).get()
+            [(phases,)] = _lock_phases(self.execution_id)
             totals = phases.setdefault(task.phase, {"started": started.isoformat()})
             totals["started"] = min(totals["started"], started.isoformat())
             totals["finished"] = now.isoformat()
             for name, number in asdict(work).items():
                 totals[name] = totals.get(name, 0) + number
-            this.update(phases=phases)
-            Task.objects.filter(pk=task.pk).update(
-                done=True,
-                runner=None,
-                started_at=started,
-                items=work.items,
-                written=F("written") + work.written,
-                bytes=F("bytes") + work.bytes,
-            )
+            _store_phases(self.execution_id, phases)
+            _end_task(task.pk, started, work.items, work.written, work.bytes)
         level = logging.DEBUG if task.end else logging.INFO
         seconds = (now - started).total_seconds()
         self.run.log.write(level, f"{task.phase}: {work.items} items in {seconds:.2f} s")
@@ -280,6 +272,28 @@ class Runner:
         self.run.log.flush()
         with lease.holding():
             set_status(self.execution_id, status, **fields)
+
+
+@prepared.rows
+def _standing(pk: int) -> QuerySet[Execution, Any]:
+    return Execution.objects.filter(pk=pk).values_list("status", "until", "counts", "total")
+
+
+@prepared.rows
+def _lock_phases(pk: int) -> QuerySet[Execution, Any]:
+    return Execution.objects.filter(pk=pk).select_for_update().values_list("phases")
+
+
+@prepared.update
+def _store_phases(pk: int, phases: dict[str, Any]) -> prepared.Changes:
+    return Execution.objects.filter(pk=pk), {"phases": phases}
+
+
+@prepared.update
+def _end_task(pk: int, started: datetime, items: int, written: int, bytes: int) -> prepared.Changes:
+    ended = {"done": True, "runner": None, "started_at": started, "items": items}
+    sums = {"written": F("written") + written, "bytes": F("bytes") + bytes}
+    return Task.objects.filter(pk=pk), ended | sums
 
 
 def conclude(execution_id: int) -> None:
