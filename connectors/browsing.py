@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from audit import sampling
 from audit.commands import printable
 from audit.errors import did_you_mean
 from connectors.adapter import Adapter
@@ -19,6 +20,9 @@ from connectors.sensitive import Sensitive, marks_in
 from connectors.text import escape
 
 PAGE = 20
+# A large catalog's roots come in two runs, each by name: those among its first items, which are
+# found at once, and then the others, whose offsets start here.
+LATER = 2**31
 
 
 class Node(NamedTuple):
@@ -30,6 +34,11 @@ class Branch(NamedTuple):
     nodes: list[Node]
     # The offset of the next page, where there is one.
     next: int | None
+
+    @property
+    def is_first_run(self) -> bool:
+        """Whether it ends the first roots, so that nobody knows yet if there are more."""
+        return self.next == LATER
 
 
 def scanned_catalog(connector: Connector, tag: str = "") -> Catalog:
@@ -85,11 +94,25 @@ class Tree:
         self.up = edges.filter(type__in=[escape(k.reverse_of) for k in kinds if k.reverse_of])
 
     def roots(self, offset: int = 0) -> Branch:
+        catalog = self.catalog
+        if not sampling.is_many(catalog.length):
+            return self._roots(Q(), offset)
+        end = catalog.base + sampling.SAMPLE
+        if offset < LATER:
+            nodes, following = self._roots(Q(pk__lt=end), offset)
+            return Branch(nodes, following or LATER)
+        nodes, following = self._roots(Q(pk__gte=end), offset - LATER)
+        return Branch(nodes, following and LATER + following)
+
+    def _roots(self, among: Q, offset: int) -> Branch:
+        # Of two bounds on one side, SQLite seeks by the first.
+        some = CatalogItem.objects.filter(among)
         if self.navigator.roots:
             with _matching_now(self.navigator.roots, self.catalog) as items:
-                return self._page(items, offset)
-        below = Q(key__in=self.down.values("to_key")) | Q(pk__in=self.up.values("item"))
-        return self._page(self.catalog.present_items().exclude(below), offset)
+                return self._page(some & items, offset)
+        named = Exists(self.down.filter(to_key=OuterRef("key")))
+        naming = Exists(self.up.filter(item=OuterRef("pk")))
+        return self._page((some & self.catalog.present_items()).filter(~named, ~naming), offset)
 
     def children(self, parent: CatalogItem, offset: int = 0) -> Branch:
         named = self.catalog.items.filter(key__in=self.down.filter(item=parent).values("to_key"))
@@ -100,12 +123,11 @@ class Tree:
     def _page(self, items: QuerySet[CatalogItem], offset: int) -> Branch:
         found = list(items.defer("data").order_by("name", "pk")[offset : offset + PAGE + 1])
         page = found[:PAGE]
-        holding = self.down.filter(item__in=page).values_list("item", flat=True)
-        named = self.up.filter(to_key__in=[item.key for item in page]).values_list(
-            "to_key", flat=True
-        )
-        parents = {*holding.distinct(), *named.distinct()}
-        nodes = [Node(item, item.pk in parents or item.key in parents) for item in page]
+        holding = Exists(self.down.filter(item=OuterRef("pk")))
+        named = Exists(self.up.filter(to_key=OuterRef("key")))
+        shown = CatalogItem.objects.filter(pk__in=[item.pk for item in page])
+        parents = set(shown.filter(holding | named).values_list("pk", flat=True))
+        nodes = [Node(item, item.pk in parents) for item in page]
         return Branch(nodes, offset + PAGE if len(found) > PAGE else None)
 
 

@@ -1,5 +1,7 @@
 """What a catalog holds, by type, size and age."""
 
+from collections import Counter
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -7,7 +9,8 @@ from django.core.cache import cache
 from django.db.models import Case, Count, Q, Sum, Value, When
 from django.utils import timezone
 
-from connectors.models import Catalog
+from audit import sampling
+from connectors.models import Catalog, CatalogItem
 
 _SIZES = [
     ("No content", 1),
@@ -22,38 +25,63 @@ _AGES = [
     ("1 to 3 years", 3 * 365),
     ("3 to 10 years", 10 * 365),
 ]
+_LARGEST, _UNDATED = "1 GB and more", "No date"
 
 
 class Share(NamedTuple):
     label: str
-    items: int
-    bytes: int
+    # A sample tells neither.
+    items: int | None
+    bytes: int | None
+    percent: float
 
 
-def summarise(catalog: Catalog) -> dict[str, list[Share]]:
-    """Types come with the commonest first. Age is by the last modification."""
-    # It reads every item, so is kept until a scan finds a change, or the ages are an hour old.
-    key = f"summary-{catalog.uid}-{catalog.update_number}-{catalog.shows_deleted}"
-    return cache.get_or_set(key, lambda: _summary(catalog), 3600)  # type: ignore[return-value]
+class Summary(NamedTuple):
+    # The commonest first.
+    types: list[Share]
+    sizes: list[Share]
+    # By the last modification.
+    ages: list[Share]
+    # How many items were read, where that is not all.
+    sample: int | None
 
 
-def _summary(catalog: Catalog) -> dict[str, list[Share]]:
-    now = timezone.now()
-    items = catalog.present_items().order_by()
-    totals = {"items": Count("pk"), "bytes": Sum("size")}
+def summarise(catalog: Catalog, *, all: bool = True) -> Summary:
+    """Without `all`, many items are only sampled."""
+    sampled = not all and sampling.is_many(catalog.length)
+    # It is kept until a scan finds a change, or the ages are an hour old.
+    key = f"summary-{catalog.uid}-{catalog.update_number}-{catalog.shows_deleted}-{sampled}"
+    return cache.get_or_set(key, lambda: _summary(catalog, sampled), 3600)  # type: ignore[return-value]
 
-    def banded(bands: list[tuple[str, Q]], rest: str) -> list[Share]:
-        band: Any = Case(*(When(test, Value(label)) for label, test in bands), default=Value(rest))
-        found = {row[0]: row[1:] for row in items.values_list(band).annotate(**totals)}
-        labels = [*(label for label, _ in bands), rest]
-        return [Share(label, *map(int, found.get(label, (0, 0)))) for label in labels]
 
-    types = (
-        items.values_list("objecttypename").annotate(**totals).order_by("-items", "objecttypename")
+def _summary(catalog: Catalog, sampled: bool) -> Summary:
+    items, now = catalog.present_items(), timezone.now()
+    if sampled:
+        keys = sampling.sample(catalog.base, catalog.length)
+        items = CatalogItem.objects.filter(catalog.presence(), pk__in=keys)
+    sizes = {label: Q(size__lt=limit) for label, limit in _SIZES}
+    ages = {label: Q(lastmodificationtime__gt=now - timedelta(days)) for label, days in _AGES}
+    ages["Older"] = Q(lastmodificationtime__isnull=False)
+    cells = items.order_by().values_list(
+        "objecttypename", _band(sizes, _LARGEST), _band(ages, _UNDATED)
     )
-    ages = [(label, Q(lastmodificationtime__gt=now - timedelta(days))) for label, days in _AGES]
-    return {
-        "types": [Share(name, count, int(size)) for name, count, size in types],
-        "sizes": banded([(label, Q(size__lt=limit)) for label, limit in _SIZES], "1 GB and more"),
-        "ages": banded([*ages, ("Older", Q(lastmodificationtime__isnull=False))], "No date"),
-    }
+    rows = list(cells.annotate(items=Count("pk"), bytes=Sum("size")))
+    read = sum(row[3] for row in rows)
+
+    def shares(column: int, labels: Iterable[str] = ()) -> list[Share]:
+        numbers, weights = Counter[str](), Counter[str]()
+        for row in rows:
+            numbers[row[column]] += row[3]
+            weights[row[column]] += int(row[4])
+        found = [
+            Share(label, numbers[label], weights[label], 100 * numbers[label] / (read or 1))
+            for label in labels or sorted(numbers, key=lambda name: (-numbers[name], name))
+        ]
+        return [each._replace(items=None, bytes=None) for each in found] if sampled else found
+
+    by_size, by_age = shares(1, [*sizes, _LARGEST]), shares(2, [*ages, _UNDATED])
+    return Summary(shares(0), by_size, by_age, read if sampled else None)
+
+
+def _band(tests: dict[str, Q], rest: str) -> Any:
+    return Case(*(When(test, Value(label)) for label, test in tests.items()), default=Value(rest))

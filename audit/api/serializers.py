@@ -14,7 +14,20 @@ from audit.accounts import keeping_an_administrator
 from audit.errors import did_you_mean
 from audit.models import ItemRecord, Revision, Trace
 from audit.roles import Role, give_role, role_of
+from audit.sampling import READ_AT_ONCE
 from audit.traces import body_difference
+
+
+class AllItemsSerializer(serializers.Serializer):
+    all = serializers.BooleanField(
+        default=False, help_text=f"Read every item, also of more than {READ_AT_ONCE:,}."
+    )
+
+
+class SampledSerializer(serializers.Serializer):
+    sample = serializers.IntegerField(
+        allow_null=True, help_text="How many items were picked at random. Null if all were read."
+    )
 
 
 class StrictSerializer(serializers.Serializer):

@@ -14,6 +14,7 @@ from django.utils.text import capfirst
 from django.views import View
 from unfold.admin import ModelAdmin
 
+from audit import sampling
 from audit.commands import printable
 from audit.errors import Refused
 
@@ -110,6 +111,24 @@ class Page(View):
     def succeed(self, message: str, to: str) -> HttpResponse:
         messages.success(self.request, printable(message))
         return redirect(to)
+
+
+class PatientPage(Page):
+    """Its content takes every item to work out. Where they are many, it is fetched afterwards."""
+
+    waiting = "Working out what would follow…"
+    # How many items that takes, roughly and without counting them.
+    items_to_read: Callable[..., int]
+
+    def get(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
+        if request.GET.keys() & {"all", "export"} or not sampling.is_many(self.items_to_read()):
+            return super().get(request, **options)
+        return self.render("console/patient.html", waiting=self.waiting)
+
+    def refused(self, message: str) -> HttpResponseBase:
+        if "HX-Request" in self.request.headers:
+            return self.render("console/refused.html", text=message)
+        return super().refused(message)
 
 
 class Action(Page):

@@ -5,7 +5,7 @@ from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from audit.console.grids import GridPage
-from audit.console.pages import Crumb, Page
+from audit.console.pages import Crumb, Page, PatientPage
 from audit.errors import Refused
 from audit.grids import ItemRecordGrid, RevisionGrid
 from audit.models import ItemRecord, Revision, Trace
@@ -44,9 +44,14 @@ class ItemRecordsPage(AuditPage, GridPage):
         return self.url("change", pk)
 
 
-class ObjectHistoryPage(ItemRecordsPage):
+class ObjectHistoryPage(PatientPage, ItemRecordsPage):
     template_name = "audit/object.html"
     title = "Object history"
+    waiting = "Searching the audit trail…"
+
+    def items_to_read(self) -> int:
+        latest = ItemRecord.objects.values_list("pk", flat=True).first() or 0
+        return latest if self.request.GET.get("object") else 0
 
     def rows(self) -> QuerySet[ItemRecord]:
         if "\0" in (id := self.request.GET.get("object", "")):

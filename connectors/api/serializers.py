@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.http import urlencode
 from rest_framework import serializers
 
-from audit.api.serializers import StrictSerializer, URLField
+from audit.api.serializers import AllItemsSerializer, SampledSerializer, StrictSerializer, URLField
 from connectors import operations, values
 from connectors import serializers as shared
 from connectors.adapter import Target
@@ -129,11 +129,16 @@ class MatchCountSerializer(serializers.Serializer):
 
 class ShareSerializer(serializers.Serializer):
     label = EscapedTextField()  # type: ignore[assignment]
-    items = serializers.IntegerField()
-    bytes = serializers.IntegerField()
+    items = serializers.IntegerField(allow_null=True, help_text="Null in a sample.")
+    bytes = serializers.IntegerField(allow_null=True, help_text="Null in a sample.")
+    percent = serializers.FloatField(help_text="Of the items that were read.")
 
 
-class CatalogSummarySerializer(serializers.Serializer):
+class SummaryChoiceSerializer(TagChoiceSerializer, AllItemsSerializer):
+    pass
+
+
+class CatalogSummarySerializer(SampledSerializer):
     tag = serializers.CharField(source="catalog.tag")
     scanned_at = serializers.DateTimeField(source="catalog.scanned_at")
     update_number = serializers.IntegerField(source="catalog.update_number")

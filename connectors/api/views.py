@@ -137,14 +137,15 @@ class ConnectorViewSet(Resource, ModelViewSet):
         return self.reply(serializers.SelfTestSerializer, selftest.queue(self.get_object()), 202)
 
     @extend_schema(
-        parameters=[serializers.TagChoiceSerializer], responses=serializers.CatalogSummarySerializer
+        parameters=[serializers.SummaryChoiceSerializer],
+        responses=serializers.CatalogSummarySerializer,
     )
     @action(detail=True)
     def catalog(self, request: Request, pk: int) -> Response:
         """What the catalog holds, by type, size and age."""
-        connector, choice = self.get_object(), self.read_query(serializers.TagChoiceSerializer)
-        catalog = browsing.scanned_catalog(connector, **choice)
-        summary = {"catalog": catalog, **summarise(catalog)}
+        connector, choice = self.get_object(), self.read_query(serializers.SummaryChoiceSerializer)
+        catalog = browsing.scanned_catalog(connector, choice["tag"])
+        summary = {"catalog": catalog, **summarise(catalog, all=choice["all"])._asdict()}
         return self.reply(serializers.CatalogSummarySerializer, summary)
 
     @extend_schema(request=serializers.ClauseSerializer, responses=serializers.MatchCountSerializer)

@@ -69,29 +69,31 @@ class CatalogBrowser(ConnectorPage, GridPage):
         return {"catalog": self.catalog, "catalogs": self.catalogs}
 
     def get(self, request: HttpRequest, **options: Any) -> HttpResponseBase:
-        """The page fetches its summary afterwards, since that may have to read every item."""
+        """The page fetches its summary afterwards. That of a sample in turn fetches the whole."""
         if "summary" in request.GET and self.catalog:
             return self.render("connectors/summary.html", **self._summary(self.catalog))
         return super().get(request)
 
     def _summary(self, catalog: Catalog) -> dict[str, Any]:
-        summary = summarise(catalog)
-        types, rest = summary["types"][:_TYPES_SHOWN], summary["types"][_TYPES_SHOWN:]
+        summary = summarise(catalog, all="all" in self.request.GET)
+        types, rest = summary.types[:_TYPES_SHOWN], summary.types[_TYPES_SHOWN:]
         others = [_total(f"{len(rest)} other types", rest)] if rest else []
         return {
             "catalog": catalog,
             "catalogs": self.catalogs,
-            "total": _total("", summary["types"]),
+            "total": _total("", summary.types),
+            "sample": summary.sample,
             "charts": [
                 ("Types", types + others),
-                ("Sizes", summary["sizes"]),
-                ("Ages", summary["ages"]),
+                ("Sizes", summary.sizes),
+                ("Ages", summary.ages),
             ],
         }
 
 
 def _total(label: str, shares: list[Share]) -> Share:
-    return Share(label, sum(share.items for share in shares), sum(share.bytes for share in shares))
+    items, size = sum(s.items or 0 for s in shares), sum(s.bytes or 0 for s in shares)
+    return Share(label, items, size, sum(share.percent for share in shares))
 
 
 class ToConnectors(Page):

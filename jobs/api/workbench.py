@@ -1,7 +1,6 @@
 """What the workbench does to many of an execution's items at once."""
 
 import json
-from itertools import islice
 from typing import Any
 
 from django.http import HttpResponseBase
@@ -15,7 +14,8 @@ from rest_framework.response import Response
 
 from audit import limits
 from audit.api.base import Resource
-from audit.api.serializers import StrictSerializer
+from audit.api.paging import KeysetPagination, PageQuery
+from audit.api.serializers import AllItemsSerializer, SampledSerializer, StrictSerializer
 from connectors import values
 from connectors.serializers import EscapedTextField
 from jobs.api.scripts import ValueField
@@ -58,20 +58,22 @@ class EditsSerializer(StrictSerializer):
             raise serializers.ValidationError("A tagged value is faulty.") from None
 
 
-class OffsetSerializer(serializers.Serializer):
+class AttributeChoiceSerializer(AllItemsSerializer):
+    attribute = serializers.CharField(help_text="Of the source, or a standard column.")
     offset = serializers.IntegerField(
         default=0, min_value=0, max_value=2**32, help_text=f"A reply has {MOST_LISTED} at most."
     )
 
 
-class AttributeChoiceSerializer(OffsetSerializer):
-    attribute = serializers.CharField(help_text="Of the source, or a standard column.")
-
-
 class ValueCountSerializer(serializers.Serializer):
     value = EscapedTextField(help_text="Null for having none.")
-    items = serializers.IntegerField()
+    items = serializers.IntegerField(allow_null=True, help_text="Null in a sample.")
+    percent = serializers.FloatField(help_text="Of the items that were read.")
     excluded = serializers.BooleanField()
+
+
+class ValueCountsSerializer(SampledSerializer):
+    values = ValueCountSerializer(many=True)
 
 
 class ExclusionSerializer(serializers.Serializer):
@@ -119,6 +121,7 @@ class DuplicateSerializer(JobItemSerializer):
 
 class DuplicatesSerializer(serializers.Serializer):
     unread = serializers.IntegerField(help_text="Items that `checksum/` has yet to read.")
+    next = serializers.URLField(allow_null=True)
     groups = serializers.ListField(
         child=DuplicateSerializer(many=True), help_text="Each starts with its original."
     )
@@ -148,15 +151,14 @@ class Workbench(Resource):
         ),
     }
 
-    @extend_schema(
-        parameters=[AttributeChoiceSerializer], responses=ValueCountSerializer(many=True)
-    )
+    @extend_schema(parameters=[AttributeChoiceSerializer], responses=ValueCountsSerializer)
     @action(detail=True, filter_backends=[], pagination_class=None)
     def values(self, request: Request, pk: int) -> Response:
         """A source attribute's distinct values, the commonest first."""
         execution, query = self.get_object(), self.read_query(AttributeChoiceSerializer)
-        counts = choosing.values_of(execution, query["attribute"])[query["offset"] :]
-        return Response(ValueCountSerializer(counts[:MOST_LISTED], many=True).data)
+        counts, sample = choosing.values_of(execution, query["attribute"], all=query["all"])
+        found = {"sample": sample, "values": counts[query["offset"] :][:MOST_LISTED]}
+        return self.reply(ValueCountsSerializer, found)
 
     @extend_schema(responses=ExclusionSerializer(many=True))
     @action(detail=True, filter_backends=[], pagination_class=None)
@@ -185,13 +187,14 @@ class Workbench(Resource):
         texts = [text or "" for text in order["values"]]
         return Response({"items": by_value(execution, order["attribute"], texts)})
 
-    @extend_schema(parameters=[OffsetSerializer], responses=DuplicatesSerializer)
+    @extend_schema(parameters=[PageQuery], responses=DuplicatesSerializer)
     @action(detail=True)
     def duplicates(self, request: Request, pk: int) -> Response:
         """Groups of items with the same content."""
-        execution, first = self.get_object(), self.read_query(OffsetSerializer)["offset"]
-        groups = list(islice(duplicates.groups(execution), first, first + MOST_LISTED))
-        found = {"unread": duplicates.unread(execution), "groups": groups}
+        execution, pages = self.get_object(), KeysetPagination()
+        shared = pages.paginate_queryset(execution.shared_contents.order_by("pk"), request, self)
+        groups = list(duplicates.groups(execution, [each.pk for each in shared]))
+        found = {"unread": duplicates.unread(execution), "next": pages.next, "groups": groups}
         return self.reply(DuplicatesSerializer, found)
 
     @extend_schema(request=None, responses=ChangedSerializer)

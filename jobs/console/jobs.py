@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from audit.console.forms import EditPage, asked
-from audit.console.pages import Action, Confirmation, Page
+from audit.console.pages import Action, Confirmation, Page, PatientPage
 from audit.console.views import HistoryTab
 from audit.errors import Refused
 from audit.revisions import latest_number
@@ -186,9 +186,12 @@ class Clone(Action):
         return self.succeed(f"Made {clone}.", self.url("edit", clone.pk))
 
 
-class Reset(Confirmation):
+class Reset(PatientPage, Confirmation):
     title = "Reset links"
     forget = False
+
+    def items_to_read(self) -> int:
+        return max(self.object.source.catalogs.values_list("length", flat=True), default=0)
 
     def _reset(self) -> Any:
         return prepare_reset(self.object, forget=self.forget)

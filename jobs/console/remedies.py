@@ -6,7 +6,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from audit.console.forms import asked
-from audit.console.pages import Action, Confirmation, Page
+from audit.console.pages import Action, Confirmation, Page, PatientPage
 from audit.errors import Refused
 from jobs import operations, resolving
 from jobs.console.jobs import watch
@@ -61,9 +61,12 @@ class ResolveItem(Action):
         return _carry_out(self, item.execution, f"{item.name} is settled for the {keep}.")
 
 
-class Undo(Confirmation):
+class Undo(PatientPage, Confirmation):
     title = "Undo"
     permission = "add"
+
+    def items_to_read(self) -> int:
+        return self.object.catalog.length
 
     def consequences(self) -> list[str]:
         return undoing.consequences(self.object)

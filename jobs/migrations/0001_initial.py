@@ -184,6 +184,12 @@ class Migration(migrations.Migration):
                 ),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("total", models.BigIntegerField(default=0)),
+                (
+                    "hashed",
+                    models.BigIntegerField(
+                        default=0, help_text="Job items that have a content hash."
+                    ),
+                ),
                 ("counts", models.JSONField(default=dict, help_text="Job items by status.")),
                 (
                     "actions",
@@ -1310,6 +1316,27 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="LateClue",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("job_item_id", models.BigIntegerField()),
+                ("text", models.TextField(help_text="What the target recognises the item by.")),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="late_clues",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Hold",
             fields=[
                 (
@@ -2090,6 +2117,30 @@ class Migration(migrations.Migration):
             bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.CreateModel(
+            name="SharedContent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("content_hash", models.CharField(max_length=64)),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="shared_contents",
+                        to="jobs.execution",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="SideCreation",
             fields=[
                 (
@@ -2153,6 +2204,14 @@ class Migration(migrations.Migration):
                     models.BinaryField(
                         default=b"", help_text="Of the items at that position, packed."
                     ),
+                ),
+                (
+                    "unsettled",
+                    models.BigIntegerField(default=0, help_text="How many of those are due."),
+                ),
+                (
+                    "oldest_due",
+                    models.BigIntegerField(help_text="Their lowest update number.", null=True),
                 ),
                 (
                     "routes",
@@ -2645,6 +2704,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("computed", "Computed"),
                             ("excluded", "Excluded"),
+                            ("exported", "Exported"),
                             ("transformed", "Transformed"),
                             ("validated", "Validated"),
                             ("imported", "Imported"),
@@ -2948,6 +3008,16 @@ class Migration(migrations.Migration):
             model_name="reversal",
             constraint=models.UniqueConstraint(
                 models.F("undo"), models.F("place"), name="one_reversal_per_place"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="sharedcontent",
+            index=models.Index(fields=["execution", "id"], name="shared_by_execution"),
+        ),
+        migrations.AddConstraint(
+            model_name="sharedcontent",
+            constraint=models.UniqueConstraint(
+                models.F("execution"), models.F("content_hash"), name="one_group_per_content"
             ),
         ),
         migrations.AddIndex(

@@ -11,7 +11,7 @@ from django.utils import timezone
 from simple_history.models import HistoricalRecords
 
 from audit.actors import Channel
-from connectors import values
+from connectors import sql, values
 from connectors.models import Catalog, CatalogItem, CatalogRevision, Connector
 from connectors.models.catalog import BLOCK
 from connectors.models.fields import AnyTextJSONField, RowKeyField
@@ -96,6 +96,7 @@ class Execution(models.Model):
     finished_at = models.DateTimeField(null=True)
 
     total = models.BigIntegerField(default=0)
+    hashed = models.BigIntegerField(default=0, help_text="Job items that have a content hash.")
     counts = models.JSONField(default=dict, help_text="Job items by status.")
     actions = models.JSONField(default=dict, help_text="Writes that were made, by action.")
     due = models.JSONField(default=dict, help_text="Writes that are still to make, by action.")
@@ -113,6 +114,7 @@ class Execution(models.Model):
             *("uid", "frozen", "catalog", "pair", "encoded_source", "encoded_shape"),
             *("update_number", "dropped", "until_before", "selection", "from_plan", "plan"),
             *(
+                "hashed",
                 "reselect",
                 "created_at",
                 "requested_at",
@@ -228,6 +230,23 @@ class Execution(models.Model):
         groups = self.items_between().order_by().values_list("status", "action")
         numbers = groups.annotate(number=models.Count("pk"))
         self.tally({(status, action): number for status, action, number in numbers}, afresh=True)
+        self.hashed = self.hashed_items().count()
+        # Items lose their hash when they are computed or read again.
+        if Execution.objects.filter(~models.Q(hashed=self.hashed), pk=self.pk).update(
+            hashed=self.hashed
+        ):
+            self.shared_contents.all().delete()
+            self.list_shared(self.hashed_items())
+
+    def hashed_items(self) -> "JobItemQuerySet":
+        return JobItem.objects.filter(execution=self).exclude(content_hash="").order_by()
+
+    def list_shared(self, items: "JobItemQuerySet") -> None:
+        """Record the contents that several of these items have."""
+        contents = items.exclude(content_hash=JobItem.NO_CONTENT).values("content_hash")
+        shared = contents.annotate(number=models.Count("pk")).filter(number__gt=1)
+        own = models.Value(self.pk)
+        sql.insert_from(SharedContent, shared, execution=own, content_hash="content_hash")
 
 
 _ATTENTION = (
@@ -257,6 +276,7 @@ class JobItem(models.Model):
     class Status(models.TextChoices):
         COMPUTED = "computed"
         EXCLUDED = "excluded"
+        EXPORTED = "exported"
         TRANSFORMED = "transformed"
         VALIDATED = "validated"
         IMPORTED = "imported"
@@ -288,7 +308,8 @@ class JobItem(models.Model):
         COPY = "copy", "its copy at a place that it has left"
         OWN = "own", "the item itself, which is from the target's catalog"
 
-    WAITING = (Status.COMPUTED, Status.TRANSFORMED, Status.VALIDATED)
+    UNTRANSFORMED = (Status.COMPUTED, Status.EXPORTED)
+    WAITING = (*UNTRANSFORMED, Status.TRANSFORMED, Status.VALIDATED)
     ARRIVED = (Status.IMPORTED, Status.PARTIALLY_IMPORTED, Status.UNCHANGED)
     UNSETTLED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
     UNWRITTEN = (*WAITING, *UNSETTLED, Status.NOT_MATCHED)
@@ -402,3 +423,22 @@ class JobItem(models.Model):
     @property
     def fault_by_attribute(self) -> dict[str, str]:
         return json.loads(self.faults or "{}")
+
+
+class SharedContent(models.Model):
+    """Several of an execution's items have this content."""
+
+    execution = models.ForeignKey(
+        Execution, models.CASCADE, related_name="shared_contents", db_index=False
+    )
+    content_hash = models.CharField(max_length=64)
+
+    class Meta:
+        ordering = ["pk"]
+        indexes = [models.Index(fields=["execution", "id"], name="shared_by_execution")]
+        constraints = [
+            models.UniqueConstraint("execution", "content_hash", name="one_group_per_content")
+        ]
+
+    def __str__(self) -> str:
+        return self.content_hash

@@ -13,6 +13,8 @@ class SyncState(models.Model):
     client = models.CharField(max_length=16)
     position = models.BigIntegerField(default=0, help_text="The catalog's update number.")
     standings = models.BinaryField(default=b"", help_text="Of the items at that position, packed.")
+    unsettled = models.BigIntegerField(default=0, help_text="How many of those are due.")
+    oldest_due = models.BigIntegerField(null=True, help_text="Their lowest update number.")
     routes = models.JSONField(default=list, help_text="The routes taken so far, with their types.")
     computed_at = models.DateTimeField(null=True, help_text="When that position was read.")
     version = models.BigIntegerField(default=0, help_text="Goes up when a sync or a person acts.")

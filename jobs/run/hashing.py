@@ -3,11 +3,13 @@
 import logging
 import time
 
+from django.db.models import F
+
 from connectors import sql, values
 from connectors.enclosed import outer
 from connectors.errors import ItemError
 from connectors.item import Item
-from jobs.models import JobItem
+from jobs.models import Execution, JobItem
 from jobs.run import rows as job_rows
 from jobs.run.context import Run
 from jobs.run.leases import Lease
@@ -32,9 +34,20 @@ def hash_batch(run: Run, lease: Lease) -> Work:
         if row.error:
             run.log.write(logging.WARNING, f"{row.source.id} has no checksum. {row.error}")
     with lease.holding():
-        sql.update(JobItem, ["content_hash"], [(text, pk) for pk, text in hashes.items()])
+        _store(run.execution, hashes)
     keep_to_rate(run, len(rows), started)
     return Work(len(rows), sum(bool(row.error) for row in rows))
+
+
+def _store(execution: Execution, hashes: dict[int, str]) -> None:
+    sql.update(JobItem, ["content_hash"], [(text, pk) for pk, text in hashes.items()])
+    # This also locks the row, so that of two batches with one content the later sees the other's.
+    Execution.objects.filter(pk=execution.pk).update(hashed=F("hashed") + len(hashes))
+    for chunk in sql.chunked({*hashes.values()} - {JobItem.NO_CONTENT}):
+        listed = execution.shared_contents.filter(content_hash__in=chunk)
+        new = {*chunk}.difference(listed.values_list("content_hash", flat=True))
+        if new:
+            execution.list_shared(execution.hashed_items().filter(content_hash__in=new))
 
 
 def _hash_of(item: Item) -> str:

@@ -198,7 +198,8 @@ def advance(run: Run, position: int, reason: str) -> None:
     if Standings.unpack(state.standings).fingerprint == standings.fingerprint:
         routes += map(tuple, state.routes)
     state.routes = sorted(set(routes), key=str)
-    state.standings, state.computed_at = standings.pack(), execution.created_at
+    state.computed_at = execution.created_at
+    tokens.set_standings(state, standings)
     tokens.move(state, position, reason, execution.pk)
 
 

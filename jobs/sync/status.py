@@ -1,20 +1,15 @@
 """How far each sync is behind its source, as of the last scan."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import BigIntegerField, Case, F, OuterRef, QuerySet, Subquery, When
 from django.utils import timezone
 
 from connectors import sql
 from connectors.models import Catalog, CatalogItem, Scan
 from jobs.models import Execution, Job, Orphan, SyncState
-from jobs.sync.standings import DUE, Standings
-
-_Unsettled = dict[int, tuple[int, datetime | None]]
 
 
 @dataclass
@@ -51,11 +46,15 @@ def statuses(jobs: QuerySet[Job] | None = None) -> list[SyncStatus]:
     executions = Execution.objects.defer("selection").in_bulk(job.last_run for job in rows)
     items = CatalogItem.objects.filter(catalog=OuterRef("pair__catalog"))
     counted = _with_last_change(_states(jobs), "pair__catalog", "position").annotate(
-        changes=sql.count_of(items.filter(update_number__gt=OuterRef("position")))
+        changes=Case(
+            # During a first sync they are all changes, and too many to count for each page.
+            When(position=0, then="pair__catalog__length"),
+            default=sql.count_of(items.filter(update_number__gt=OuterRef("position"))),
+            output_field=BigIntegerField(),
+        )
     )
     catalogs = _by_end(_with_last_change(_catalogs(jobs), "pk", "update_number"))
     states = {state.job_id: state for state in counted}
-    unsettled = _unsettled(states.values())
     found = []
     for job in rows:
         found.append(status := SyncStatus(job, executions.get(job.last_run), orphans=job.orphaned))
@@ -63,10 +62,10 @@ def statuses(jobs: QuerySet[Job] | None = None) -> list[SyncStatus]:
         if catalog is None:
             continue
         status.scanned_at, status.source_changed_at = catalog.scanned_at, _last_change(catalog)
-        status.changes, status.lag = catalog.length, _lag(catalog, states.get(job.pk), unsettled)
+        status.changes, status.lag = catalog.length, _lag(catalog, states.get(job.pk))
         if (state := states.get(job.pk)) and state.pair.catalog_id == catalog.pk:
             status.token, status.synchronised_to = state.token, _last_change(state)
-            status.changes, status.unsettled = state.changes, unsettled.get(job.pk, (0, None))[0]
+            status.changes, status.unsettled = state.changes, state.unsettled
     return found
 
 
@@ -74,18 +73,17 @@ def lags() -> dict[Job, timedelta]:
     """Of the syncs whose source has been scanned. Unlike `statuses`, it counts no items."""
     jobs = Job.objects.filter(type=Job.Type.SYNC)
     catalogs, states = _by_end(_catalogs(jobs)), {state.job_id: state for state in _states(jobs)}
-    unsettled = _unsettled(states.values())
     return {
-        job: _lag(catalog, states.get(job.pk), unsettled)
+        job: _lag(catalog, states.get(job.pk))
         for job in jobs.select_related("source")
         if (catalog := catalogs.get((job.source_id, job.source.tag_or_default(job.source_tag))))
     }
 
 
-def _lag(catalog: Any, state: Any, unsettled: _Unsettled) -> timedelta:
+def _lag(catalog: Any, state: Any) -> timedelta:
     known = [catalog.first_found]
     if state and state.pair.catalog_id == catalog.pk:
-        known = [state.next_found, unsettled.get(state.job_id, (0, None))[1]]
+        known = [state.next_found, state.due_found]
     since = min(filter(None, known), default=None)
     return timezone.now() - since if since else timedelta()
 
@@ -103,24 +101,10 @@ def _by_end(catalogs: QuerySet[Any]) -> dict[tuple[int, str], Any]:
 def _states(jobs: QuerySet[Job]) -> QuerySet[Any]:
     states = SyncState.objects.filter(job__in=jobs).select_related("pair__catalog")
     next_found = _first(_finders("pair__catalog", OuterRef("position") + 1), "started_at")
-    return states.annotate(next_found=next_found)
-
-
-def _unsettled(states: Iterable[SyncState]) -> _Unsettled:
-    """By job, how many items will come up again, and when the oldest change to one was found."""
-    due = {state.job_id: list(_due(state)) for state in states}
-    numbers = dict(
-        sql.fetch(CatalogItem, ("id", "update_number"), "id", set().union(*due.values()))
+    due_found = _first(_finders("pair__catalog", OuterRef("oldest_due")), "started_at")
+    return states.defer("standings", "pair__doubts").annotate(
+        next_found=next_found, due_found=due_found
     )
-    oldest = {job: min(pks, key=numbers.__getitem__) for job, pks in due.items() if pks}
-    found_at = _first(_finders("catalog", OuterRef("update_number")), "started_at")
-    times = dict(CatalogItem.objects.filter(pk__in=oldest.values()).values_list("pk", found_at))
-    return {job: (len(due[job]), times[pk]) for job, pk in oldest.items()}
-
-
-def _due(state: SyncState) -> Iterable[int]:
-    standings, base = Standings.unpack(state.standings).of, state.pair.catalog.base
-    return (base + found.start() for found in re.finditer(bytes([DUE]), standings))
 
 
 def _with_last_change(rows: QuerySet[Any], catalog: str, position: str) -> QuerySet[Any]:

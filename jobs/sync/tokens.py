@@ -1,5 +1,6 @@
 """A sync's token: who may move it, and its history."""
 
+import re
 import secrets
 from collections.abc import Iterable
 
@@ -10,7 +11,9 @@ from django.utils import timezone
 from audit import revisions
 from audit.actors import current_actor
 from audit.models import Revision
+from connectors import sql
 from connectors.errors import Refused
+from connectors.models import CatalogItem
 from jobs.models import Execution, Job, Pair, SyncState, Token
 from jobs.run import leases
 from jobs.sync.standings import DUE, OUT, Standings
@@ -53,6 +56,15 @@ def claim(execution: Execution) -> SyncState:
     if state.writer != execution.pk:
         _supersede(state, execution.pk)
     return state
+
+
+def set_standings(state: SyncState, standings: Standings) -> None:
+    """With the figures that its status shows, so that no page looks at items. The caller saves."""
+    base = state.pair.catalog.base
+    due = (base + found.start() for found in re.finditer(bytes([DUE]), standings.of))
+    numbers = sql.fetch(CatalogItem, ["update_number"], "id", due)
+    state.oldest_due = min((number for (number,) in numbers), default=None)
+    state.standings, state.unsettled = standings.pack(), standings.of.count(DUE)
 
 
 def move(state: SyncState, position: int, reason: str, execution_id: int | None = None) -> None:
@@ -120,7 +132,7 @@ def _unsettle(state: SyncState, catalog_items: Iterable[int]) -> None:
     for pk in catalog_items:
         if 0 <= pk - base < len(standings.of) and standings.of[pk - base] != OUT:
             standings.of[pk - base] = DUE
-    state.standings = standings.pack()
+    set_standings(state, standings)
 
 
 def _supersede(state: SyncState, writer: int = 0) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from audit import sampling
 from audit.errors import Refused
 from connectors.text import escape, index_key
 from jobs.models import Execution, JobItem
@@ -22,8 +23,16 @@ Status = JobItem.Status
 
 class ValueCount(NamedTuple):
     value: str
-    items: int
+    # Unknown in a sample.
+    items: int | None
+    percent: float
     excluded: bool
+
+
+class ValueCounts(NamedTuple):
+    values: list[ValueCount]
+    # How many items were read, where that is not all.
+    sample: int | None
 
 
 def by_id(execution: Execution, ids: Collection[str]) -> JobItemQuerySet:
@@ -48,14 +57,26 @@ def by_pk(execution: Execution, pks: Collection[int]) -> JobItemQuerySet:
     return items
 
 
-def values_of(execution: Execution, attribute: str) -> list[ValueCount]:
-    """With those that the job excludes and no item here has, so that they can be included."""
-    numbers = dict(excluding.values_of(execution, attribute))
+def values_of(execution: Execution, attribute: str, *, all: bool = True) -> ValueCounts:
+    """With those that the job excludes and no item here has, so that they can be included.
+
+    Without `all`, many items are only sampled.
+    """
+    items, sample = execution.items_between(), None
+    if not all and sampling.is_many(execution.total):
+        items = JobItem.objects.filter(pk__in=sampling.sample(execution.base, execution.total))
+        sample = items.count()
+    numbers = dict(excluding.values_of(execution, attribute, items))
     known = execution.job.exclusions.values_list("attribute", "value")
     folded = escape(attribute).strip().casefold()
     excluded = {value for name, value in known if name.casefold() == folded}
     numbers |= dict.fromkeys(sorted(excluded - numbers.keys()), 0)
-    return [ValueCount(value, number, value in excluded) for value, number in numbers.items()]
+    read = sample or execution.total or 1
+    counts = [
+        ValueCount(value, None if sample else number, 100 * number / read, value in excluded)
+        for value, number in numbers.items()
+    ]
+    return ValueCounts(counts, sample)
 
 
 def exclude_all(execution: Execution, items: Iterable[JobItem]) -> int:

@@ -1,12 +1,13 @@
 """Items with the same content. The oldest of each group is the original."""
 
-from collections.abc import Iterator
-from itertools import groupby
-from operator import attrgetter
+from array import array
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
-from django.db.models import Count, F, QuerySet
 from django.db.models.functions import Coalesce
 
+from connectors import sql
 from connectors.errors import Refused
 from jobs.models import Correction, Execution, JobItem
 from jobs.run import exclusions
@@ -19,22 +20,31 @@ _LEFT_OUT = (Status.EXCLUDED, Status.NOT_MATCHED, Status.NOT_PRESENT, Status.SKI
 
 def unread(execution: Execution) -> int:
     """How many items `operations.checksum` has yet to read."""
-    return execution.total - _read(execution).count()
+    total, hashed = Execution.objects.values_list("total", "hashed").get(pk=execution.pk)
+    return total - hashed
 
 
-def _read(execution: Execution) -> QuerySet[JobItem]:
-    return execution.items.exclude(content_hash="").order_by()
+def groups(execution: Execution, keys: Iterable[int] | None = None) -> Iterator[list[JobItem]]:
+    """Of all shared contents, or those with these keys.
 
-
-def groups(execution: Execution) -> Iterator[list[JobItem]]:
-    """Each starts with its original: by creation time, or else by modification time."""
-    read = _read(execution).exclude(content_hash=JobItem.NO_CONTENT)
-    shared = read.values("content_hash").annotate(number=Count("pk")).filter(number__gt=1)
+    Each starts with its original: by creation time, or else by modification time.
+    """
+    if keys is None:
+        keys = array("q", execution.shared_contents.values_list("pk", flat=True).iterator())
     age = Coalesce("catalog_item__creationtime", "catalog_item__lastmodificationtime")
-    members = read.filter(content_hash__in=shared.values("content_hash")).annotate(age=age)
-    ordered = members.order_by("content_hash", F("age").asc(nulls_last=True), "pk")
-    for _, group in groupby(ordered.iterator(), attrgetter("content_hash")):
-        yield sorted(group, key=lambda item: _is_left_out(execution, item))
+    items = execution.hashed_items().annotate(age=age)
+    for chunk in sql.chunked(keys):
+        shared = execution.shared_contents.filter(pk__in=chunk)
+        members: dict[str, list[JobItem]] = {each.content_hash: [] for each in shared}
+        for item in items.filter(content_hash__in=members):
+            members[item.content_hash].append(item)
+        for group in members.values():
+            if len(group) > 1:
+                yield sorted(group, key=partial(_precedence, execution))
+
+
+def _precedence(execution: Execution, item: Any) -> tuple[Any, ...]:
+    return _is_left_out(execution, item), item.age is None, item.age or 0, item.pk
 
 
 def _is_left_out(execution: Execution, item: JobItem) -> bool:

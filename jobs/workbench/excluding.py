@@ -8,6 +8,7 @@ from connectors.errors import Refused
 from connectors.item import COLUMNS
 from connectors.text import escape
 from jobs.models import Exclusion, Execution, JobItem
+from jobs.models.execution import JobItemQuerySet
 from jobs.run import exclusions
 from jobs.run.context import Run
 from jobs.workbench.changing import (
@@ -34,10 +35,12 @@ def include(item: JobItem) -> None:
         _decide(item, excluded=False)
 
 
-def values_of(execution: Execution, attribute: str) -> list[tuple[str, int]]:
+def values_of(
+    execution: Execution, attribute: str, among: JobItemQuerySet | None = None
+) -> list[tuple[str, int]]:
     """The source's values with their numbers of items, the commonest first."""
     attribute = _known(execution, attribute)
-    records = exclusions.records(execution.items_between())
+    records = exclusions.records(execution.items_between() if among is None else among)
     counts = Counter(
         text for _, record in records for text in {*exclusions.texts_of(record, attribute)}
     )

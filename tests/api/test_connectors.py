@@ -84,7 +84,8 @@ def test_a_scan_is_queued_and_joins_the_history(api, share, django_capture_on_co
 
 
 def test_the_catalog_is_summed_up_by_type(api, share):
-    assert api.get(f"{share}catalog/")["types"][0] == {"label": "file", "items": 26, "bytes": 50}
+    files = {"label": "file", "items": 26, "bytes": 50, "percent": 100 * 26 / 27}
+    assert api.get(f"{share}catalog/")["types"][0] == files
     assert "not been scanned" in api.get(f"{share}catalog/", 400, tag="other")["detail"]
 
 

@@ -57,9 +57,9 @@ def test_items_are_excluded_and_included_by_value_or_one_by_one(api, url):
     bad = {"attribute": "value", "values": ["bad"]}
     assert api.post(f"{url}exclude/", **bad) == {"items": 1}
     assert api.get(f"{url}exclusions/") == [{"attribute": "value", "value": "bad"}]
-    assert api.get(f"{url}values/", attribute="value") == [
-        {"value": "bad", "items": 1, "excluded": True},
-        {"value": "good", "items": 1, "excluded": False},
+    assert api.get(f"{url}values/", attribute="value")["values"] == [
+        {"value": "bad", "items": 1, "percent": 50, "excluded": True},
+        {"value": "good", "items": 1, "percent": 50, "excluded": False},
     ]
     assert api.post(f"{url}include/", **bad) == {"items": 1}
     a, b = api.column("pk", f"{url}items/")
@@ -73,7 +73,7 @@ def test_duplicates_are_found_and_excluded(api, engine):
         put(engine, id)
         engine.source.items[id].attachments = [Attachment("file", lambda c=content: [c])]
     url = f"executions/{engine.run(until='compute').pk}/"
-    assert api.get(f"{url}duplicates/") == {"unread": 3, "groups": []}
+    assert api.get(f"{url}duplicates/") == {"unread": 3, "next": None, "groups": []}
     assert api.finish(api.post(f"{url}checksum/", 202))["status"] == "computed"
     [group] = api.get(f"{url}duplicates/")["groups"]
     assert [each["id"] for each in group] == ["a", "b"]

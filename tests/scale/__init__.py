@@ -1,4 +1,4 @@
 """A site of any size, for the `pages` benchmark and the test that guards it."""
 
-# These pages work out an answer from every item or link, as docs/performance.md says.
-WHOLE = r"v1/connectors/N/catalog/|catalog/ summary|/tree/|/values/ |job/N/(reset|forget)/|/undo/"
+# Ends the name of an answer that reads every item, and that follows a page or comes on request.
+WHOLE = r" in full "

@@ -24,6 +24,7 @@ from jobs.models import (
 from jobs.proving.operations import reconcile
 from jobs.run import foreground
 from jobs.sync.standings import Standings
+from jobs.sync.tokens import set_standings
 
 # One item of the sync has the rare status, however many there are. One in 100 has the scarce one.
 COMMON, SCARCE, RARE = "imported", "conflict", "failed"
@@ -38,7 +39,8 @@ def build(folder, items, **settings):
         place = f"{number // 100}/{number}.txt"
         for end in {0: [], 7: ["source", "target"]}.get(number % 100, ["source"]):
             (path := folder / end / place).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(f"{number} of the {end}")
+            # One in 100 is a duplicate.
+            path.write_text(f"{number - (number % 100 == 5)} of the {end}")
     ends = {
         end: Connector.objects.create(
             name=end, adapter="filesystem", settings={"path": str(folder / end)}
@@ -48,6 +50,7 @@ def build(folder, items, **settings):
     job = Job.objects.create(name="sync", type="sync", runners=1, **ends, **settings)
     foreground.run(operations.launch(job, until="check"))
     synced = foreground.run(operations.launch(job))
+    foreground.run(operations.checksum(synced))
     synced.items.filter(source_id__endswith="/9.txt").update(
         status=RARE, error="Lost", cause="Lost"
     )
@@ -64,10 +67,12 @@ def multiply(times):
     """Each item comes to have that many copies, itself included, with all of its rows."""
     catalog = Catalog.objects.get(connector__name="source")
     length, rare = catalog.length, f"CASE status WHEN '{RARE}' THEN '{COMMON}' ELSE status END"
+    own = "copy || '-' || substr(content_hash, 1, 50)"
+    hashed = f"CASE WHEN length(content_hash) > 1 THEN {own} ELSE content_hash END"
     for model in (CatalogItem, CatalogReference, Link, Hold, Finding):
         _copy(model, times, length)
     for model in (JobItem, ItemRecord):
-        _copy(model, times, length, status=rare)
+        _copy(model, times, length, status=rare, content_hash=hashed)
     tasks = Task.objects.filter(end__gt=0).aggregate(last=Max("number"))["last"] + 1
     _copy(Task, times, length, where='"end" > 0', number=f"number + copy * {tasks}")
 
@@ -77,7 +82,8 @@ def multiply(times):
     for state in SyncState.objects.all():
         standings = Standings.unpack(state.standings)
         standings.of *= times
-        state.standings, state.position = standings.pack(), length
+        set_standings(state, standings)
+        state.position = length
         state.save()
     Execution.objects.update(update_number=length)
     for execution in Execution.objects.all():

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import urlencode
 
+from connectors.browsing import LATER
 from jobs.models import Execution
 from jobs.sync.batches import batches
 from tests.console.test_every_url import ALIKE_FOR_ALL_TYPES, addresses, query_for
@@ -13,7 +14,8 @@ _STATUSES = {f"status={each}": {"status": each} for each in (COMMON, SCARCE, RAR
 _STATUSES["common or rare"] = {"status": [COMMON, RARE]}
 _STATUSES["rare or absent"] = {"status": [RARE, "extra"]}
 # As many as 1,000 items have, so that both sizes give the same number of rows.
-_SHORT = {"page_size": 10}
+_FEW, _SHORT = f"{SCARCE}|batches|exceptions|duplicates", {"page_size": 10}
+_OBJECT = {"object": "0/1.txt"}
 
 
 def walk():
@@ -36,7 +38,7 @@ def walk():
             route = re.sub(r"/\d+", "/N", url)
             for label, query in _queries(route, kind, execution.pk, last).items():
                 name = " ".join(filter(None, [route, label, f"of a {kind}"]))
-                is_short = route.startswith("/api") and re.search(f"{SCARCE}|batches|exce", name)
+                is_short = route.startswith("/api") and re.search(_FEW, name)
                 query = query_for(url) | query | (_SHORT if is_short else {})
                 found[name] = f"{url}?{urlencode(query, doseq=True)}"
     return found
@@ -44,14 +46,16 @@ def walk():
 
 def _queries(route, kind, execution, last):
     items, far = r"executions?/N/items/$", {"page": 9, "after": last - 60}
+    whole = {"in full": {"all": 1}}
     filters = [
         ("sync", r"executions?/N/(items|source)/$", _STATUSES),
         ("sync", items, {"last page": far, "last page by status": far | {"status": COMMON}}),
         ("sync", items, {"back from the end": {"page": 8, "before": last}}),
         ("sync", r"(itemrecord|audit/items)/$", {"by execution": {"execution_id": execution}}),
         ("sync", r"connector/N/catalog/$", {"summary": {"summary": 1}}),
-        # Without an id it lists nothing, and the search for one has no index.
-        ("sync", r"/object/$", {"": {"object": ""}}),
+        ("sync", r"/object/$", {"": _OBJECT, "in full": _OBJECT | {"all": 1}}),
+        ("sync", r"v1/.*/(catalog|values)/$|/undo/$|job/N/(reset|forget)/$", whole),
+        ("sync", r"v1/.*/tree/$", {"in full": {"offset": LATER}}),
         ("plan", items, {each: {"plan": each} for each in ("creates", "conflicts", "updates")}),
         ("reconciliation", r"/findings/$", {k: {"kind": k} for k in ("verified", "missing")}),
         ("reconciliation", r"v1/.*/findings/$", {"exceptions": {"is_exception": "true"}}),

@@ -2,14 +2,14 @@
 
 import json
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
 
-from audit.console.paging import ROWS_A_PAGE, window_among
+from audit.console.paging import link, window_among, window_of
 from audit.errors import Refused
+from audit.paging import Listing
 from connectors.item import COLUMNS
 from jobs import operations
 from jobs.console.executions import ExecutionPage
@@ -35,15 +35,18 @@ class Values(ExecutionPage):
             "exclusions": [(each, json.dumps(each.value)) for each in exclusions],
         }
         if attribute := asked.get("attribute"):
+            text = asked.get("q", "").strip().casefold()
             try:
-                counts = choosing.values_of(execution, attribute)
+                # A search is for what a sample may well lack.
+                counts, sample = choosing.values_of(
+                    execution, attribute, all="all" in asked or bool(text)
+                )
             except Refused as refusal:
                 return context | {"fault": str(refusal)}
-            text = asked.get("q", "").strip().casefold()
             counts = [each for each in counts if text in each.value.casefold()]
             page = window_among(len(counts), asked)
             rows = [(each, json.dumps(each.value)) for each in counts[page.skipped : page.end]]
-            context |= {"page": page, "rows": rows}
+            context |= {"page": page, "rows": rows, "sample": sample, "all": link(asked, all=1)}
         return context
 
 
@@ -72,18 +75,14 @@ class Duplicates(ExecutionPage):
     permission = "jobs.view_jobitem"
 
     def context(self) -> dict[str, Any]:
-        text = self.request.GET.get("page", "")
-        number = max(int(text), 1) if text.isdecimal() and len(text) < 9 else 1
-        first = (number - 1) * ROWS_A_PAGE
-        groups = list(islice(duplicates.groups(self.object), first, first + ROWS_A_PAGE + 1))
+        page = window_of(Listing(self.object.shared_contents.all()), self.request.GET)
         return super().context() | {
             "unread": duplicates.unread(self.object),
             "groups": [
                 (original, copies[:_MOST_COPIES_SHOWN], len(copies[_MOST_COPIES_SHOWN:]))
-                for original, *copies in groups[:ROWS_A_PAGE]
+                for original, *copies in duplicates.groups(self.object, page.keys)
             ],
-            "previous": number - 1,
-            "next": number + 1 if groups[ROWS_A_PAGE:] else 0,
+            "page": page,
         }
 
 

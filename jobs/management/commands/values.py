@@ -20,6 +20,6 @@ class Command(WorkbenchCommand):
             for exclusion in execution.job.exclusions.all():
                 self.say(unescape(f"{exclusion.attribute}={exclusion.value}"))
             return
-        for value, number, excluded in choosing.values_of(execution, attribute):
+        for value, number, _, excluded in choosing.values_of(execution, attribute).values:
             text = unescape(value) or "(no value)"
             self.say(f"{number:>9,}  {text}{'  (excluded)' * excluded}")
