@@ -13,8 +13,7 @@ from django.utils import timezone
 
 from connectors import sql, values
 from connectors.errors import ItemError, Retry, Unsure
-from connectors.models import CatalogItem
-from connectors.text import escape, unescape
+from connectors.text import escape
 from connectors.writing import Written
 from jobs.models import JobItem
 from jobs.run import chaining, clues, open_versions, outcomes, readdressing, recording, retiring
@@ -23,8 +22,9 @@ from jobs.run.blocking import Blockers
 from jobs.run.completing import complete
 from jobs.run.context import Run
 from jobs.run.deciding import Decider, report_link
+from jobs.run.intents import Intents, JournaledLinks, Staged
 from jobs.run.leases import Lease
-from jobs.run.links import Links, LinkState
+from jobs.run.links import LinkState
 from jobs.run.referents import Referents
 from jobs.run.rows import Row, Work
 from jobs.run.transforming import transform
@@ -36,24 +36,6 @@ Status = JobItem.Status
 # How many writes that show at once can be left unrecorded by a crash.
 _SLICE = 100
 MakeWriter = Callable[[Run, Lease, Sequence[Row]], "Writer"]
-
-
-class JournaledLinks(Links):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run.pair, () if run.staged is None else run.staged)
-        self.run = run
-
-    def storing(self, links: Sequence[LinkState], holders: Sequence[int]) -> None:
-        if replaced := {*holders, *(link.id for link in links if link.id in self.known)}:
-            journal.keep_links(self.run, replaced)
-
-    def ousted(self, ids: Sequence[int]) -> None:
-        """What referred to those items now refers to others."""
-        if self.run.target.capabilities.references:
-            pks = (pk - self.offset for pk in ids)
-            items = sql.fetch(CatalogItem, ("systemid", "state"), "id", pks)
-            living = [unescape(id) for id, state in items if state != CatalogItem.State.DELETED]
-            self.mark_referrers_stale(living)
 
 
 class Writer:
@@ -73,11 +55,12 @@ class Writer:
         # By place, the items that this batch creates.
         self.claimed: dict[str, str] = {}
         self.links = self.decider.links
+        self.intents = Intents(run, lease, self.links)
         self.referents = Referents(self.run, self.links)
         self.versions = None
         if self.target.capabilities.versions:
             self.versions = Versions(run, lease, self.links, rows)
-        self.staged: list[tuple[Row, Written, LinkState]] = []
+        self.staged: list[Staged] = []
         # Rows whose write may have happened.
         self.unsure: list[tuple[Row, Unsure]] = []
 
@@ -91,7 +74,7 @@ class Writer:
         if not self._write_chain(blockers):
             self._write_levels(blockers)
         if self.staged:
-            self._record_intent(self.staged)
+            self.intents.record(self.staged)
         done = self._commit()
         with recording.recorded(self.run, self.lease, self.rows, started):
             self._store([link for _, link in done])
@@ -197,15 +180,15 @@ class Writer:
 
     def _write(self, rows: list[Row], *, as_cycle: bool = False) -> None:
         if self.target.capabilities.transactions:
-            self._announce([row for row in rows if row.source.type in self.run.containers])
+            self.intents.announce([row for row in rows if row.source.type in self.run.containers])
             return self._stage(rows, as_cycle=as_cycle)
         for some in sql.chunked(rows, len(rows) if as_cycle else _SLICE):
             start, nameless = len(self.staged), [row for row in some if not row.target_id]
-            self._announce(some, clues.make(self.run, nameless))
+            self.intents.announce(some, clues.make(self.run, nameless))
             self._stage(some, as_cycle=as_cycle)
             unsure, offset = {row.pk for row, _ in self.unsure}, self.links.offset
             settled = [row.catalog_item + offset for row in nameless if row.pk not in unsure]
-            self._record_intent(self.staged[start:], settled)
+            self.intents.record(self.staged[start:], settled)
             if self.versions:
                 self.versions.follow([row for row, _, _ in self.staged[start:]])
         return None
@@ -278,14 +261,6 @@ class Writer:
         if not (row.link or row.note.startswith(recording.ADOPTION)):
             row.note = recording.ADOPTED
 
-    def _announce(self, rows: list[Row], made: Sequence[clues.Stored] = ()) -> None:
-        """Record the intent first for writes that will show at once, with no commit to wait for."""
-        placed = [row for row in rows if row.target_id]
-        if placed or made:
-            with sql.flushing(always=True), self.lease.holding():
-                self.links.store([self._intent(row, "") for row in placed])
-                clues.store(made)
-
     def _stage(self, rows: list[Row], *, as_cycle: bool = False) -> None:
         retries = self.run.job.retries
         write = self.target.write_cycle if as_cycle and len(rows) > 1 else self.target.write
@@ -316,7 +291,7 @@ class Writer:
     def _staged(self, row: Row, written: Written) -> None:
         if written.id != row.target_id:
             row.target_id, row.place = written.id, self.run.place_of(written.id)
-        link = self._intent(row, written.digest)
+        link = self.intents.link_for(row, written.digest)
         link.addresses = readdressing.baseline(row, written)
         if row.item.attachments:
             link.checksums = job_rows.checksums_of(row.item)
@@ -327,54 +302,6 @@ class Writer:
         self.decider.made.update(map(self.run.place_of, written.also_created))
         self.staged.append((row, written, link))
 
-    def _intent(self, row: Row, digest: str) -> LinkState:
-        old, execution = row.link, self.run.execution.pk
-        creating = row.change.existing is None
-        # To the user, completing what this execution created is still that creation.
-        completing = old and old.execution_id == execution and old.action
-        return LinkState(
-            row.catalog_item + self.links.offset,
-            escape(row.target_id),
-            row.place,
-            creating or row.side_created or bool(old and old.created),
-            row.revision,
-            row.item.stamp,
-            old.target_stamp if old else "",
-            digest,
-            execution_id=execution,
-            action=str(completing or row.action),
-            intended=True,
-            digest_before=(old.digest_before if old.intended else old.digest) if old else "",
-            addresses=old.addresses if old else "",
-        )
-
-    def _record_intent(
-        self, staged: Sequence[tuple[Row, Written, LinkState]], settled_clues: Sequence[int] = ()
-    ) -> None:
-        links, place_of = self.links, self.run.place_of
-        made = {id: place_of(id) for _, written, _ in staged for id in written.also_created}
-        for _, written, _ in staged if made else ():
-            # Each is recorded once.
-            written.also_created = ()
-        moved = {
-            row.item.id: row
-            for row, _, link in staged
-            if row.former_link and row.former_link.target_id != link.target_id
-        }
-        for row, _, link in staged if moved and self.target.capabilities.references else ():
-            later = (moved[to] for _, to in row.item.references if to in moved)
-            # It was written before the other's new id was known.
-            link.stale = any(_may_precede(row, other) for other in later)
-        with sql.flushing(always=True), self.lease.holding():
-            links.store([link for _, _, link in staged])
-            links.record_side_creations(made, self.run.execution.pk)
-            if self.target.capabilities.references:
-                links.await_references({link.id: outcomes.awaited(link) for _, _, link in staged})
-                links.mark_referrers_stale(moved)
-            if self.run.translator:
-                readdressing.announce_changes(self.run, staged)
-            clues.drop(settled_clues)
-
     def _read_back(self, done: list[tuple[Row, LinkState]]) -> None:
         digests = self.target.digest([row.target_id for row, _ in done])
         for row, link in done:
@@ -384,8 +311,3 @@ class Writer:
                 link.stale = True
                 fault = ItemError("What was read back differs from what was written.")
                 row.fail("verify", digest if isinstance(digest, ItemError) else fault)
-
-
-def _may_precede(row: Row, other: Row) -> bool:
-    together = row is other or (row.cycle is not None and row.cycle == other.cycle)
-    return not together and (row.level or 0) <= (other.level or 0)

@@ -9,10 +9,11 @@ from connectors.text import escape
 from jobs.models import Hold, JobItem, Link, Remnant
 from jobs.run import links as stored_links
 from jobs.run.context import Run
+from jobs.run.intents import JournaledLinks
 from jobs.run.leases import Lease
 from jobs.run.links import LinkState
 from jobs.run.rows import Row
-from jobs.run.writer import JournaledLinks, Writer
+from jobs.run.writer import Writer
 from jobs.sync import tokens
 from jobs.sync.deciding import SyncDecider
 from jobs.undo import journal
