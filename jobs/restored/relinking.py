@@ -8,27 +8,23 @@ import logging
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
 from itertools import groupby, islice
 from operator import attrgetter, itemgetter
 
-from connectors import sql
 from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.models import CatalogItem
-from connectors.text import escape
 from connectors.writing import Change
 from jobs.models import JobItem, Restore
 from jobs.restored.doubts import creates_anew, unheard_restore
+from jobs.restored.finding import Finder
+from jobs.restored.histories import Histories
 from jobs.restored.strays import Stray, Strays
-from jobs.run import readdressing
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
 from jobs.run.completing import complete
 from jobs.run.context import Run
-from jobs.run.deciding import Decider
 from jobs.run.leases import Lease
-from jobs.run.links import Links, LinkState
 from jobs.run.rows import Row
 from jobs.run.transforming import transform
 
@@ -41,6 +37,8 @@ def relink(run: Run, lease: Lease) -> None:
         _cast_doubt(run, lease, restore)
     if not run.pair.doubts:
         return
+    for rows in _doubted(run) if run.target.capabilities.versions else ():
+        Histories(run, rows).link(lease)
     if _assigns_ids(run):
         with closing(Strays(run)) as strays:
             _search(run, lease, strays)
@@ -125,17 +123,12 @@ def _search(run: Run, lease: Lease, strays: Strays) -> None:
         run.note(*notes)
 
 
-class _Search(Decider):
+class _Search(Finder):
     def __init__(self, run: Run, rows: Sequence[Row], strays: Strays) -> None:
-        super().__init__(run, rows, Links(run.pair))
-        self.rows, self.strays = rows, strays
-        # By target id, the row whose copy it is.
-        self.found: dict[str, tuple[Row, Item]] = {}
+        super().__init__(run, rows)
+        self.strays = strays
         # Rows whose copy may be under another item's link.
         self.displaced: set[int] = set()
-
-    def _hold_back_doubted(self, rows: Sequence[Row]) -> None:
-        """Not yet: they are what this looks for."""
 
     def link(self, lease: Lease) -> int:
         """Returns how many it has found."""
@@ -144,14 +137,8 @@ class _Search(Decider):
             lost += self._find(list(level))
         lost = self._find_together(lost)
         _clear(self.run, [row for row in lost if not self._may_have_copy(row)])
-        links = self._links()
-        with lease.holding():
-            self.links.store(links)
-            moved = (row.item.id for row, _ in self.found.values() if row.former_link)
-            self.links.mark_referrers_stale(moved)
-        if self.run.script:
-            self.run.script.release()
-        return len(links)
+        _clear(self.run, linked := self._store(lease))
+        return len(linked)
 
     def _find(self, rows: list[Row]) -> list[Row]:
         """Returns, in full, those that would be created and may have a copy."""
@@ -221,40 +208,6 @@ class _Search(Decider):
         unclaimed = any(not stray.claimed for stray in self._candidates(row))
         return unclaimed or self.strays.unseen or row.pk in self.displaced
 
-    def _as_copy(self, row: Row, id: str) -> Item | None:
-        """The target's item, if it is the same as the row's."""
-        held = self.target.find([id]).get(id)
-        with suppress(ItemError):
-            if isinstance(held, Item):
-                same = not self.target.compare(replace(row.change, target_id=id, existing=held))
-                return held if same else None
-        return None
-
     def _take(self, row: Row, copy: Item) -> None:
-        self.found[copy.id], self.links.arrived[row.item.id] = (row, copy), copy.id
+        super()._take(row, copy)
         self.strays.take(copy.id)
-
-    def _links(self) -> list[LinkState]:
-        """As adopted, since anybody may have made the like. No execution's undo drops them."""
-        links = []
-        for ids in sql.chunked(self.found):
-            digests = self.target.digest(ids)
-            for row, copy in map(self.found.__getitem__, ids):
-                if not isinstance(digest := digests.get(copy.id), str):
-                    continue
-                links.append(
-                    LinkState(
-                        id=row.catalog_item + self.links.offset,
-                        target_id=escape(copy.id),
-                        place=self.run.place_of(copy.id),
-                        created=False,
-                        revision=row.revision,
-                        source_stamp=row.item.stamp,
-                        target_stamp=copy.stamp,
-                        digest=digest,
-                        addresses=readdressing.fingerprint(copy.addresses),
-                    )
-                )
-                self.run.log.write(logging.INFO, f"{row.item.id} is on the target as {copy.id}")
-                _clear(self.run, [row])
-        return links

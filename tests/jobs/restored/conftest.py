@@ -4,6 +4,7 @@ from motion.backups import restoring, tables, taking
 from motion.startup import prepare_database
 from tests.connectors.adapters.database.conftest import database, postgres, sqlite  # noqa: F401
 from tests.connectors.adapters.wordpress.conftest import known_sites  # noqa: F401
+from tests.jobs.repositories import repositories  # noqa: F401
 from tests.jobs.sync.conftest import sync  # noqa: F401
 from tests.jobs.websites import sites  # noqa: F401
 
