@@ -1,7 +1,7 @@
 """The installed adapters. Each is imported when it is first needed."""
 
 from functools import cache
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 
 from audit.errors import did_you_mean
 from connectors.adapter import Adapter
@@ -18,6 +18,12 @@ def adapter_names() -> list[str]:
 
 
 def adapter_class(name: str) -> type[Adapter]:
-    if name not in _installed().names:
-        raise Refused(f"Unknown adapter {name!r}. {did_you_mean(name, adapter_names())}")
-    return _installed()[name].load()
+    for entry in _installed():
+        if entry.name == name:
+            return _loaded(entry)
+    raise Refused(f"Unknown adapter {name!r}. {did_you_mean(name, adapter_names())}")
+
+
+@cache
+def _loaded(entry: EntryPoint) -> type[Adapter]:
+    return entry.load()

@@ -8,12 +8,14 @@ import json
 import logging
 import shlex
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from audit import prepared
 from audit.actors import current_actor
 from audit.revisions import latest_number
 from connectors import clock
@@ -165,11 +167,18 @@ def _require_sample(job: Job, sample: int | None) -> None:
 def _interrupted(job: Job) -> list[Execution]:
     """Its runs whose command was killed, and those that its latest run triggered."""
     leases.reap()
+    if not (killed := [pk for (pk,) in _unattended()]):
+        return []
     runs = job.executions.filter(type=job.type)
     latest = runs.filter(until="").first()
     chain = [each.pk for each in followers(latest)] if latest else []
-    killed = Execution.objects.filter(status__in=Execution.ACTIVE, background=False, runners=None)
-    return list(killed.filter(Q(pk__in=runs) | Q(pk__in=chain)))
+    return list(Execution.objects.filter(Q(pk__in=runs) | Q(pk__in=chain), pk__in=killed))
+
+
+@prepared.rows
+def _unattended() -> QuerySet[Execution, Any]:
+    active = Execution.objects.filter(status__in=Execution.ACTIVE, background=False)
+    return active.filter(runners=None).values_list("pk")
 
 
 def _can_go_on(execution: Execution, sample: int | None) -> bool:
@@ -415,11 +424,16 @@ def _reopen(
 
 def _log(execution: Execution, event: str, frozen: dict[str, Any] | None = None) -> None:
     log = Log(execution)
-    title = f"Motion {version('motion-migrate')}, execution {execution.pk}: {event}"
+    title = f"Motion {_version()}, execution {execution.pk}: {event}"
     details = (f"{name}: {json.dumps(part)}" for name, part in (frozen or {}).items() if part)
     for line in (title, *details):
         log.write(logging.INFO, line, always=True)
     log.flush()
+
+
+@cache
+def _version() -> str:
+    return version("motion-migrate")
 
 
 def _wake(execution: Execution) -> None:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
-from connectors import prepared, values
+from audit import prepared
+from connectors import values
 from connectors.adapter import Adapter, Target
 from connectors.description import Description, Store
 from connectors.documents.vocabulary import PREVIOUS_VERSION
@@ -116,6 +117,8 @@ class Run:
         self.staged: set[int] | None = None
         # By place, the target ids of what has kept an item from being deleted.
         self.referrers: dict[str, Sequence[str]] = {}
+        # The job items that it last set out to create under ids of the target's, with their clues.
+        self.creating: Sequence[tuple[int, str]] = ()
         self.execution: Execution = _in_full(execution_id)[0]
         self.execution.recall_traits()
         self.job = self.execution.spec

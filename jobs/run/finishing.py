@@ -85,19 +85,24 @@ def _fill_in(run: Run, lease: Lease, writer: MakeWriter) -> Work:
     execution, pair = run.execution, run.pair
     own_intent, staging = Q(intended=True, execution_id=execution.pk), run.staged is not None
     there = Q(intended=False) | own_intent if staging else Q(intended=False)
-    linked = Link.objects.filter(there, pk=OuterRef("pk") + pair.link_offset)
-    arrived = CatalogItem.objects.filter(
-        Exists(linked), catalog=pair.catalog_id, key=OuterRef("to_key")
-    ).exclude(state=CatalogItem.State.DELETED)
-    ready = AwaitedReference.objects.filter(Exists(arrived), link__pair=pair)
-    with lease.holding():
-        Link.objects.filter(pk__in=ready.values("link")).update(stale=True)
+    if (awaited := AwaitedReference.objects.filter(link__pair=pair)).exists():
+        linked = Link.objects.filter(there, pk=OuterRef("pk") + pair.link_offset)
+        arrived = CatalogItem.objects.filter(
+            Exists(linked), catalog=pair.catalog_id, key=OuterRef("to_key")
+        ).exclude(state=CatalogItem.State.DELETED)
+        ready = awaited.filter(Exists(arrived))
+        with lease.holding():
+            Link.objects.filter(pk__in=ready.values("link")).update(stale=True)
 
     # An intended link may be such an update that a crash cut short.
     due = pair.all_links().filter(Q(stale=True) if staging else Q(stale=True) | own_intent)
+    items = execution.items_between()
+    late = items.filter(status=Status.COMPUTED, removal="")
+    if not (due.exists() or late.exists()):
+        return Work()
     referrers = due.values(item=F("pk") - pair.link_offset)
     strangers = execution.catalog.present_items().filter(pk__in=referrers)
-    strangers = strangers.exclude(pk__in=execution.items_between().values("catalog_item"))
+    strangers = strangers.exclude(pk__in=items.values("catalog_item"))
     # Only its own job can write an item that went through other rules.
     theirs = Hold.objects.filter(job__in=rivals.unlike(run), link__in=due)
     held = theirs.values(item=F("link") - pair.link_offset)
@@ -115,8 +120,6 @@ def _fill_in(run: Run, lease: Lease, writer: MakeWriter) -> Work:
             sql.insert_copies(JobItem, fields, rows, CatalogItem, COPIED_FROM_CATALOG)
             execution.tally({(Status.COMPUTED.value, ""): len(chunk)})
 
-    items = execution.items_between()
-    late = items.filter(status=Status.COMPUTED, removal="")
     if run.job.rules_id and late.exists():
         with execution.catalog.locked():
             routing.assign(run, lease, late)
@@ -132,6 +135,8 @@ def _fill_in(run: Run, lease: Lease, writer: MakeWriter) -> Work:
 
 
 def _seal(run: Run) -> None:
+    if not run.containers:
+        return
     ours = Link.objects.filter(pk=OuterRef("catalog_item") + run.pair.link_offset, created=True)
     containers = _arrived(run).filter(Exists(ours), type__in=run.containers).order_by("-pk")
     for pks in sql.chunked(list(containers.values_list("pk", flat=True))):

@@ -22,8 +22,10 @@ from django.db import transaction
 from django.db.models import Exists, F, Q, QuerySet
 from django.db.models.functions import Now
 
-from connectors import fencing, prepared, sessions
+from audit import prepared
+from connectors import fencing, sessions
 from connectors.errors import Refused
+from connectors.fencing import LeaseLost
 from connectors.models import Connector
 from jobs.models import Cluster, Execution, Pair, Phase, Runner, Task
 
@@ -32,10 +34,6 @@ MOST_RUNNERS = 64
 _WORKER_SILENCE = timedelta(seconds=150)
 _EXPIRED = Q(expires_at__lt=Now())
 WRITING = (Phase.STAGE, Phase.WRITE, Phase.DELETE, Phase.CATCH_UP, Phase.FINISH)
-
-
-class LeaseLost(BaseException):
-    """No Exception, so that it passes through an adapter as a crash would."""
 
 
 @dataclass

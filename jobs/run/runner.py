@@ -14,8 +14,10 @@ from django.db import OperationalError, transaction
 from django.db.models import F, QuerySet
 from django.dispatch import Signal
 
-from connectors import clock, fencing, prepared, sessions, sql
+from audit import prepared
+from connectors import clock, fencing, sessions, sql
 from connectors.errors import Away, Refused, Retry
+from connectors.fencing import LeaseLost
 from connectors.text import escape
 from jobs.comparing.categories import keep_count
 from jobs.models import Execution, Phase, Task
@@ -29,10 +31,11 @@ from jobs.run import (
     leases,
     room,
     transforming,
+    twins,
     writing,
 )
 from jobs.run.context import Held, Run
-from jobs.run.leases import Lease, LeaseLost
+from jobs.run.leases import Lease
 from jobs.run.log import Log
 from jobs.run.rows import Work
 from jobs.run.waiting import Patience
@@ -108,7 +111,11 @@ class Runner:
             try:
                 # Whatever but an intent is lost in a power cut is simply done again.
                 with leases.heartbeat(self.presence), sql.flushing(always=False):
-                    return self._take_tasks(deadline, until)
+                    try:
+                        return self._take_tasks(deadline, until)
+                    finally:
+                        # Behind the fence, since closing a target rolls it back.
+                        self.run.close()
             except LeaseLost:
                 self._lost("its lease")
             except sessions.Broken as fault:
@@ -140,6 +147,7 @@ class Runner:
 
     def _sign_off(self) -> None:
         try:
+            twins.own_up(self.run, self.presence)
             self.run.log.flush()
         finally:
             leases.leave(self.presence.pk)
@@ -149,6 +157,7 @@ class Runner:
         while self._is_active():
             execution = self.run.execution
             if not (tasks := leases.open_tasks(execution)):
+                twins.report(execution)
                 conclude(execution.pk)
                 continue
             task = next(iter(leases.ready(tasks)), None)
@@ -168,6 +177,8 @@ class Runner:
             pause = min(0.005 + waited / 10, 0.5)
             time.sleep(pause)
             waited += pause
+        # This runner may have come back only after the end.
+        twins.report(self.run.execution)
         return False
 
     def _is_active(self) -> bool:

@@ -1,8 +1,8 @@
 """Queries that Django compiles once. That takes it ten times as long as a short one takes to run.
 
 A decorated function builds its query on the first call, with a placeholder for each positional
-argument. So it must only hand these to the ORM, and read nothing else that changes. Keyword
-arguments come as they are, and each set of them gives a query of its own.
+argument, of which none may be None. So it must only hand these to the ORM, and read nothing else
+that changes. Keyword arguments come as they are, and each set of them gives a query of its own.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,11 +10,12 @@ from functools import wraps
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Expression, Field, JSONField, QuerySet, Value
+from django.db.models import BigIntegerField, Expression, JSONField, QuerySet, Value
 from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
 from django.db.models.sql import Query, UpdateQuery
 
 Changes = tuple[QuerySet[Any, Any], dict[str, Any]]
+_FIELDS: dict[type, Any] = {int: BigIntegerField(), dict: JSONField()}
 
 
 def rows(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any]]:
@@ -47,9 +48,7 @@ def _once(build: Callable[..., Any], prepare: Callable[[Any], Any]) -> Callable[
 
 class _Placeholder(Expression):
     def __init__(self, position: int, example: Any) -> None:
-        field: Field[Any, Any]
-        field = JSONField() if isinstance(example, dict) else Value(example).output_field
-        super().__init__(field)
+        super().__init__(_FIELDS.get(type(example)) or Value(example).output_field)
         self.position = position
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:

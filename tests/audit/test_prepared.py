@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 from django.db.models import F
 
-from connectors import prepared
+from audit import prepared
 from connectors.models import Catalog, Connector
 
 NOON = datetime(2024, 5, 1, 12, tzinfo=UTC)
