@@ -1,16 +1,36 @@
 """Starting and ending a server's process."""
 
+import itertools
 import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 
 import psutil
 
+# Below the ports that the system gives to outgoing connections, and to whoever binds port 0.
+BLOCKS = range(20_000, 32_000, 200)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that stays free until its server starts, and while that is stopped."""
+    _, ports = _own_block()
+    for port in itertools.islice(ports, BLOCKS.step):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise RuntimeError("All of this process's ports are in use.")
+
+
+@cache
+def _own_block():
+    """A process has a block to itself for as long as it holds the first port's UDP namesake."""
+    claim = socket.socket(type=socket.SOCK_DGRAM)
+    for first in BLOCKS:
+        with suppress(OSError):
+            claim.bind(("127.0.0.1", first))
+            return claim, itertools.cycle(range(first, first + BLOCKS.step))
+    raise RuntimeError("Other test processes hold all ports.")
 
 
 def listens(port):
