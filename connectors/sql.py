@@ -4,8 +4,11 @@ They are about ten times faster than `bulk_create` and `bulk_update`. Values mus
 driver: pass times through `timestamp` and users' text through `text.escape`.
 """
 
+import json
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import chain, count, islice
 from typing import Any, TypeVar
@@ -159,6 +162,32 @@ def fetch(
         with connection.cursor() as cursor:
             cursor.execute(f"{start}{column} IN ({_marks(chunk)})", [*equal.values(), *chunk])
             yield from cursor.fetchall()
+
+
+def integers(queries: Sequence[QuerySet[Any]]) -> Iterator[Sequence[int]]:
+    """For each query, its annotations in one array, row after row. A row with NULL is left out.
+
+    A result comes as one text, so two queries can run at once without waiting for Python's lock.
+    """
+    if len(queries) < 2 or connection.in_atomic_block:
+        yield from map(_integers, queries)
+        return
+
+    def apart(query: QuerySet[Any]) -> Sequence[int]:
+        with closing(connection), caching(megabytes=32):
+            return _integers(query)
+
+    with ThreadPoolExecutor(2) as threads:
+        yield from threads.map(apart, queries)
+
+
+def _integers(query: QuerySet[Any]) -> Sequence[int]:
+    select, parameters = query.query.sql_with_params()
+    row = " || ',' || ".join(map(connection.ops.quote_name, query.query.annotation_select))
+    join = "group_concat" if connection.vendor == "sqlite" else "string_agg"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {join}({row}, ',') FROM ({select}) found", parameters)
+        return array("i", json.loads(f"[{cursor.fetchone()[0] or ''}]"))
 
 
 def ancestors(model: type[Model], parent: str, pk: int, most: int) -> list[int]:

@@ -1,7 +1,9 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from itertools import accumulate, chain, compress, islice
 from operator import le
+from typing import Self
 
 
 def numbers(length: int = 0, value: int = 0) -> "array[int]":
@@ -18,6 +20,8 @@ class Edges:
 
     def where(self, flags: bytes) -> "Edges":
         """Those whose flag is set."""
+        if all(flags):
+            return self
         kept = Edges(self.size)
         kept.sources.extend(compress(self.sources, flags))
         kept.targets.extend(compress(self.targets, flags))
@@ -45,6 +49,12 @@ class Adjacency:
         for node, value in zip(nodes, values, strict=True):
             self._values[free[node]] = value
             free[node] += 1
+
+    def translated(self, table: Sequence[int]) -> Self:
+        """With what `table` has at each value, in place of that value."""
+        other = copy(self)
+        other._values = array("i", map(table.__getitem__, self._values))
+        return other
 
     def __getitem__(self, node: int) -> Sequence[int]:
         return self._values[self._starts[node] : self._starts[node + 1]]

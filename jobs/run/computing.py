@@ -3,6 +3,7 @@
 import logging
 from array import array
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from connectors import scanning, sql
@@ -21,6 +22,7 @@ from jobs.run.rows import COPIED_FROM_CATALOG, Work
 from jobs.run.selecting import Selection, select
 
 _MOST_REMARKS = 100
+_ITEMS_PER_COMMIT = 100_000
 _COMPUTED = ("id", "execution", "via", "via_item", "via_reference", "level", "cycle", "requires")
 
 
@@ -130,9 +132,11 @@ class Computation:
         self.has_cycles = bool(selection.ordering.cycles)
         self.batches.spread(self.execution, len(selection.ordering.nodes))
         items = _job_items(self.execution, self.catalog, selection, self.batches)
-        for rows in sql.chunked(items, 20_000):
+        # Each commit writes most of the index by catalog item again, so there are few.
+        for _ in range(0, len(selection.ordering.nodes), _ITEMS_PER_COMMIT):
             with self.lease.holding():
-                sql.insert_copies(JobItem, _COMPUTED, rows, CatalogItem, COPIED_FROM_CATALOG)
+                for rows in sql.chunked(islice(items, _ITEMS_PER_COMMIT), 5000):
+                    sql.insert_copies(JobItem, _COMPUTED, rows, CatalogItem, COPIED_FROM_CATALOG)
 
     def route(self, also: Iterable[routing.Taken] = ()) -> None:
         if self.run.job.rules_id and self.execution.target:
@@ -180,10 +184,9 @@ def _job_items(
     for position, node in enumerate(ordering.nodes):
         positions[node] = position
 
-    previous = None
+    required, previous = ordering.requires.translated(positions), None
     for position, node in enumerate(ordering.nodes):
-        cycle = ordering.cycles.get(node)
-        requires = [positions[required] for required in ordering.requires[node]]
+        cycle, requires = ordering.cycles.get(node), required[node]
         batches.add(sizes[node], requires, inseparable=cycle is not None and cycle == previous)
         previous = cycle
         via, reference = selection.via(node)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, count
 
-from django.db.models import Field, OuterRef, Q, QuerySet, Subquery
+from django.db.models import QuerySet
 
 from connectors import sql
 from connectors.adapter import Adapter
@@ -15,7 +15,7 @@ from connectors.browsing import matching
 from connectors.description import ReferenceType
 from connectors.errors import Refused
 from connectors.last_success import FIRST_RUN, LastSuccess
-from connectors.models import Catalog, CatalogItem, CatalogReference
+from connectors.models import Catalog, CatalogItem
 from connectors.text import escape, index_key
 from jobs.chains import outcomes
 from jobs.chains.handing import handed_roots
@@ -25,6 +25,7 @@ from jobs.graph.ordering import Ordering, order
 from jobs.models import Job
 from jobs.run.context import Run
 from jobs.run.preflight import about
+from jobs.run.references import edges_of
 
 _NARROWING = ("roots", "root_ids", "filter_while", "filter_after")
 
@@ -74,7 +75,7 @@ def select(run: Run, narrow: Callable[[bytearray], bytearray] | None = None) -> 
     kinds = catalog.description.reference_types
     forwards = {escape(kinds[number].name): number for number in _strong(kinds)}
     chunks = sql.chunked(catalog.base + node for node in nodes_in(due))
-    found = (edge for pks in chunks for edge in _edges(catalog, present, forwards, {}, pks))
+    found = (edge for pks in chunks for edge in edges_of(catalog, present, forwards, {}, pks))
     edges = Edges(catalog.length, found)
     return Selection(edges, kinds, Expansion(due, numbers(catalog.length, ROOT)), narrowed=True)
 
@@ -108,7 +109,7 @@ def expand_job(
     forwards = {escape(kinds[n].name): n for n in strong | chosen if not kinds[n].reverse_of}
     backwards = {escape(name): n for n in chosen if (name := kinds[n].reverse_of)}
     present = flags_of(catalog, catalog.present_items())
-    edges = Edges(catalog.length, _edges(catalog, present, forwards, backwards))
+    edges = Edges(catalog.length, edges_of(catalog, present, forwards, backwards))
 
     def passes(name: str) -> bytearray | None:
         if not getattr(job, name):
@@ -139,7 +140,7 @@ def along_strong(catalog: Catalog, nodes: Iterable[int], *, backwards: bool = Fa
     kinds = catalog.description.reference_types
     names = {escape(kinds[number].name): 0 for number in _strong(kinds)}
     present = flags_of(catalog, catalog.present_items())
-    edges = _edges(catalog, present, {} if backwards else names, names if backwards else {})
+    edges = edges_of(catalog, present, {} if backwards else names, names if backwards else {})
     return expand(Edges(catalog.length, edges), nodes, {0}, ()).selected
 
 
@@ -156,28 +157,6 @@ def nodes_in(flags: bytearray) -> Iterator[int]:
 
 def _strong(kinds: Sequence[ReferenceType]) -> set[int]:
     return {number for number, kind in enumerate(kinds) if kind.strong}
-
-
-def _edges(
-    catalog: Catalog,
-    present: bytearray,
-    forwards: dict[str, int],
-    backwards: dict[str, int],
-    among: Sequence[int] | None = None,
-) -> Iterator[tuple[int, int, int]]:
-    base = catalog.base
-    # Only an id's latest row can be present. The index gives that without reading the row.
-    far_end = catalog.items.filter(key=OuterRef("to_key")).order_by("-pk").values("pk")[:1]
-    holders = Q(item__in=among) if among else Q(item__gte=base, item__lt=base + catalog.length)
-    stored = CatalogReference.objects.filter(holders, type__in=[*forwards, *backwards])
-    # As an integer field, Django would convert each row.
-    ends = stored.values_list("item", Subquery(far_end, output_field=Field()), "type")
-    for near, far, name in ends.iterator():
-        if far is not None and present[near := near - base] and present[far := far - base]:
-            if name in forwards:
-                yield near, far, forwards[name]
-            if name in backwards:
-                yield far, near, backwards[name]
 
 
 def _roots(

@@ -1,4 +1,6 @@
 import pytest
+from django.db.models import F
+from django.db.models.functions import Length, NullIf
 
 from connectors import sql
 from connectors.models import Catalog, CatalogRevision, Connector
@@ -31,3 +33,13 @@ def test_the_last_of_several_rows_with_one_id_replaces_the_others(catalog):
     texts = [(number % 60, str(number)) for number in range(30, 100)]
     assert store(catalog, texts, replace=True) == dict(texts)
     assert store(catalog, [(1, "late"), (60, "new")], if_new=True) == dict(texts) | {60: "new"}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_integers_of_several_queries_come_in_their_order_without_rows_that_have_null(catalog):
+    store(catalog, [(2**40 + number, "x" * number) for number in range(4)])
+    rows = CatalogRevision.objects.order_by("pk").values(
+        number=F("pk") - 2**40, length=NullIf(Length("data") - 1, 1)
+    )
+    parts = [rows.filter(number__gte=2), rows.filter(number=9), rows.filter(number__lt=2)]
+    assert list(map(list, sql.integers(parts))) == [[3, 2], [], [0, -1, 1, 0]]

@@ -34,7 +34,10 @@ def sites(engine):
     return {"roots": "name = 'SiteA'", "references": ["subChannel", "channelContent"]}
 
 
-def test_one_site_is_computed_without_the_other(engine, sites):
+@pytest.mark.parametrize("some", [1000, 2])
+def test_one_site_is_computed_without_the_other(engine, sites, monkeypatch, some):
+    monkeypatch.setattr("jobs.run.references._HOLDERS_PER_QUERY", some)
+    monkeypatch.setattr("jobs.run.computing._ITEMS_PER_COMMIT", some)
     execution = engine.compute(**sites, filter_after="name <> 'SiteB'")
     assert by_id(execution, "level") == {
         "SiteA": 0,
