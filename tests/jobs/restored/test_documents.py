@@ -48,10 +48,10 @@ def test_a_document_that_a_lost_run_moved_gets_no_version_twice(
 ):
     source, _ = repositories
     engine.connect("target", "alfresco-bulk", path=tmp_path / "bulk")
-    source.add("/a", b"1", b"2"), source.add("/stays", b"s")
+    source.add("/a", b"1"), source.add("/stays", b"s")
     sync()
     backup.take()
-    source.check_in("/a", b"3")
+    source.check_in("/a", b"2", b"3")
     source.nodes["n1"].path = "/b"
     sync()
     backup.restore()
