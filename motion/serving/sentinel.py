@@ -92,10 +92,19 @@ def _unwind_on_sigterm(**signal_arguments: Any) -> None:
 
 
 def _unwind(number: int, frame: FrameType | None) -> None:
-    modules = (caller.f_globals.get("__name__") for caller, _ in traceback.walk_stack(frame))
-    if transaction.__name__ not in modules:
-        # A service manager and the supervisor both send it. The second would break off the tidying.
-        signal.signal(number, signal.SIG_IGN)
-        sys.exit()
-    # Interrupted while it opens or closes a transaction, Django could commit nothing afterwards.
-    threading.Timer(0.01, signal.pthread_kill, (threading.get_ident(), number)).start()
+    if _is_delicate(frame):
+        threading.Timer(0.01, signal.pthread_kill, (threading.get_ident(), number)).start()
+        return
+    # A service manager and the supervisor both send it. The second would break off the tidying.
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit()
+
+
+def _is_delicate(frame: FrameType | None) -> bool:
+    """Whether an exception here would leave the session unfit to give up the lease."""
+    modules = [caller.f_globals.get("__name__", "") for caller, _ in traceback.walk_stack(frame)]
+    if transaction.__name__ in modules:
+        return True
+    # Only while it waits for the server does the driver cancel its query and read the reply.
+    waits = frame and (modules[0], frame.f_code.co_name) == ("psycopg.connection", "wait")
+    return not waits and any(module.startswith("psycopg.") for module in modules)

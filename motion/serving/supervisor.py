@@ -39,7 +39,9 @@ def supervise(workers: int) -> NoReturn:
     pause = _SHORTEST_PAUSE
     while True:
         started = time.monotonic()
-        with Cluster(workers) as cluster, announced(cluster.process.pid, workers) as beat:
+        cluster = Cluster(workers)
+        # The workers stop first, since signing off waits for the database.
+        with announced(cluster.process.pid, workers) as beat, cluster:
             fault = cluster.watch(beat)
         if time.monotonic() - started > _LONGEST_PAUSE:
             pause = _SHORTEST_PAUSE

@@ -143,6 +143,28 @@ def test_a_worker_stopped_as_a_transaction_begins_can_still_write(transactional_
     assert transaction.get_autocommit()
 
 
+def test_a_worker_stopped_as_it_sends_a_query_reads_the_reply_first(new_postgres, monkeypatch):
+    import psycopg
+
+    send = psycopg.Cursor._execute_send
+
+    def send_and_be_stopped(*arguments, **options):
+        send(*arguments, **options)
+        signal.raise_signal(signal.SIGTERM)
+
+    before = signal.getsignal(signal.SIGTERM)
+    with psycopg.connect(new_postgres(), autocommit=True) as session:
+        sentinel._unwind_on_sigterm()
+        try:
+            with monkeypatch.context() as patch:
+                patch.setattr(psycopg.Cursor, "_execute_send", send_and_be_stopped)
+                with pytest.raises(SystemExit):
+                    session.execute("SELECT pg_sleep(60)")
+        finally:
+            signal.signal(signal.SIGTERM, before)
+        assert session.execute("SELECT 1").fetchone() == (1,)
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["systemd", "Ctrl-C"])
 def test_stopped_workers_leave_their_execution_to_the_next(motion, busy, number):
     command, _ = busy
