@@ -18,7 +18,7 @@ LONGEST_SHOWN = 200_000
 _TONES = {
     "good": "completed imported equal processed verified finished present created healthy on "
     "passed",
-    "busy": "running queued submitted planned transformed validated changed deleted",
+    "busy": "running queued submitted planned exported transformed validated changed deleted",
     "warn": "completed_with_errors held aborted cancelled paused partially_imported conflict "
     "orphaned different extra unseen unscanned source_changed left",
     "bad": "failed failed_by_reference error refused missing target_changed unhealthy",

@@ -78,8 +78,8 @@ def standing(execution: Execution) -> dict[str, Any]:
         "runners": list(execution.runners.order_by("machine")) if active else [],
         "no_workers": active and execution.background and not Cluster.objects.alive().exists(),
         "can_execute": can_execute,
-        "can_transform": stepwise and "computed" in counts,
-        "can_validate": stepwise and bool({"computed", "transformed"} & set(counts)),
+        "can_transform": stepwise and bool(counts.keys() & JobItem.UNTRANSFORMED),
+        "can_validate": stepwise and bool(counts.keys() & {*JobItem.UNTRANSFORMED, "transformed"}),
         "can_correct": is_open(execution),
         "can_resume": may_go_on and stopped,
         "can_retry": may_go_on

@@ -56,7 +56,7 @@ def take_up_duplicates(execution: Execution) -> bool:
 def reconsider_duplicates(execution: Execution) -> None:
     """For a retry, which gives the originals another turn. Needs a transaction."""
     if execution.type in Execution.MOVING and not execution.writes_snapshot:
-        copies = _copies(execution).filter(status=Status.COMPUTED)
+        copies = _copies(execution).filter(status__in=JobItem.UNTRANSFORMED)
         if apply(execution, copies)[0]:
             execution.recount()
 

@@ -20,7 +20,7 @@ Status, Removal = JobItem.Status, JobItem.Removal
 
 def refresh_waiting_items(run: Run, lease: Lease) -> Work:
     items = run.execution.items_between()
-    waiting = items.filter(status=Status.COMPUTED, removal="")
+    waiting = items.filter(status__in=JobItem.UNTRANSFORMED, removal="")
     pairs = list(waiting.values_list("pk", "catalog_item__key"))
     for chunk in sql.chunked(pairs):
         _bring_up_to_date(run, lease, chunk)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from jobs.rules.reshaping import Outcome
 
 Status = JobItem.Status
-_DUE = (Status.COMPUTED, Status.TRANSFORMED)
+_DUE = (*JobItem.UNTRANSFORMED, Status.TRANSFORMED)
 # One that has arrived comes again for a late reference.
 _GOING_ON = frozenset(map(str, (*JobItem.WAITING, *JobItem.ARRIVED)))
 
@@ -31,7 +31,7 @@ def transform_batch(run: Run, lease: Lease) -> Work:
     """For an execution that pauses after this phase. Otherwise the next one does it in passing."""
     batch = run.execution.items_between(lease.task.first, lease.task.end)
     validate = lease.task.phase == Phase.VALIDATE
-    rows = job_rows.load(batch.filter(status__in=_DUE if validate else [Status.COMPUTED]))
+    rows = job_rows.load(batch.filter(status__in=_DUE if validate else JobItem.UNTRANSFORMED))
     transform(run, rows, validate=validate)
     recording.record(run, lease, rows)
     return Work.on(rows)

@@ -91,7 +91,7 @@ def _restate(execution: Execution) -> None:
         execution.tasks.reopen()
     if execution.status not in (*Execution.ENDED, *Execution.PAUSED):
         return
-    if counts.get(Status.COMPUTED):
+    if any(counts.get(status) for status in JobItem.UNTRANSFORMED):
         status = statuses.COMPUTED
     elif counts.get(Status.TRANSFORMED):
         status = statuses.TRANSFORMED

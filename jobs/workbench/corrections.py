@@ -92,13 +92,15 @@ def body_of(item: JobItem) -> Body:
 
 
 def edit_body(item: JobItem, text: str) -> None:
-    """Have the job write `text` in place of the source's body."""
+    """Have the job write `text` in place of the source's body. The item is then `exported`."""
     original = _source_body(item)
     check_syntax(Body(original.format, text))
     with changing_item(item, UNWRITTEN, "edited") as changes:
         changes["body"] = [edited_body(item) or original.text, text]
         _store(item, body=escape(text), original=values.fingerprint(original.text))
-        JobItem.objects.filter(pk=item.pk).restart()
+        edited = JobItem.objects.filter(pk=item.pk)
+        edited.restart()
+        edited.update(status=Status.EXPORTED)
 
 
 def restore_body(item: JobItem) -> None:
