@@ -10,7 +10,7 @@
 """
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from functools import reduce
@@ -37,6 +37,8 @@ class Column:
     # The ORM path, where it is not the name.
     field: str = ""
     shown: bool = True
+    # Where there are any, a filter for another value is refused: no rows would look like good news.
+    choices: Sequence[str] = ()
 
     @property
     def path(self) -> str:
@@ -98,6 +100,9 @@ class Grid:
         for column, texts in self.filters:
             either = Q()
             for text in texts:
+                if text and column.choices and text not in column.choices:
+                    hint = did_you_mean(text, column.choices)
+                    raise Refused(f"Unknown {column.name} {text!r}. {hint}")
                 if not text:
                     either |= Q(**{f"{column.path}__isnull": True})
                 if text or column.kind in ("text", "status"):

@@ -7,6 +7,8 @@ from audit.paging import Listing
 from jobs.models import Execution, JobItem
 from jobs.sync.grids import BatchGrid
 
+_STATUS = Column("status", "Status", "status", choices=JobItem.Status.values)
+
 
 class JobItemGrid(Grid):
     columns = [
@@ -14,7 +16,7 @@ class JobItemGrid(Grid):
         Column("name", "Name"),
         Column("id", "System ID", field="source_id"),
         Column("type", "Type"),
-        Column("status", "Status", "status"),
+        _STATUS,
         Column("action", "Action"),
         Column("error", "Error"),
         Column("step", "Failed step", shown=False),
@@ -63,7 +65,7 @@ class BatchItemGrid(Grid):
         Column("name", "Name"),
         Column("id", "System ID", field="source_id"),
         Column("type", "Type"),
-        Column("status", "Status", "status"),
+        _STATUS,
         Column("remark", "Remark"),
         Column("target_id", "Target ID", shown=False),
     ]

@@ -9,7 +9,7 @@ from rest_framework.filters import BaseFilterBackend
 from rest_framework.request import Request
 
 from audit.accounts import holding
-from audit.grids import LINE_ENDS, SEPARATORS
+from audit.grids import LINE_ENDS, SEPARATORS, Column
 from audit.models import ItemRecord
 from audit.roles import Role
 
@@ -41,10 +41,7 @@ class GridFilter(BaseFilterBackend):
         parameters = [
             ("q", "Text to look for in the text columns.", _TEXT),
             ("sort", "`-` reverses it.", _one_of([*names, *(f"-{name}" for name in names)])),
-            *(
-                (c.name, f"{c.label}: any of these.", _list_of(_CELLS.get(c.kind, _TEXT)))
-                for c in columns
-            ),
+            *((c.name, f"{c.label}: any of these.", _list_of(_cell_of(c))) for c in columns),
             *(days if times else ()),
             (
                 "export",
@@ -59,6 +56,10 @@ class GridFilter(BaseFilterBackend):
             {"name": name, "in": "query", "description": description, "schema": schema}
             for name, description, schema in parameters
         ]
+
+
+def _cell_of(column: Column) -> dict[str, Any]:
+    return _one_of(column.choices) if column.choices else _CELLS.get(column.kind, _TEXT)
 
 
 def _one_of(names: Any) -> dict[str, Any]:

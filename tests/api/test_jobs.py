@@ -146,8 +146,24 @@ def test_a_body_is_checked_edited_and_restored(api, run):
     assert "Not well-formed" in api("PUT", body, {"text": "<p>"}, 409)["detail"]
     api("PUT", body, api.get(body) | {"text": "<p>Bye</p>"})
     assert (api.get(body)["text"], api.get(page)["body_edited"]) == ("<p>Bye</p>", True)
+    assert api.get(page)["status"] == "exported"
     api.delete(body)
+    assert api.get(page)["status"] == "computed"
     assert api.get(body) == {"format": "xml", "text": "<p>Hello</p>"}
+
+
+def test_an_item_with_an_edited_body_is_exported_until_its_next_step(api, run):
+    paused = run(compute_only=True)
+    url = paused["url"]
+    api("PUT", f"{item_url(api, paused, 'page')}body/", {"text": "<p>Bye</p>"})
+    assert api.column("id", f"{url}items/", status="exported") == ["page"]
+    transformed = api.finish(api.post(f"{url}resume/", 202, until="transform"))
+    assert list(transformed["counts"]) == ["transformed"]
+
+
+def test_a_misspelt_status_is_refused_and_not_an_empty_list(api, run):
+    items = f"{run(compute_only=True)['url']}items/"
+    assert "Did you mean 'failed'?" in api.get(items, 400, status="faild")["detail"]
 
 
 def test_a_trace_shows_the_difference_between_the_bodies(api, job, run):
