@@ -32,6 +32,8 @@ class FailureGroup(NamedTuple):
     status: str
     items: int
     example: int
+    # The example's, with the names and numbers that `cause` leaves out.
+    error: str
 
 
 def path_from_root(item: JobItem) -> list[JobItem]:
@@ -78,4 +80,10 @@ def failure_groups(execution: Execution, most: int = 50) -> list[FailureGroup]:
     """Items that need attention, by what their errors have in common. The largest groups first."""
     troubled = execution.items.filter(TROUBLED).values_list("status", "cause")
     groups = troubled.annotate(items=Count("pk"), example=Min("pk")).order_by("-items", "example")
-    return [FailureGroup(cause, status, *rest) for status, cause, *rest in groups[:most]]
+    largest = list(groups[:most])
+    examples = JobItem.objects.filter(pk__in=[pk for *_, pk in largest])
+    errors = dict(examples.values_list("pk", "error"))
+    return [
+        FailureGroup(cause, status, items, pk, errors.get(pk, ""))
+        for status, cause, items, pk in largest
+    ]

@@ -52,13 +52,13 @@ class Reset:
                 f"The target was {self.pair.target_location} and is now {target.location}."
             )
         if self.kept:
-            lines.append(f"{self.kept} links are kept: the target holds those items as written.")
+            lines.append(f"{_links_are(self.kept)} kept for items that are there as written.")
         if self.changed:
-            lines.append(f"{len(self.changed)} links are kept for items that have changed there.")
+            lines.append(f"{_links_are(len(self.changed))} kept for items that have changed there.")
         if self.forgotten:
             lines.append(
-                f"{len(self.forgotten)} links are forgotten. The next run creates those items, or "
-                "adopts identical ones at their place. A target that assigns ids gets new items."
+                f"{_links_are(len(self.forgotten))} forgotten. The next run creates those items, "
+                "or adopts identical ones at their place. A target that assigns ids gets new items."
             )
         if self.pair:
             sharing = Job.objects.filter(executions__pair=self.pair).exclude(pk=self.job.pk)
@@ -138,3 +138,7 @@ def _require_idle(job: Job) -> None:
     busy = Runner.objects.filter(execution__source=job.source).first()
     if busy:
         raise Refused(f"Execution {busy.execution_id} is running. Wait for it, or abort it.")
+
+
+def _links_are(number: int) -> str:
+    return "1 link is" if number == 1 else f"{number:,} links are"

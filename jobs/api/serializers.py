@@ -178,6 +178,7 @@ class FailureGroupSerializer(serializers.Serializer):
     status = serializers.ChoiceField(JobItem.Status.choices)
     items = serializers.IntegerField()
     example = serializers.IntegerField(help_text="The `pk` of one of its items.")
+    error = EscapedTextField(help_text="That item's error in full.")
 
 
 class JobItemSerializer(shared.JobItemSerializer):

@@ -44,7 +44,7 @@ def list_written(run: Run, lease: Lease) -> Work:
         Task.objects.bulk_create(tasks.tasks)
         execution.recount()
         if left := written.total - len(items):
-            run.note(f"Execution {written.pk} did not move {left} items, so they are not checked.")
+            run.note(f"Items that execution {written.pk} did not move are not checked: {left:,}.")
     return Work(len(items))
 
 

@@ -205,7 +205,8 @@ def test_failures_are_grouped_by_cause_and_one_group_is_retried(console, engine)
     engine.source.put("child", needs="a/1")
     execution = engine.run()
     page = console.text("jobs_execution_change", execution.pk)
-    assert page.count("Cannot write …: … bytes are too many.") == 1
+    assert page.count("bytes are too many.") == 1
+    assert "Such as:</span> Cannot write /a/1: 291 bytes are too many." in page
     console.post("jobs_execution_retry", execution.pk, data={"like": item(execution, "b/2").pk})
     work()
     assert by_id(execution) == {
@@ -335,7 +336,7 @@ def test_an_execution_whose_job_has_moved_on_offers_to_run_that_again(console, p
     console.post("jobs_job_forget", execution.job_id)
     page = console.text("jobs_execution_change", execution.pk)
     assert ("Run the job again" in page, "Retry" in page) == (True, False)
-    assert "1 links are forgotten" in Revision.objects.get(entity="link", username="ada").changes
+    assert "1 link is forgotten" in Revision.objects.get(entity="link", username="ada").changes
 
 
 def test_a_filter_with_a_line_break_survives_the_grids_form(console, engine):
