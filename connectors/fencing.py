@@ -1,10 +1,12 @@
 """Keep a runner that has lost its lease from changing a target behind its successor."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
+
+from django.db import Error
 
 from connectors.adapter import Target
 
@@ -15,9 +17,27 @@ _CHANGING = (
 _guard: ContextVar[Callable[[], None]] = ContextVar("guard", default=lambda: None)
 
 
+class LeaseLost(BaseException):
+    """No Exception, so that it passes through an adapter as a crash would."""
+
+
 def check() -> None:
     """Raises if this is a runner, and its lease has gone. It is quick enough for every item."""
     _guard.get()()
+
+
+def stands() -> bool:
+    """Whether `check` would pass. Ask before taking back what a successor may have taken over."""
+    try:
+        check()
+    except (LeaseLost, Error):
+        return False
+    return True
+
+
+def lifted() -> AbstractContextManager[None]:
+    """For removing what is this runner's alone, such as a staged file."""
+    return guarded_by(lambda: None)
 
 
 @contextmanager

@@ -1,8 +1,17 @@
 from jobs.models.cluster import Cluster
 from jobs.models.correction import Correction, Exclusion, Resolution
-from jobs.models.execution import Execution, JobItem
+from jobs.models.execution import Execution, JobItem, SharedContent
 from jobs.models.job import Job
-from jobs.models.link import AwaitedReference, Clue, Hold, Link, Pair, Remnant, SideCreation
+from jobs.models.link import (
+    AwaitedReference,
+    Clue,
+    Hold,
+    LateClue,
+    Link,
+    Pair,
+    Remnant,
+    SideCreation,
+)
 from jobs.models.proof import Finding, Proof
 from jobs.models.rules import MappingList, ObjectType, RuleSet
 from jobs.models.schedule import Delivery, ScheduleState
@@ -28,6 +37,7 @@ __all__ = [
     "Job",
     "JobItem",
     "Journal",
+    "LateClue",
     "Link",
     "MappingList",
     "ObjectType",
@@ -45,6 +55,7 @@ __all__ = [
     "Runner",
     "ScheduleState",
     "Script",
+    "SharedContent",
     "SideCreation",
     "StorageMark",
     "StoredChunk",

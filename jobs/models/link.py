@@ -147,6 +147,17 @@ class Clue(models.Model):
         return self.text
 
 
+class LateClue(models.Model):
+    """A creation that its runner may have sent after it had lost its lease."""
+
+    execution = models.ForeignKey("jobs.Execution", models.CASCADE, related_name="late_clues")
+    job_item_id = models.BigIntegerField()
+    text = models.TextField(help_text="What the target recognises the item by.")
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class SideCreation(models.Model):
     """Something that Motion made for an item's sake, such as a missing folder."""
 

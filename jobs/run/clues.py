@@ -27,6 +27,8 @@ Stored = tuple[object, ...]
 
 def make(run: Run, rows: Sequence[Row]) -> list[Stored]:
     texts = run.target.clues([row.change for row in rows]) if rows else []
+    if rows:
+        run.creating = [(row.pk, escape(text)) for row, text in zip(rows, texts, strict=True)]
     pair, execution = run.pair, run.execution
     return [
         (
@@ -60,12 +62,14 @@ def follow(run: Run, lease: Lease) -> None:
             drop(clue.pk for clue in clues)
 
 
-def recognised(run: Run, texts: Sequence[str]) -> list[Item | None]:
-    """For each stored clue, the item that its write has made. No two get the same."""
+def recognised(run: Run, texts: Sequence[str], but: Iterable[str] = ()) -> list[Item | None]:
+    """For each stored clue, the item that its write has made, at no place in `but`. No two get
+    the same."""
     candidates = run.target.recognise(list(map(unescape, texts)))
     places = {item.id: run.place_of(item.id) for items in candidates for item in items}
     # Another pair's job may have made the like since.
     taken = {place for pair in pairs_on_target(run) for place in Links(pair).at(places.values())}
+    taken.update(but)
     found = []
     for items in candidates:
         found.append(item := next((each for each in items if places[each.id] not in taken), None))

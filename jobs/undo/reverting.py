@@ -128,6 +128,8 @@ class _Reverter:
             restoring = (row for row in rows if row.pk in self.changes)
             changes = {self.places[row.place].left.pk: self.changes[row.pk] for row in restoring}
             made = recreating.make_clues(self.run, changes)
+            pks = {self.places[row.place].left.pk: row.pk for row in rows}
+            self.run.creating = [(pks[reversal], text) for text, reversal in made]
         with sql.flushing(always=True), self.lease.holding():
             recreating.store_clues(made)
             self.relinker.intend([self.places[row.place] for row in rows], vacated)

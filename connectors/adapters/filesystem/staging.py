@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from connectors import fencing
 from connectors.adapters.filesystem import items
 from connectors.adapters.filesystem.folders import Folder, Folders, split
 from connectors.errors import Conflict, ItemError, Stop
@@ -78,6 +79,9 @@ class Staging:
     def rollback(self) -> None:
         while self.files:
             self._remove(self.files.pop())
+        if self.made_folders and not fencing.stands():
+            # A successor has found them there, and counts them as arrived.
+            self.made_folders.clear()
         while self.made_folders:
             parent, name = split(self.made_folders.pop())
             with suppress(OSError):

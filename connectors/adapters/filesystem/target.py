@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from connectors import fencing
 from connectors.adapters.filesystem import items, permissions, staging
 from connectors.adapters.filesystem.folders import STAGED_NAME, check_id, split
 from connectors.adapters.filesystem.items import FOLDER
@@ -91,6 +92,7 @@ class FilesystemAdapter(FilesystemLookout):
         self.folders.close()
         results: list[Written | ItemError] = []
         for change in changes:
+            fencing.check()
             try:
                 results.append(write(change))
             except OSError as error:

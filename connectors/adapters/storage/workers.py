@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import partial
 from typing import TypeVar
 
+from connectors import fencing
 from connectors.adapters.filesystem.items import failure
 from connectors.errors import ItemError
 
@@ -30,7 +32,9 @@ class Workers(ThreadPoolExecutor):
         held = 0
         try:
             for job, size in jobs:
-                waiting.append((self.submit(job), size))
+                # Here first, so that a job's own check seldom has to renew the lease.
+                fencing.check()
+                waiting.append((self.submit(copy_context().run, job), size))
                 held += size
                 while waiting and (len(waiting) >= self.depth or held > _MOST_BYTES):
                     future, size = waiting.popleft()
@@ -44,6 +48,7 @@ class Workers(ThreadPoolExecutor):
 
 def attempt(doing: str, id: str, step: Callable[[], T]) -> T | ItemError:
     """The step's result, or the fault of this one item."""
+    fencing.check()
     try:
         return step()
     except OSError as error:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from connectors import fencing
 from connectors.adapters.filesystem.folders import lineage, split
 from connectors.adapters.filesystem.items import FILE, FOLDER, SYMLINK
 from connectors.adapters.filesystem.permissions import Reach
@@ -70,6 +71,7 @@ class Writer:
             # Where this fails, so does each write into it, with the reason.
             with suppress(OSError, ItemError):
                 for id in filter(self._is_missing, lineage(parent) if parent else []):
+                    fencing.check()
                     with suppress(FileExistsError):
                         self.backend.mkdir(id, self._above(firsts[parent]))
                         firsts[parent].made.append(id)
@@ -113,6 +115,7 @@ class Writer:
 
     def _together(self, group: list[Ready]) -> dict[int, Result]:
         results: dict[int, Result] = {}
+        fencing.check()
         with suppress(OSError, ItemError):
             files = [
                 NewFile(order.id, self._staged(order), content, self._wanted(order))
@@ -219,10 +222,11 @@ class Writer:
                 self.backend.symlink(staged, order.item.attributes["link_target"])
             # As late as can be, since the upload may have taken hours.
             old = self.tree.unchanged(existing) if existing else None
+            fencing.check()
             self.backend.rename(staged, old.id if old else order.id, replace=old)
-        except Exception:
+        except (Exception, fencing.LeaseLost):
             # What cannot go now is swept later.
-            with suppress(OSError, ItemError, Stop):
+            with fencing.lifted(), suppress(OSError, ItemError, Stop):
                 self.backend.remove(Entry(staged, FILE if content else SYMLINK))
             raise
         return stored and replace(stored, id=order.id)

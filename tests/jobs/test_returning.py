@@ -1,0 +1,124 @@
+"""A runner freezes in the middle of a write, and comes back when another has done its work."""
+
+# ruff: noqa: F811 (`sites` is a fixture)
+
+import threading
+import time
+
+import pytest
+
+from connectors import fencing
+from connectors.adapters.filesystem.target import FilesystemAdapter
+from connectors.adapters.storage.workers import Workers, attempt
+from connectors.errors import Away
+from jobs.models import Execution, LateClue, Runner
+from jobs.progress import needing_attention
+from jobs.run import leases, runner
+from jobs.run.log import read_log
+from jobs.undo.operations import undo
+from tests.jobs.conftest import by_id
+from tests.jobs.websites import SiteAdapter, sites  # noqa: F401
+from tests.trees import contents
+
+
+@pytest.fixture
+def freeze(monkeypatch):
+    """At the next call of a method, a successor runs until the end or until `phase`."""
+
+    def freeze(kind, name, *, after=False, phase=None):
+        method = getattr(kind, name)
+
+        def frozen(*arguments):
+            monkeypatch.setattr(kind, name, method)
+            result = method(*arguments) if after else None
+            presence, later = Runner.objects.get(), time.time() + 86_400
+            leases.leave(presence.pk)
+            monkeypatch.setattr(time, "time", lambda: later)
+            runner.Runner(presence.execution_id).work(until=lambda task: task.phase == phase)
+            return result if after else method(*arguments)
+
+        monkeypatch.setattr(kind, name, frozen)
+
+    return freeze
+
+
+def test_it_leaves_the_empty_folder_that_its_successor_has_recorded(engine, folders, freeze):
+    (folders[0] / "empty").mkdir()
+    freeze(FilesystemAdapter, "write", after=True)
+    assert engine.run().counts == {"imported": 1}
+    assert contents(folders[1]) == {"empty": None}
+
+
+def test_its_threads_start_no_further_transfer():
+    sent, lost, gate = [], [], threading.Event()
+
+    def guard():
+        if lost:
+            raise fencing.LeaseLost
+
+    def send(name):
+        return attempt("write", name, lambda: (sent.append(name), lost.append(True)))
+
+    def all_queued():
+        yield from "abc"
+        gate.set()
+
+    with Workers(1) as workers, fencing.guarded_by(guard):
+        workers.submit(gate.wait)
+        with pytest.raises(fencing.LeaseLost):
+            list(workers.each(send, all_queued()))
+    assert sent == ["a"]
+
+
+@pytest.mark.parametrize("phase", [None, "finish"], ids=["after the end", "before it"])
+def test_the_second_copy_that_its_request_makes_is_reported(engine, sites, freeze, phase):
+    old, new = sites
+    late = old.add("late")
+    freeze(SiteAdapter, "_write", phase=phase)
+    execution = engine.run()
+    assert new.slugs() == ["late", "late"]
+    assert list(needing_attention()) == [execution]
+    assert (execution.counts, execution.actions) == ({"partially_imported": 1}, {"create": 1})
+    assert "second copy, page:102" in by_id(execution, "error")[late]
+    assert execution.notes[-1].endswith(": page:102.")
+    assert not LateClue.objects.exists()
+
+
+def test_a_request_that_came_in_time_raises_no_alarm(engine, sites, freeze):
+    old, new = sites
+    old.add("page")
+    freeze(SiteAdapter, "_write", after=True)
+    assert engine.run().status == "completed"
+    assert (new.slugs(), LateClue.objects.exists()) == (["page"], False)
+
+
+def test_the_next_run_looks_if_the_target_is_away(engine, sites, freeze, monkeypatch):
+    sites[0].add("late")
+    recognise = SiteAdapter.recognise
+
+    def away(adapter, clues):
+        if LateClue.objects.exists():
+            raise Away("It is down.")
+        return recognise(adapter, clues)
+
+    freeze(SiteAdapter, "_write")
+    monkeypatch.setattr(SiteAdapter, "recognise", away)
+    first = engine.run()
+    assert "looks for second copies. It is down." in "".join(read_log(first))
+    monkeypatch.setattr(SiteAdapter, "recognise", recognise)
+    engine.run()
+    assert Execution.objects.get(pk=first.pk).status == "completed_with_errors"
+
+
+@pytest.mark.parametrize(("after", "copies"), [(False, 2), (True, 1)])
+def test_an_undo_reports_a_second_copy_too(engine, sites, freeze, after, copies):
+    old, new = sites
+    old.add("kept")
+    gone = old.add("gone")
+    engine.run(type="sync")
+    del old.items[gone]
+    deletion = engine.run(type="sync", allow_deletes=9)
+    freeze(SiteAdapter, "_write", after=after)
+    undone = engine.then(undo, deletion)
+    assert new.slugs().count("gone") == copies
+    assert undone.counts == {"imported" if after else "partially_imported": 1}
