@@ -8,7 +8,7 @@ import environ
 
 from audit import limits
 from motion.home import generated_key, keep_days, prepare_home
-from motion.sharing import chosen_storage, folder_storage, lease_seconds
+from motion.sharing import chosen_storage, folder_storage, lease_seconds, originals_gigabytes
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -164,6 +164,8 @@ else:
 if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
     DATABASES["default"]["OPTIONS"] = {
         "timeout": 60,
+        # An execution has more different statements than the 128 that are kept by default.
+        "cached_statements": 512,
         "transaction_mode": "IMMEDIATE",
         "init_command": (
             "PRAGMA journal_mode=WAL; PRAGMA wal_autocheckpoint=5000; PRAGMA cache_size=-16000"
@@ -186,6 +188,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # For logs and saved originals.
 MOTION_STORAGE = env.str("MOTION_STORAGE", "")
+# How much of the database originals may take, where that is the storage.
+MOTION_ORIGINALS_GB = originals_gigabytes(env.str("MOTION_ORIGINALS_GB", "") or "10")
 _BUILT_IN = (
     {"BACKEND": "jobs.storage.database.DatabaseStorage"}
     if _POSTGRESQL

@@ -15,6 +15,13 @@ def lease_seconds(text: str) -> float:
     raise Refused(f"MOTION_LEASE_SECONDS takes a number from 1 to 86400, not {text!r}.")
 
 
+def originals_gigabytes(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= 1_000_000:
+            return float(text)
+    raise Refused(f"MOTION_ORIGINALS_GB takes a number above 0 and up to 1000000, not {text!r}.")
+
+
 def folder_storage(folder: Path) -> dict[str, Any]:
     private = {"file_permissions_mode": 0o600, "directory_permissions_mode": 0o700}
     options = {"location": folder, **private}

@@ -7,9 +7,10 @@ import posixpath
 from collections.abc import Iterable
 from typing import Any
 
+from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import Storage
-from django.db.models import BinaryField, F, IntegerField, QuerySet
+from django.db.models import BinaryField, F, IntegerField, QuerySet, Sum
 from django.db.models.functions import Cast, Length, Substr
 
 from jobs.models import StoredChunk
@@ -18,6 +19,12 @@ _CHUNK_SIZE = 1024 * 1024
 
 
 class DatabaseStorage(Storage):
+    def room_for(self, folder: str) -> int:
+        """In bytes. PostgreSQL does not tell how full its disk is, and may stop when that is."""
+        chunks = StoredChunk.objects.filter(folder__startswith=f"{folder}/")
+        used = chunks.aggregate(used=Sum(Length("data"), default=0))["used"]
+        return max(0, int(settings.MOTION_ORIGINALS_GB * 1024**3) - used)
+
     def _save(self, name: str, content: File) -> str:
         """In no transaction, which would have to last while the content streams."""
         start, (folder, base) = 0, posixpath.split(name)

@@ -22,6 +22,7 @@ from connectors import secrets, values
 from connectors.errors import ItemError, Refused
 from connectors.item import CHUNK_SIZE, Attachment, Body, Item
 from jobs.models import Execution
+from jobs.storage.database import DatabaseStorage
 from jobs.storage.sharing import place, require_shared
 
 # Left free for Motion's own database and logs, which may be on the same disk.
@@ -43,6 +44,8 @@ class Location(NamedTuple):
 
 def room_for_originals() -> int | None:
     """In bytes. None where the storage does not tell."""
+    if isinstance(default_storage, DatabaseStorage):
+        return default_storage.room_for("originals")
     try:
         return max(0, shutil.disk_usage(default_storage.path("")).free - _RESERVE)
     except (NotImplementedError, OSError):
@@ -53,17 +56,21 @@ def save(execution: Execution, entries: Sequence[Entry]) -> list[Location | Item
     """When it returns, they are on disk."""
     # A shared folder may have been unmounted since this process started.
     require_shared()
-    room, needed = room_for_originals(), sum(e.item.size for e in entries if not e.moved)
+    room, sizes = room_for_originals(), [0 if e.moved else e.item.size for e in entries]
     reason = "There is no room"
-    if room is None or needed <= room:
+    if room is None or sum(sizes) <= room:
         try:
             return _save(f"{_folder(execution)}/{uuid.uuid4().hex}", entries)
         except OSError as error:
             reason = error.strerror or str(error)
-    if half := len(entries) // 2:
+    if (half := len(entries) // 2) and (room is None or min(sizes) <= room):
         return save(execution, entries[:half]) + save(execution, entries[half:])
-    remedy = f"Make room in {place()} and retry, or give the job `keep_originals: 0`."
-    return [ItemError(f"Its original cannot be saved, so it is left alone. {reason}. {remedy}")]
+    remedy = f"Make room in {place()}"
+    if isinstance(default_storage, DatabaseStorage):
+        remedy = "Allow more in the database with MOTION_ORIGINALS_GB, or set MOTION_STORAGE,"
+    remedy += " and retry, or give the job `keep_originals: 0`."
+    text = f"Its original cannot be saved, so it is left alone. {reason}. {remedy}"
+    return [ItemError(text) for _ in entries]
 
 
 def load(location: Location) -> Item:

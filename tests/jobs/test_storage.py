@@ -10,7 +10,7 @@ from jobs.run import foreground
 from jobs.run.log import read_log
 from jobs.storage import database, sharing
 from jobs.undo import operations, packs
-from motion.sharing import chosen_storage, lease_seconds
+from motion.sharing import chosen_storage, lease_seconds, originals_gigabytes
 from tests.trees import contents, make_tree
 
 DATABASE = {"BACKEND": "jobs.storage.database.DatabaseStorage"}
@@ -90,6 +90,16 @@ def test_logs_and_originals_need_no_folder(use, overwrite, folders, place):
     assert not default_storage.exists(pack)
 
 
+def test_originals_do_not_fill_the_database(use, overwrite, engine, folders, settings):
+    settings.MOTION_ORIGINALS_GB = 2000 / 1024**3
+    execution = overwrite()
+    assert "MOTION_ORIGINALS_GB" in execution.items.get(status="failed").error
+    assert contents(folders[1]) == {"a": "one" * 1000, "b": "edited"}
+    assert 0 < packs.room_for_originals() < 2000
+    settings.MOTION_ORIGINALS_GB = 1
+    assert engine.run().status == "completed"
+
+
 def test_a_machine_with_another_storage_is_refused(db, use, tmp_path):
     use(tmp_path / "shared")
     sharing.require_shared()
@@ -147,6 +157,12 @@ def test_a_setting_that_names_no_storage_is_refused(place, options):
 def test_a_lease_has_a_sensible_length(text):
     with pytest.raises(Refused, match="MOTION_LEASE_SECONDS"):
         lease_seconds(text)
+
+
+@pytest.mark.parametrize("text", ["0", "10 GB", "nan", "inf"])
+def test_the_room_for_originals_is_a_number(text):
+    with pytest.raises(Refused, match="MOTION_ORIGINALS_GB"):
+        originals_gigabytes(text)
 
 
 def test_commands_refuse_a_storage_that_cannot_be_used(motion, tmp_path):
