@@ -6,6 +6,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from audit import outputs
 from audit.commands import MotionCommand
 from audit.yaml_documents import read_bytes
 from connectors import operations
@@ -39,11 +40,14 @@ class CommandGroup(MotionCommand):
                 self.remark(f"Scanning {connector}, which has no catalog yet.")
                 operations.scan(connector, tag)
 
-    def put(self, text: str, output: Path | None) -> None:
-        if output:
-            output.write_text(text, encoding="utf-8", newline="")
-        else:
+    def put(
+        self, text: str, output: str | None, overwrite: bool, permissions: int = outputs.USUAL
+    ) -> None:
+        if outputs.is_standard(output):
             self.stdout.write(text, ending="")
+        else:
+            with outputs.opened(output, overwrite=overwrite, permissions=permissions) as file:
+                file.write(text.encode())
 
 
 def add_table_arguments(parser: ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any
 
 from django.core.management.base import CommandParser
 
@@ -68,8 +68,7 @@ def add_until(parser: Any, *, without: Collection[str] = ()) -> None:
 def statuses_in(options: list[str]) -> list[str]:
     """Each option may have several, separated by commas."""
     statuses = [name.strip() for names in options for name in names.split(",")]
-    # Scripts may ask for `exported`. No item rests there: one batch both reads and writes it.
-    for name in set(statuses) - {*Status.values, "exported"}:
+    for name in set(statuses) - set(Status.values):
         raise Refused(f"Unknown status {name!r}. {did_you_mean(name, Status.values)}")
     return statuses
 
@@ -79,17 +78,6 @@ def name_and_value(text: str) -> tuple[str, str]:
     if not (found and name.strip()):
         raise Refused(f"{text!r} needs the form NAME=VALUE.")
     return name.strip(), value
-
-
-def open_private(path: str, mode: str = "wb") -> IO[bytes]:
-    return open_file(path, 0o600, mode)
-
-
-def open_file(path: str, permissions: int, mode: str = "wb") -> IO[bytes]:
-    try:
-        return open(path, mode, opener=lambda name, flags: os.open(name, flags, permissions))
-    except OSError as error:
-        raise Refused(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def table_lines(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> Iterator[str]:

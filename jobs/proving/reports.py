@@ -12,6 +12,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from audit.errors import Refused
+from audit.outputs import new_file, require_free, require_writable
 from jobs.models import Execution
 from jobs.proving import page
 from jobs.proving.summary import Summary
@@ -52,29 +53,29 @@ def download(execution: Execution, format: str) -> StreamingHttpResponse:
     return FileResponse(file, as_attachment=True, filename=name, content_type=XLSX)
 
 
-def check_outputs(outputs: Sequence[str]) -> None:
+def check_outputs(outputs: Sequence[str], *, overwrite: bool) -> None:
     """Each is a file of one of the formats, or a folder for both."""
     for output in outputs:
-        path = Path(output)
-        if not os.path.isdir(path) and _format_of(path) not in FORMATS:
+        if os.path.isdir(path := Path(output)):
+            require_writable(path)
+        elif _format_of(path) in FORMATS:
+            require_free(path, overwrite=overwrite)
+        else:
             raise Refused(f"{output!r} is no folder, and ends in neither .html nor .xlsx.")
-        folder = path if os.path.isdir(path) else path.parent
-        if not (os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)):
-            raise Refused(f"Cannot write {output}: {folder} is not a folder that you may write.")
 
 
-def save(execution: Execution, outputs: Sequence[str] = ()) -> list[Path]:
+def save(execution: Execution, outputs: Sequence[str], *, overwrite: bool) -> list[Path]:
     """Returns the files. By default they go to Motion's home, which is part of neither side."""
-    check_outputs(outputs)
     places = [Path(output).absolute() for output in outputs]
     if not places:
-        places = [settings.MOTION_HOME / "reports"]
+        places, overwrite = [settings.MOTION_HOME / "reports"], True
         places[0].mkdir(mode=0o700, exist_ok=True)
     names = [file_name(execution, format) for format in FORMATS]
-    paths = [p for at in places for p in ([at / n for n in names] if os.path.isdir(at) else [at])]
+    named = (p for at in places for p in ([at / n for n in names] if os.path.isdir(at) else [at]))
+    paths = list(dict.fromkeys(named))
     for path in paths:
         try:
-            _save(execution, path)
+            _save(execution, path, overwrite)
         except OSError as error:
             raise Refused(
                 f"Cannot write {path}: {error.strerror}. Try another place with "
@@ -87,15 +88,9 @@ def _format_of(path: Path) -> str:
     return path.suffix.lower().removeprefix(".")
 
 
-def _save(execution: Execution, path: Path) -> None:
-    """Whole or not at all, and for its owner only even where it replaces another."""
-    descriptor, staged = tempfile.mkstemp(dir=path.parent, prefix=".proof-")
-    try:
-        with open(descriptor, "wb") as file:
-            if _format_of(path) == "html":
-                file.writelines(map(str.encode, stream_page(execution)))
-            else:
-                write_workbook(execution, file)
-        os.replace(staged, path)
-    finally:
-        Path(staged).unlink(missing_ok=True)
+def _save(execution: Execution, path: Path, overwrite: bool) -> None:
+    with new_file(path, overwrite=overwrite) as file:
+        if _format_of(path) == "html":
+            file.writelines(map(str.encode, stream_page(execution)))
+        else:
+            write_workbook(execution, file)

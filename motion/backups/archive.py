@@ -3,15 +3,14 @@
 import gzip
 import hashlib
 import io
-import os
 import tarfile
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from audit import limits, outputs
 from audit.errors import Refused
 
 _CHECKSUM = "SHA256"
@@ -67,40 +66,28 @@ def _forget_members(tar: Any) -> None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Writer]:
-    """The file is its owner's only, and gets its name once it is whole and on disk."""
-    with tempfile.NamedTemporaryFile(
-        dir=path.parent, prefix=f".{path.name}.", delete=False
-    ) as file:
-        try:
-            with (
-                gzip.GzipFile("", "wb", compresslevel=1, fileobj=file) as packed,
-                tarfile.open(fileobj=packed, mode="w|") as tar,
-            ):
-                yield (writer := Writer(tar))
-                writer.add(_CHECKSUM, writer.hash.hexdigest().encode())
-            file.flush()
-            os.fsync(file.fileno())
-            os.replace(file.name, path)
-        finally:
-            Path(file.name).unlink(missing_ok=True)
-    flush_folder(path.parent)
-
-
-def flush_folder(path: Path) -> None:
-    folder = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+def writing(path: Path, *, overwrite: bool) -> Iterator[Writer]:
+    with (
+        outputs.new_file(path, overwrite=overwrite) as file,
+        # At this level not even zeros shrink by as much as BACKUP_EXPANSION.
+        gzip.GzipFile("", "wb", compresslevel=1, fileobj=file) as packed,
+        tarfile.open(fileobj=packed, mode="w|") as tar,
+    ):
+        yield (writer := Writer(tar))
+        writer.add(_CHECKSUM, writer.hash.hexdigest().encode())
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[Iterator[tuple[str, int, IO[bytes]]]]:
     """Gives each member's name, size and content. Damage may show only after the last."""
+    most = max(limits.UNPACKED_BYTES, path.stat().st_size * limits.BACKUP_EXPANSION)
     try:
-        with gzip.open(path) as packed, tarfile.open(fileobj=packed, mode="r|") as tar:
-            yield _members(tar)
+        # `_First` also ends a header that has no end.
+        with (
+            gzip.open(path) as packed,
+            tarfile.open(fileobj=_First(packed, most), mode="r|") as tar,  # type: ignore
+        ):
+            yield _members(tar, most)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError):
         raise damaged(path) from None
 
@@ -109,9 +96,15 @@ def damaged(path: Path) -> Refused:
     return Refused(f"{path} is damaged, or is not a backup of Motion. Take another backup.")
 
 
-def _members(tar: tarfile.TarFile) -> Iterator[tuple[str, int, IO[bytes]]]:
+def _members(tar: tarfile.TarFile, most: int) -> Iterator[tuple[str, int, IO[bytes]]]:
     hash = hashlib.sha256()
     while (member := tar.next()) and member.isfile() and (file := tar.extractfile(member)):
+        if (most := most - member.size) < 0:
+            raise Refused(
+                f"That file unpacks to more than {limits.BACKUP_EXPANSION} times its size, which "
+                "no whole backup does. It is cut short, or is not from `motion backup`. Take "
+                "another backup."
+            )
         if member.name == _CHECKSUM:
             if file.read(100) == hash.hexdigest().encode() and not tar.next():
                 return

@@ -1,5 +1,6 @@
 """What a backup says of itself, in its first member."""
 
+import re
 from dataclasses import dataclass
 
 NAME = "motion-backup.json"
@@ -7,6 +8,8 @@ FORMAT = 1
 TABLES = "tables"
 # The folders of Django's storage. Each has a folder for each execution.
 STORED = ("logs", "originals")
+# Any other name could lead out of those folders.
+MEMBER = re.compile(rf"({'|'.join((TABLES, *STORED))})(/[\w-][\w.-]*){{2}}")
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -16,9 +15,10 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
-from audit import revisions
+from audit import limits, revisions
 from audit.errors import Refused
 from audit.models import Revision
+from audit.outputs import flush_folder
 from connectors import secrets
 from jobs.models import Cluster, Execution
 from jobs.restored import settling
@@ -26,22 +26,30 @@ from jobs.storage.sharing import require_shared
 from motion import startup
 from motion.backups import archive, manifest, tables
 from motion.backups.manifest import Manifest
+from motion.backups.room import Room
 from motion.home import replace_key
 from motion.models import Installation
 
-_MEMBER = re.compile(rf"({'|'.join((manifest.TABLES, *manifest.STORED))})(/[\w-][\w.-]*){{2}}")
 _ELSEWHERE = "Restore into a new MOTION_HOME, or with PostgreSQL into a new database."
 
 
-def check(path: Path) -> Manifest:
-    """Read it all, and refuse a backup that could not be restored here."""
+def check(path: Path, room: Room | None = None) -> tuple[Manifest, int]:
+    """Read it all, and refuse a backup that could not be restored. Also gives its size unpacked."""
     if not (path.is_file() and os.access(path, os.R_OK)):
         raise Refused(f"Cannot read {path}. Name a file that `motion backup` wrote.")
     with archive.reading(path) as members:
-        name, _, content = next(members, ("", 0, None))
-        text = content.read(10_000_000) if content and name == manifest.NAME else b""
-        if not text or not all([_MEMBER.fullmatch(name) for name, _, _ in members]):  # noqa: C419
+        name, total, content = next(members, ("", 0, None))
+        if not (content and name == manifest.NAME):
             raise archive.damaged(path)
+        text = content.read(limits.FILE_BYTES)
+        for name, size, _ in members:
+            if not manifest.MEMBER.fullmatch(name):
+                raise archive.damaged(path)
+            total += size
+            if room and name.startswith(manifest.TABLES):
+                room.for_rows(size)
+            elif room:
+                room.for_file(name, size)
     try:
         record = json.loads(text)
         _require_known(record)
@@ -49,7 +57,7 @@ def check(path: Path) -> Manifest:
     except (ValueError, TypeError, KeyError):
         raise archive.damaged(path) from None
     _key_for(about)
-    return about
+    return about, total
 
 
 def _require_known(record: dict[str, Any]) -> None:
@@ -79,7 +87,7 @@ def restore(path: Path, *, nothing_since: bool = False) -> list[str]:
 
     With `nothing_since`, no execution has run since the backup, so its links are the truth.
     """
-    about = check(path)
+    about, _ = check(path, Room())
     taken_at, key = datetime.fromisoformat(about.taken_at), _key_for(about)
     lines = [f"Restored the backup of {taken_at:%Y-%m-%d %H:%M} UTC, from Motion {about.version}."]
     with startup.upgraded() as installation:
@@ -94,7 +102,7 @@ def restore(path: Path, *, nothing_since: bool = False) -> list[str]:
         _load(path, about)
         if key != settings.SECRET_KEY:
             replace_key(settings.MOTION_HOME, key)
-            archive.flush_folder(settings.MOTION_HOME)
+            flush_folder(settings.MOTION_HOME)
         startup.upgrade()
         with transaction.atomic():
             settling.forget_processes()

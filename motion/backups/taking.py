@@ -9,10 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from django.conf import settings
+from django.contrib.sessions.models import Session
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from audit.errors import Refused
 from jobs.models import Execution
 from jobs.pruning.operations import kept_away
 from motion.backups import archive, manifest, tables
@@ -22,17 +22,13 @@ from motion.models import Installation
 
 def back_up(path: Path, *, with_key: bool = True, overwrite: bool = False) -> Manifest:
     """It holds a generated key, which is nowhere else, and never one from the environment."""
-    if os.path.lexists(path) and not (overwrite and path.is_file()):
-        remedy = "Choose another name" + ", or give --overwrite" * path.is_file()
-        raise Refused(f"{path} exists. {remedy}.")
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
-        raise Refused(f"Cannot write {path}: {path.parent} is not a folder that you may write.")
     generated = not os.environ.get("MOTION_SECRET_KEY")
-    with kept_away(), archive.writing(path) as writer:
+    with archive.writing(path, overwrite=overwrite) as writer, kept_away():
         with tables.snapshot():
             about = _manifest(settings.SECRET_KEY if with_key and generated else "")
             writer.add(manifest.NAME, json.dumps(asdict(about), indent=1).encode())
-            for table in tables.names():
+            # A session's key would let whoever reads the backup into the console.
+            for table in sorted({*tables.names()} - {Session._meta.db_table}):
                 for number, part in enumerate(tables.dump(table)):
                     writer.add(f"{manifest.TABLES}/{table}/{number}.jsonl", part)
         # Files are saved before the rows that name them, so all of those are there by now.
@@ -60,7 +56,9 @@ def _stored(last_execution: int) -> Iterator[str]:
         for folder in _listed(top)[0]:
             number = folder.partition("-")[0]
             if number.isdecimal() and int(number) <= last_execution:
-                yield from (f"{top}/{folder}/{name}" for name in _listed(f"{top}/{folder}")[1])
+                names = (f"{top}/{folder}/{name}" for name in _listed(f"{top}/{folder}")[1])
+                # The others, such as .DS_Store, are not Motion's, and a restore would refuse them.
+                yield from filter(manifest.MEMBER.fullmatch, names)
 
 
 def _listed(folder: str) -> tuple[list[str], list[str]]:

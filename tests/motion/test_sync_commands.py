@@ -15,6 +15,7 @@ def test_a_sync_is_seeded_watched_resolved_and_allowed_to_delete(motion, tmp_pat
     share, copy = make_tree(tmp_path / "share", {"a": "one", "b": "two"}), tmp_path / "copy"
     motion.apply(PROJECT)
     motion("sync", "download", "keep", "--output", "state.json")
+    assert "exists" in motion("sync", "download", "keep", "-o", "state.json", status=2).stderr
     shutil.copytree(share, copy)
     assert motion.json("sync", "upload", "keep", "state.json")["counts"] == {"unchanged": 2}
 

@@ -65,5 +65,5 @@ def test_resetting_an_imported_item_needs_its_own_confirmation(motion):
 def test_a_workbook_is_not_overwritten_and_a_rejected_row_needs_attention(motion, tmp_path):
     motion("errors", 1, "--output", "errors.xlsx")
     correct_cells(tmp_path / "errors.xlsx", [("b.tmp", "Leave out", "maybe")])
-    assert "may hold corrections" in motion("errors", 1, "--output", "errors.xlsx", status=2).stderr
+    assert "--overwrite" in motion("errors", 1, "--output", "errors.xlsx", status=2).stderr
     assert motion.json("correct", 1, "--workbook", "errors.xlsx", status=1)["rejected"] == 1

@@ -1,13 +1,12 @@
-import os
-from io import BytesIO
 from shlex import quote
 from typing import Any
 
 from django.core.management.base import CommandParser
 
+from audit import outputs
 from audit.errors import Refused
 from connectors.text import escape, unescape
-from jobs.management.base import WorkbenchCommand, numbered, open_private
+from jobs.management.base import WorkbenchCommand, numbered
 from jobs.models import JobItem
 from jobs.workbench.choosing import counted
 
@@ -17,8 +16,7 @@ class Command(WorkbenchCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--output", metavar="FILE.xlsx", help="write the workbook")
-        parser.add_argument("--overwrite", action="store_true", help="replace that file")
+        outputs.add_output(parser, "write the workbook, FILE.xlsx")
         parser.add_argument("--match", metavar="TEXT", help="only items with this in their id")
 
     def handle(self, *, output: str | None, match: str | None, **options: Any) -> None:
@@ -34,17 +32,11 @@ class Command(WorkbenchCommand):
             return
         if not output.lower().endswith(".xlsx"):
             raise Refused(f"The errors go into a workbook. Name it {output}.xlsx.")
-        if os.path.lexists(output) and not options["overwrite"]:
-            raise Refused(
-                f"{output} exists, and may hold corrections. Choose another name, or add "
-                "--overwrite."
-            )
         # Imported here, since loading openpyxl would slow `motion --help`.
         from jobs.workbench.workbook.export import write_errors
 
-        written = write_errors(execution, workbook := BytesIO(), items)
-        with open_private(output) as file:
-            file.write(workbook.getbuffer())
+        with outputs.opened(output, overwrite=options["overwrite"]) as file:
+            written = write_errors(execution, file, items)
         self.say(f"{output} has {counted(written.rows)} to correct.")
         if written.left:
             self.remark(f"There is no room for {written.left:,} more. Export them afterwards.")

@@ -1,16 +1,14 @@
 import json
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from audit import exports
+from audit import exports, outputs
 from audit.commands import MotionCommand
 from jobs.comparing import planning
-from jobs.management.base import numbered, open_private, statuses_in, table_lines
-from jobs.management.listing import add_output, chosen_format
+from jobs.management.base import numbered, statuses_in, table_lines
+from jobs.management.listing import add_listing, chosen_format
 from jobs.serializers import JobItemSerializer
 
 Records = Iterable[dict[str, Any]]
@@ -25,7 +23,7 @@ class Command(MotionCommand):
             "--status", action="append", default=[], help="only these, separated by commas"
         )
         parser.add_argument("--plan", choices=planning.CATEGORIES, help="only this part of a plan")
-        add_output(parser)
+        add_listing(parser)
 
     def handle(
         self, *, execution: str, status: list[str], output: str | None, **options: Any
@@ -39,7 +37,7 @@ class Command(MotionCommand):
 
         records = map(JobItemSerializer().to_representation, items.iterator())
         header = JobItemSerializer.Meta.fields
-        with nullcontext(sys.stdout.buffer) if output is None else open_private(output) as file:
+        with outputs.opened(output, overwrite=options["overwrite"]) as file:
             if format == "xlsx":
                 exports.write_workbook(file, header, _cells(records))
                 return

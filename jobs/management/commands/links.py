@@ -1,16 +1,14 @@
 import json
-import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from audit import exports
+from audit import exports, outputs
 from audit.commands import MotionCommand, named
 from jobs.linking.report import Line, Report
-from jobs.management.base import open_private, table_lines
-from jobs.management.listing import add_output, chosen_format
+from jobs.management.base import table_lines
+from jobs.management.listing import add_listing, chosen_format
 from jobs.models import Job
 
 
@@ -22,13 +20,13 @@ class Command(MotionCommand):
         parser.add_argument(
             "--reason", action="append", default=[], help="only these, separated by commas"
         )
-        add_output(parser)
+        add_listing(parser)
 
     def handle(self, *, job: str, reason: list[str], output: str | None, **options: Any) -> None:
         reasons = [name.strip() for names in reason for name in names.split(",")]
         report = Report.of_job(named(Job, job), reasons)
         format = chosen_format(options["format"], output)
-        with nullcontext(sys.stdout.buffer) if output is None else open_private(output) as file:
+        with outputs.opened(output, overwrite=options["overwrite"]) as file:
             if format == "xlsx":
                 exports.write_workbook(file, Line._fields, report)
             else:

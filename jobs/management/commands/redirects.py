@@ -1,14 +1,12 @@
-import sys
-from contextlib import nullcontext
 from typing import Any
 
 from django.core.management.base import CommandParser
 
+from audit import outputs
 from audit.commands import MotionCommand, named
 from audit.errors import Refused
 from jobs.linking import files
 from jobs.linking.redirects import RedirectMap
-from jobs.management.base import open_file
 from jobs.models import Job
 
 
@@ -18,7 +16,7 @@ class Command(MotionCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("job", metavar="JOB")
         parser.add_argument("--format", choices=files.FORMATS, help="by default csv")
-        parser.add_argument("--output", metavar="FILE", help="in place of standard output")
+        outputs.add_output(parser)
         parser.add_argument(
             "--root", default="", metavar="URL", help="where the new site will be, if it moves"
         )
@@ -28,14 +26,14 @@ class Command(MotionCommand):
         )
 
     def handle(self, *, job: str, format: str | None, output: str | None, **options: Any) -> None:
-        if output and not (format or output.lower().endswith(".csv")):
+        if not (format or outputs.is_standard(output) or str(output).lower().endswith(".csv")):
             raise Refused(f"Say what {output} is to hold: --format csv, nginx or apache.")
         chosen = {name: options[name] for name in ("root", "private", "old_ids")}
         # Apache reads a .htaccess as its own user, and shuts the site if it cannot.
-        permissions = 0o666 if format in files.FOR_SERVERS else 0o600
+        permissions = outputs.USUAL if format in files.FOR_SERVERS else outputs.PRIVATE
         with (
             RedirectMap(named(Job, job), **chosen) as redirects,
-            open_file(output, permissions) if output else nullcontext(sys.stdout.buffer) as file,
+            outputs.opened(output, overwrite=options["overwrite"], permissions=permissions) as file,
         ):
             file.writelines(line.encode() for line in files.lines(redirects, format or "csv"))
             file.flush()

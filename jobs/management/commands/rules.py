@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from audit import outputs
 from audit.commands import ATTENTION, named
 from audit.errors import Refused
 from audit.yaml_documents import read_bytes
@@ -41,7 +42,7 @@ class Command(CommandGroup):
                 metavar=("ATTRIBUTE", "OPERATOR", "VALUE"),
                 help=", ".join(building.OPERATORS),
             )
-        self.action("export", "RULE_SET").add_argument("--output", type=Path, metavar="FILE")
+        outputs.add_output(self.action("export", "RULE_SET"))
         imports = self.action("import")
         imports.add_argument("file", type=Path)
         imports.add_argument("--name", default="", help="in place of the name in the file")
@@ -139,9 +140,9 @@ class Command(CommandGroup):
         for row in building.rows_of(clause) or ():
             self.say("  {join} {attribute} {operator} {value!r}".format(**row))
 
-    def do_export(self, *, name: str, output: Path | None, **options: Any) -> None:
+    def do_export(self, *, name: str, output: str | None, overwrite: bool, **options: Any) -> None:
         """Print it as YAML, with the global lists and the object types that it needs."""
-        self.put(exchange.export(named(RuleSet, name)), output)
+        self.put(exchange.export(named(RuleSet, name)), output, overwrite)
 
     def do_import(self, *, file: Path, name: str, **options: Any) -> None:
         """Make a rule set from an export. It replaces nothing."""

@@ -8,11 +8,12 @@ from django.core.management.base import CommandParser
 from django.utils import timezone
 from rest_framework.serializers import Serializer
 
+from audit import outputs
 from audit.commands import named
 from audit.errors import Refused
 from audit.yaml_documents import read_bytes
 from jobs.management.authoring import CommandGroup
-from jobs.management.base import ExecutionCommand, open_private, table_lines
+from jobs.management.base import ExecutionCommand, table_lines
 from jobs.models import Job
 from jobs.sync import batches, operations, serializers, status, tokens
 
@@ -31,7 +32,7 @@ class Command(CommandGroup, ExecutionCommand):
         self.action("roll-back", "JOB").add_argument("to", metavar="TOKEN", help="or `start`")
         deletes = self.action("delete-batches", "JOB")
         deletes.add_argument("--older-than", type=_count, metavar="DAYS", required=True)
-        self.action("download", "JOB").add_argument("--output", metavar="FILE")
+        outputs.add_output(self.action("download", "JOB"))
         uploads = self.action("upload", "JOB")
         uploads.add_argument("file", type=Path)
         for each in (uploads, self.action("adopt", "JOB")):
@@ -71,14 +72,12 @@ class Command(CommandGroup, ExecutionCommand):
         number = batches.delete_before(_sync(name), timezone.now() - timedelta(older_than))
         self.say(f"Executions deleted: {number}.")
 
-    def do_download(self, *, name: str, output: str | None, **options: Any) -> None:
+    def do_download(
+        self, *, name: str, output: str | None, overwrite: bool, **options: Any
+    ) -> None:
         """Give the source's state. Do this just before the dump that seeds the target."""
         state = operations.download_state(_sync(name))
-        if output:
-            with open_private(output) as file:
-                file.write(state.encode())
-        else:
-            self.stdout.write(state)
+        self.put(state.removesuffix("\n") + "\n", output, overwrite, outputs.PRIVATE)
 
     def do_upload(self, *, name: str, file: Path, queue: bool, json: bool, **options: Any) -> None:
         """Take the target for a copy of the source at a downloaded state."""

@@ -1,8 +1,8 @@
-from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
+from audit import outputs
 from audit.commands import named
 from audit.exports import with_byte_order_mark
 from connectors.models import Connector
@@ -17,7 +17,7 @@ class Command(CommandGroup):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         add_table_arguments(self.action("import", "TYPE"))
-        self.action("export", "TYPE").add_argument("--output", type=Path, metavar="FILE")
+        outputs.add_output(self.action("export", "TYPE"))
         read = self.action("read", "CONNECTOR")
         read.add_argument("names", nargs="*", metavar="TYPE", help="by default, all")
         read.add_argument("--tag", default="", help="another tag than the default one")
@@ -27,10 +27,11 @@ class Command(CommandGroup):
         """Take a type's attributes from a file."""
         self.say(loading.load_type(name, **table_of(options))[1])
 
-    def do_export(self, *, name: str, output: Path | None, **options: Any) -> None:
+    def do_export(self, *, name: str, output: str | None, overwrite: bool, **options: Any) -> None:
         """Print a type as CSV."""
         lines = types.csv_lines(named(ObjectType, name))
-        self.put("".join(with_byte_order_mark(lines) if output else lines), output)
+        lines = lines if outputs.is_standard(output) else with_byte_order_mark(lines)
+        self.put("".join(lines), output, overwrite)
 
     def do_read(self, *, name: str, names: list[str], tag: str, replace: bool, **_: Any) -> None:
         """Take types from a connector that describes itself."""

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from audit import outputs
 from audit.commands import ATTENTION, named
 from audit.errors import Refused
 from jobs import operations
@@ -33,6 +34,7 @@ class Command(ExecutionCommand):
             metavar="PATH",
             help="an .html file, an .xlsx file, or a folder for both; can be repeated",
         )
+        outputs.add_overwrite(parser)
         super().add_arguments(parser)
 
     def handle(self, *, output: list[str], queue: bool, json: bool, **options: Any) -> None:
@@ -41,7 +43,7 @@ class Command(ExecutionCommand):
         if options["execution"] is not None:
             written = numbered(options["execution"])
             return self.finish(operations.verify(written, background=queue), json=json)
-        reports.check_outputs(output)
+        reports.check_outputs(output, overwrite=options["overwrite"])
         if options["job"] is None:
             execution = numbered(options["report"])
         else:
@@ -50,7 +52,7 @@ class Command(ExecutionCommand):
                 self.report(execution, json=json)
                 raise SystemExit(0 if queue else ATTENTION)
         summary = Summary(execution)
-        files = list(map(str, reports.save(execution, output)))
+        files = list(map(str, reports.save(execution, output, overwrite=options["overwrite"])))
         if json:
             more = {"proof": SummarySerializer(summary).data, "files": files}
             self.print_json({**ExecutionSerializer(execution).data, **more})

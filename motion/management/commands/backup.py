@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from audit import outputs
 from audit.commands import MotionCommand
 from motion.backups.taking import back_up
 
@@ -14,7 +15,7 @@ class Command(MotionCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--without-key", action="store_true", help="leave the secret key out")
-        parser.add_argument("--overwrite", action="store_true", help="replace the file")
+        outputs.add_overwrite(parser)
 
     def handle(self, *, file: Path, without_key: bool, overwrite: bool, **options: Any) -> None:
         about = back_up(file, with_key=not without_key, overwrite=overwrite)

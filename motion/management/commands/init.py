@@ -1,10 +1,9 @@
-import os
 from typing import Any
 
 from django.core.management.base import CommandParser
 
+from audit import outputs
 from audit.commands import MotionCommand
-from audit.errors import Refused
 from motion.recipes.recipe import Recipe, recipe_named, recipes
 
 
@@ -13,9 +12,7 @@ class Command(MotionCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", metavar="RECIPE", nargs="?")
-        parser.add_argument(
-            "-o", "--output", metavar="FILE", help="RECIPE.yml by default; - is standard output"
-        )
+        outputs.add_output(parser, "RECIPE.yml by default; - is standard output")
 
     def handle(self, *, name: str | None, output: str | None, **options: Any) -> None:
         if name is None:
@@ -24,7 +21,7 @@ class Command(MotionCommand):
             self.stdout.write(recipe_named(name).as_file(), ending="")
         else:
             recipe = recipe_named(name)
-            self._write(recipe, output or recipe.file_name)
+            self._write(recipe, output or recipe.file_name, options["overwrite"])
 
     def _list(self) -> None:
         known = recipes()
@@ -33,15 +30,9 @@ class Command(MotionCommand):
             self.say(f"{name:{width}}{recipe.title}")
         self.remark("`motion init RECIPE` writes one to RECIPE.yml.")
 
-    def _write(self, recipe: Recipe, path: str) -> None:
-        try:
-            with open(path, "x", encoding="utf-8") as file:
-                file.write(recipe.as_file(path))
-        except FileExistsError:
-            what = "is a folder" if os.path.isdir(path) else "exists already"
-            raise Refused(f"{path} {what}. Name a new file with --output.") from None
-        except OSError as error:
-            raise Refused(f"Cannot write {path}: {error.strerror}.") from None
+    def _write(self, recipe: Recipe, path: str, overwrite: bool) -> None:
+        with outputs.opened(path, overwrite=overwrite, permissions=outputs.USUAL) as file:
+            file.write(recipe.as_file(path).encode())
         self.say(f"Wrote {path}. Edit the values that are marked CHANGE. Then:")
         self.say()
         for step in recipe.steps(path):

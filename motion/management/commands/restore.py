@@ -21,8 +21,9 @@ class Command(MotionCommand):
 
     def handle(self, *, file: Path, check: bool, nothing_since: bool, **options: Any) -> None:
         if check:
-            about = restoring.check(file)
-            return self.say(f"{file} is whole. Motion {about.version} took it at {about.taken_at}.")
+            about, size = restoring.check(file)
+            self.say(f"{file} is whole. Motion {about.version} took it at {about.taken_at}.")
+            return self.say(f"It unpacks to {size:,} bytes.")
         for line in restoring.restore(file, nothing_since=nothing_since):
             self.say(line)
         return None

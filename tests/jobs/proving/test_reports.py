@@ -135,7 +135,7 @@ def test_both_reports_download(troubled):
 @pytest.mark.parametrize("output", ["report.pdf", "nowhere/report.html"])
 def test_a_bad_output_is_refused_before_anything_is_read(engine, tree, tmp_path, output):
     job = engine.run().job
-    with pytest.raises(Refused, match="report"):
+    with pytest.raises(Refused, match=r"report|nowhere"):
         call_command("verify", "--job", "job", "--output", tmp_path / output, stdout=StringIO())
     assert job.executions.count() == 1
 
@@ -162,7 +162,9 @@ def test_the_command_writes_private_reports_and_exits_by_the_verdict(
         (".xlsx", 0o600, True),
     ]
     make_tree(tmp_path, {"target/a.txt": "b", "proof.html": "an older, public file"})
-    status, said = verify("--job", "job", "--output", output := tmp_path / "proof.html", "--json")
+    with pytest.raises(Refused, match="--overwrite"):
+        verify("--job", "job", "--output", output := tmp_path / "proof.html")
+    status, said = verify("--job", "job", "--output", output, "--json", "--overwrite")
     result = json.loads(said)
     assert (status, result["counts"]["different"], result["proof"]["exceptions"]) == (1, 1, 1)
     assert (result["files"], mode(output)) == ([str(output)], 0o600)

@@ -3,16 +3,20 @@ import json
 import shutil
 import tarfile
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.db import connection
 
+from audit import limits
 from audit.errors import Refused
 from connectors.models import Connector
 from jobs import operations
 from jobs.models import Cluster, Execution
-from jobs.run.log import read_log
+from jobs.run.log import Log, read_log
 from motion.backups import archive, restoring, tables, taking
 from motion.startup import prepare_database
 from tests.command import Motion
@@ -33,7 +37,7 @@ def rewrite(path, change):
     """With a sound checksum. `change` takes and gives a member's name and content."""
     with archive.reading(path) as members:
         held = [change(name, content.read()) for name, _, content in members]
-    with archive.writing(path) as writer:
+    with archive.writing(path, overwrite=True) as writer:
         for member in held:
             writer.add(*member)
 
@@ -145,6 +149,44 @@ def test_a_backup_that_is_not_understood_changes_nothing(emptied, change, refusa
     with pytest.raises(Refused, match=refusal):
         restoring.restore(emptied)
     prepare_database()
+
+
+def test_what_unpacks_beyond_the_limit_is_refused_by_its_header(tmp_path):
+    header = tarfile.TarInfo("motion-backup.json")
+    header.size = limits.UNPACKED_BYTES + 1
+    (tmp_path / "backup").write_bytes(gzip.compress(header.tobuf()))
+    with pytest.raises(Refused, match="more than 300 times its size"):
+        restoring.check(tmp_path / "backup")
+
+
+def test_not_even_a_backup_of_zeros_meets_that_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 0)
+    with archive.writing(tmp_path / "backup", overwrite=False) as writer:
+        writer.add("zeros", bytes(8 * limits.MB))
+    with archive.reading(tmp_path / "backup") as members:
+        assert [size for _, size, _ in members] == [8 * limits.MB]
+
+
+def test_a_backup_that_the_disk_cannot_hold_changes_nothing(emptied, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1000))
+    with pytest.raises(Refused, match="has free"):
+        restoring.restore(emptied)
+    prepare_database()
+    assert restoring.check(emptied)[1] > 1000
+
+
+def test_a_strange_file_among_the_logs_does_not_spoil_a_backup(engine, backup):
+    execution = engine.run()
+    default_storage.save(f"{Log(execution).folder}/.DS_Store", ContentFile(b"Finder's"))
+    backup.take()
+    backup.restore()
+    assert Execution.objects.get() == execution
+
+
+def test_nobody_can_sign_in_with_what_a_backup_holds(client, backup):
+    client.force_login(User.objects.create_user("ann"))
+    backup.take()
+    assert client.session.session_key.encode() not in gzip.decompress(backup.path.read_bytes())
 
 
 def test_a_key_from_the_environment_stays_out_and_is_needed(engine, backup, monkeypatch, settings):
