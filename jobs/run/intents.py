@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from connectors import sql
-from connectors.models import CatalogItem
-from connectors.text import escape, unescape
+from connectors.text import escape
 from connectors.writing import Written
 from jobs.run import clues, outcomes, readdressing
 from jobs.run.context import Run
@@ -28,10 +27,7 @@ class JournaledLinks(Links):
     def ousted(self, ids: Sequence[int]) -> None:
         """What referred to those items now refers to others."""
         if self.run.target.capabilities.references:
-            pks = (pk - self.offset for pk in ids)
-            items = sql.fetch(CatalogItem, ("systemid", "state"), "id", pks)
-            living = [unescape(id) for id, state in items if state != CatalogItem.State.DELETED]
-            self.mark_referrers_stale(living)
+            self.mark_referrers_of((pk - self.offset for pk in ids), living=True)
 
 
 class Intents:
