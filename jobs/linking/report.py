@@ -80,7 +80,9 @@ class Report:
         arrived = execution.items.filter(status__in=JobItem.ARRIVED)
         own = arrived.filter(catalog_item=OuterRef("pk") - pair.link_offset)
         links = Link.objects.filter(Exists(own), pair=pair)
-        return cls(pair, links if arrived.exists() else links.none(), reasons)
+        # By the counts, since PostgreSQL would read all items to find that none has arrived.
+        counts = Execution.objects.values_list("counts", flat=True).get(pk=execution.pk)
+        return cls(pair, links if counts.keys() & JobItem.ARRIVED else links.none(), reasons)
 
     @cached_property
     def totals(self) -> list[Total]:

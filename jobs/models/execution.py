@@ -232,9 +232,8 @@ class Execution(models.Model):
         self.tally({(status, action): number for status, action, number in numbers}, afresh=True)
         self.hashed = self.hashed_items().count()
         # Items lose their hash when they are computed or read again.
-        if Execution.objects.filter(~models.Q(hashed=self.hashed), pk=self.pk).update(
-            hashed=self.hashed
-        ):
+        outdated = Execution.objects.filter(pk=self.pk).exclude(hashed=self.hashed)
+        if outdated.update(hashed=self.hashed):
             self.shared_contents.all().delete()
             self.list_shared(self.hashed_items())
 

@@ -57,7 +57,7 @@ SOUND = {
     "scripts_copy_create": {},
     "scripts_try": {"body": {"connector": "folder"}},
     "scripts_try_new": {"body": {"connector": "folder", "code": "item.name = 'b'"}},
-    "executions_values_list": {"query": {"attribute": "value"}},
+    "executions_values_retrieve": {"query": {"attribute": "value"}},
     "executions_items_attributes_partial_update": {"body": {"attributes": {"value": "new"}}},
     "navigators_tree_retrieve": {"query": {"connector": "folder"}},
     "executions_resolve_create": {"body": {"keep": "target", "ids": ["page"]}},

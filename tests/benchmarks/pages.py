@@ -14,7 +14,7 @@ from tests.benchmarks.measuring import peak_of
 from tests.benchmarks.workloads import MOTION
 from tests.scale import WHOLE
 
-GOAL, SHOWN = 3, 10
+GOAL, SHOWN = 3, 20
 VISITOR = [sys.executable, "-m", "tests.benchmarks.visitor"]
 
 
@@ -48,8 +48,8 @@ def _pages(visitors, names, rounds):
     results, whole = [], []
     for name in names:
         # The first visit loads code and templates, and finds the pages that take no GET.
-        (status, rows, few), (other, more, many) = (_visit(each, name) for each in visitors)
-        if status >= 500 or status != other or more < rows:
+        (status, rows, few, _), (other, more, many, waits) = (_visit(v, name) for v in visitors)
+        if status >= 500 or status != other or (more < rows and not waits):
             sys.exit(f"{name} gave {status} with {rows} rows, and then {other} with {more}.")
         if status == 200 and re.search(WHOLE, name):
             whole.append(f"  {many:7.2f} s, beside {few:.2f}  {name}")
@@ -63,7 +63,12 @@ def _pages(visitors, names, rounds):
     print(f"  {len(results)} timed, median ratio {middle:.2f}, {missed} above the goal of {GOAL}")
     for ratio, least, most, seconds, name in results[: max(SHOWN, missed)]:
         print(f"  {ratio:5.2f} ({least:.2f} to {most:.2f}) {1000 * seconds:5.0f} ms  {name}")
-    print("  Those that read every item, timed once", *whole, sep="\n", flush=True)
+    print(
+        "  Answers that come later, timed once",
+        *whole,
+        sep="\n",
+        flush=True,
+    )
 
 
 def _visit(visitor, name):

@@ -16,6 +16,7 @@ logging.disable(logging.WARNING)
 
 from django.conf import settings  # noqa: E402
 from django.contrib.auth.models import User  # noqa: E402
+from django.core.cache import cache  # noqa: E402
 from django.test import Client  # noqa: E402
 
 from jobs.models import Execution  # noqa: E402
@@ -33,12 +34,14 @@ def serve(times):
     client, urls = Console("visitor", "administrator").client, walk()
     print(json.dumps([list(urls), Execution.objects.get(type="sync", until="").pk]), flush=True)
     for name in sys.stdin:
+        cache.clear()
         started = time.process_time()
         response = client.get(urls[name.rstrip("\n")])
         content = response.getvalue()
         seconds = time.process_time() - started
+        waits = b'hx-select=".m-page"' in content
         rows = len(re.findall(rb'<tr|"url"', content))
-        print(json.dumps([response.status_code, rows, seconds]), flush=True)
+        print(json.dumps([response.status_code, rows, seconds, waits]), flush=True)
 
 
 def download(url):
