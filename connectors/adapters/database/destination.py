@@ -35,6 +35,7 @@ class Destination:
     def __init__(self, database: "Database", transfer: Transfer | None) -> None:
         self.database = database
         self.transfer = transfer or Transfer("0", datetime.now(UTC), Description(), Store(""))
+        database.mark = self.transfer.mark
         # What the open transaction holds.
         self.staged: list[str] = []
         self.touched: set[Table] = set()
@@ -59,6 +60,7 @@ class Destination:
     # Looking.
 
     def find(self, wanted: Sequence[str]) -> dict[str, Item | ItemError]:
+        self.database.note_predecessor()
         return self._fetch(wanted, Holdings.find)
 
     def originals(self, items: Sequence[Item]) -> list[Item | ItemError]:

@@ -1,4 +1,5 @@
 import math
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from connectors import fencing
 from connectors.adapters.database.annotations import updates_of
 from connectors.adapters.database.dialects import Rejected, ddl, postgresql_catalog
 from connectors.adapters.database.dialects.generic import Database, Values
@@ -26,6 +28,11 @@ _ALTERED = """
 SELECT coalesce(sum(pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid)), 0)
 FROM pg_class WHERE relkind = 'r' AND relnamespace <> 'pg_catalog'::regnamespace
 """
+_END_WRITER = """
+SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+WHERE locktype = 'advisory' AND (classid, objid, objsubid) = (%s::oid, %s::oid, 2)
+AND mode = 'ExclusiveLock' AND granted AND datname = current_database() AND usename = session_user
+"""
 
 
 class PostgreSQL(Database):
@@ -37,6 +44,7 @@ class PostgreSQL(Database):
     folds_names = True
 
     _referrers: dict[str, list[Referrer]] = {}
+    _preceded = False
 
     def make_engine(self) -> sa.Engine:
         require("psycopg", "postgresql")
@@ -71,8 +79,33 @@ class PostgreSQL(Database):
     def open_transaction(self, write: bool) -> None:
         if write:
             self.run("SET CONSTRAINTS ALL IMMEDIATE")
+            if self.mark:
+                self._take_over()
         else:
             self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+
+    def note_predecessor(self) -> None:
+        if not self.writing:
+            with self.looking():
+                self._preceded |= not self._lock("pg_try_advisory_xact_lock_shared")
+
+    def _take_over(self) -> None:
+        """End the transaction of a runner that froze or was cut off. Its late COMMIT would make
+        rows twice where they get new keys, and its locks would be in the way."""
+        preceded, self._preceded = self._preceded, False
+        if not self._lock("pg_try_advisory_xact_lock"):
+            fencing.check()
+            preceded |= bool(self.run(_END_WRITER, self._lock_key))
+            self._lock("pg_advisory_xact_lock")
+        if preceded:
+            raise Retry("An earlier runner's transaction was still open, so Motion looks again.")
+
+    def _lock(self, function: str) -> bool:
+        return bool(self.run(f"SELECT {function}(%s::int, %s::int)", self._lock_key)[0][0])
+
+    @property
+    def _lock_key(self) -> list[int]:
+        return [zlib.crc32(f"motion:{part}".encode()) >> 1 for part in (self.schema, self.mark)]
 
     def classify(self, error: BaseException) -> type[Exception]:
         state = getattr(error, "sqlstate", None) or ""

@@ -21,6 +21,8 @@ class Session:
         self.schema = schema
         self.writable = writable
         self.writing = False
+        # The transfer's. Only one runner at a time writes under it.
+        self.mark = ""
         self._connection: sa.Connection | None = None
         self._reached = False
         self._spoiled = False
@@ -37,6 +39,9 @@ class Session:
 
     def open_transaction(self, write: bool) -> None:
         """Run what must come first in a transaction."""
+
+    def note_predecessor(self) -> None:
+        """Before a look: see whether an earlier runner's transaction could still commit."""
 
     def classify(self, error: BaseException) -> type[Exception]:
         """What a driver's error means: Retry, Stop or Rejected."""

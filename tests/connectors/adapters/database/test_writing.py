@@ -261,6 +261,28 @@ def test_a_lock_that_is_held_too_long_is_worth_a_retry(database, family):
         assert isinstance(target.write(batch)[0], Written)
 
 
+@pytest.mark.parametrize("commits", [True, False], ids=["late commit", "frozen"])
+def test_a_runner_that_lost_its_lease_makes_no_row_twice(postgres, family, commits):
+    description, items = family
+    store, parent = postgres(FAMILY), [items["parent:1"]]
+    with (
+        store.target(description, keys="new") as former,
+        store.target(description, keys="new") as successor,
+    ):
+        [intended] = former.write(changes(former, parent))
+        assert not successor.find([intended.id])
+        if commits:
+            former.commit()
+        with pytest.raises(Retry, match="looks again"):
+            successor.write(changes(successor, parent))
+        if not successor.find([intended.id]):
+            successor.write(changes(successor, parent))
+            successor.commit()
+            with pytest.raises(Retry):
+                former.commit()
+    assert store.rows("SELECT count(*) FROM parent") == [(1,)]
+
+
 def test_a_connection_that_broke_off_in_a_pipeline_is_closed_quietly(postgres, family, caplog):
     description, items = family
     with postgres(FAMILY).target(description) as target:
