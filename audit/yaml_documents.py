@@ -4,6 +4,7 @@ Scalars stay text until a field types them, so `007` and `NO` survive.
 """
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -96,6 +97,8 @@ class Document:
             raise self._too_many()
         if len(keys) > limits.YAML_DEPTH:
             raise self.fault(keys[:3], _TOO_DEEP)
+        if reason := _misreading(node):
+            raise self.fault(keys, reason)
         if isinstance(node, yaml.SequenceNode):
             for index, inner in enumerate(node.value):
                 self._lines[(*keys, index)] = inner.start_mark.line + 1
@@ -116,6 +119,9 @@ class Document:
             first, self._lines[here] = self._lines.get(here), key.start_mark.line + 1
             if key.value in own:
                 raise self.fault(here, f"This key is given twice; the first is on line {first}.")
+            if node.flow_style and _lacks_colon(key, value):
+                # It may be the end of a password, so it is not shown.
+                raise Fault(self.name, key.start_mark.line + 1, keys, _COMMA)
             own[key.value] = self._convert(value, here)
         # In quotes it is a key like any other.
         merges = any(key.value == "<<" and not key.style for key, _ in node.value)
@@ -126,6 +132,25 @@ class Document:
                 raise self.fault([*keys, "<<"], "Only mappings can be merged.")
             whole |= inherited
         return whole | own
+
+
+def _misreading(node: yaml.Node) -> str:
+    """What is valid YAML, and would be read as something else than was typed."""
+    if not node.tag.startswith("tag:yaml.org,2002:"):
+        return "YAML drops a word that starts with !. Put the value in quotes."
+    if isinstance(node, yaml.ScalarNode) and not node.style:
+        if not node.value and node.start_mark.index < node.end_mark.index:
+            return "YAML drops a word that starts with & or !. Put the value in quotes."
+        if _CURLY.fullmatch(node.value):
+            return "These are curly quotes. Use straight ones in their place, or around them."
+    return ""
+
+
+def _lacks_colon(key: yaml.Node, value: yaml.Node) -> bool:
+    """`{name: Smith, John}` has a key John."""
+    if value.value or value.start_mark.index < key.end_mark.index:
+        return False
+    return ":" not in key.end_mark.buffer[key.end_mark.pointer : value.start_mark.pointer]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -141,7 +166,7 @@ class _Dumper(yaml.SafeDumper):
     def represent_str(self, data: str) -> yaml.ScalarNode:
         # Only as escapes do the rarer line breaks come back as they were.
         odd = not data.replace("\n", "").isprintable()
-        style = '"' if odd else "|" if "\n" in data else None
+        style = '"' if odd else "|" if "\n" in data else "'" if _CURLY.fullmatch(data) else None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
 
@@ -155,5 +180,7 @@ def to_yaml(data: Any) -> str:
 
 
 _QUOTING = "Check the indentation, and quote any value with : # { } [ ] , or a leading * & % @."
+_COMMA = "Inside { }, a comma ends a value. Put a value that has one in quotes."
+_CURLY = re.compile("[“„‘‚].*[”“’‘]", re.S)  # noqa: RUF001
 _TOO_LONG = f"With its aliases written out, it can have {limits.YAML_CHARACTERS:,} characters."
 _TOO_DEEP = f"Values can be nested {limits.YAML_DEPTH} deep at most."
