@@ -9,6 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# Not a route of Playwright's, which turns the cache off and passes each request through Python.
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 class Visitor:
@@ -17,18 +19,15 @@ class Visitor:
         self.faults = []
         page.on("pageerror", lambda error: self.faults.append(f"{page.url}: {error}"))
         page.on("console", self._hear)
-        page.route("**/*", self._keep_to_the_server)
+        page.on("request", self._keep_to_the_server)
 
     def _hear(self, message):
         if message.type in ("error", "warning"):
             self.faults.append(f"{self.page.url}: {message.text}")
 
-    def _keep_to_the_server(self, route):
-        if route.request.url.startswith(self.url):
-            route.continue_()
-        else:
-            self.faults.append(f"Asked for {route.request.url}")
-            route.abort()
+    def _keep_to_the_server(self, request):
+        if not request.url.startswith(self.url):
+            self.faults.append(f"Asked for {request.url}")
 
     def sign_in(self):
         self.page.goto(self.url)
@@ -93,7 +92,7 @@ def visitor(motion):
         chromium = shutil.which("chromium-headless-shell") or pytest.fail(
             "Use `make test-all`, which installs Chromium."
         )
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, ONLY_LOOPBACK])
         visitor = Visitor(browser.new_page(viewport={"width": 1280, "height": 800}), url, password)
         yield visitor
         browser.close()

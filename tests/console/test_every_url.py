@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 
 import pytest
 from django.contrib.auth.models import User
@@ -80,8 +81,13 @@ def routes(patterns=None, start=""):
             yield route, pattern
 
 
+def first_of(model):
+    return model.objects.order_by("pk")[0].pk
+
+
 def addresses():
     """Each URL with an object that exists, and the methods that it may take."""
+    first = cache(first_of)
     for route, pattern in routes():
         if pattern.name is None or "(?P" in route or re.search(OWN, route):
             continue
@@ -90,25 +96,22 @@ def addresses():
             "job_id": Job,
             "execution_id": Execution,
         }.items():
-            route = route.replace(f"<int:{name}>", str(model.objects.order_by("pk")[0].pk))
+            route = route.replace(f"<int:{name}>", str(first(model)))
         route = route.replace("<int:batch>", "1").replace(
             "functions/<str:name>", "functions/Length"
         )
         route = re.sub("recipes/<.*>", "recipes/file-share", route)
         if "<" in (route := route.replace("<str:name>", "filesystem")):
             model = next(model for words, model in SUBJECTS.items() if re.search(words, route))
-            route = re.sub("<.*>", str(model.objects.order_by("pk")[0].pk), route)
+            route = re.sub("<.*>", str(first(model)), route)
         methods = getattr(pattern.callback, "actions", None) or ["get", "post"]
         yield f"/{route}", [method for method in methods if method != "head"]
 
 
 def query_for(url):
-    source, navigator = (
-        Connector.objects.order_by("pk")[0].pk,
-        Navigator.objects.order_by("pk")[0].pk,
-    )
     if "navigator" in url and url.startswith("/admin"):
-        return {"source": source, "navigator": navigator} if not url.endswith("navigator/") else {}
+        chosen = {"source": first_of(Connector), "navigator": first_of(Navigator)}
+        return {} if url.endswith("navigator/") else chosen
     if re.search(r"/(route|list|missing)/", url):
         return {"name": "first"}
     special = {
@@ -381,7 +384,7 @@ def test_a_planted_secret_is_in_no_page_reply_log_or_row(site, console, tmp_path
     console.post("jobs_job_launch", site.job("from the shop", source="shop", patience=0).pk)
     work()
 
-    first = [str(model.objects.order_by("pk")[0].pk) for model in (Connector, Job, Execution)]
+    first = [str(first_of(model)) for model in (Connector, Job, Execution)]
     planted = [
         str(shop.pk),
         str(Job.objects.get(name="from the shop").pk),

@@ -28,7 +28,8 @@ def kill_repeatedly(motion, seed, *arguments):
     for phase in ("Scanning", "Computing", "Writing", "Writing", "Writing", "Writing"):
         process, reached = start_and_wait_for(motion, phase, *arguments)
         if reached:
-            time.sleep(chance.uniform(0, 0.3))
+            # The first two phases are short, and a fast machine must not be done by then.
+            time.sleep(chance.uniform(0, 0.3 if phase == "Writing" else 0.03))
             # All of its processes at once, or only the one that started the others.
             chance.choice([os.killpg, os.kill])(process.pid, signal.SIGKILL)
         if process.wait() == 0:

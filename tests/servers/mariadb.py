@@ -44,6 +44,8 @@ def mariadb(folder):
         "--skip-grant-tables",  # so it needs no system tables, which take seconds to make
         "--character-set-server=utf8mb4",
         "--max-allowed-packet=256M",
+        "--query-cache-type=1",  # WordPress begins each request with the same queries
+        "--query-cache-size=16M",
         "--debug-no-sync",
         "--innodb-file-per-table=0",
         "--innodb-flush-log-at-trx-commit=0",

@@ -114,6 +114,7 @@ class WordPressHost(ExitStack):
             self.php = [
                 "php",
                 f"-dopcache.file_cache={self.folder / 'compiled'}",
+                "-dopcache.file_cache_consistency_checks=0",
                 "-dmemory_limit=512M",
                 "-dpost_max_size=256M",
                 "-dupload_max_filesize=256M",
