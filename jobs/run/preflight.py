@@ -16,7 +16,6 @@ from connectors.last_success import FIRST_RUN
 from connectors.models import Catalog
 from connectors.models.connector import is_deleted_tag
 from connectors.operations import require_tag
-from connectors.remote.stores import seen_here
 from connectors.scanning import check_store
 from jobs.models import Execution, Job, Pair
 from jobs.run import binding
@@ -219,7 +218,7 @@ def check_clause(text: str, description: Description | None, job: Job | None = N
 
 
 def _refuse_overlap(source: Store, target: Store) -> None:
-    one, other = seen_here(source), seen_here(target)
+    one, other = source.seen_here(), target.seen_here()
     if one.path and other.path:
         overlap = _within(Path(one.path), Path(other.path)) or _within(
             Path(other.path), Path(one.path)
