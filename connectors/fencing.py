@@ -12,9 +12,10 @@ from connectors.adapter import Target
 
 _CHANGING = (
     *("begin", "write", "write_cycle", "restore", "delete", "commit"),
-    *("mend", "sweep", "seal", "end", "discard"),
+    *("mend", "sweep", "seal", "end", "discard", "restrict"),
 )
 _guard: ContextVar[Callable[[], None]] = ContextVar("guard", default=lambda: None)
+_doubted = ContextVar("doubted", default=False)
 
 
 class LeaseLost(BaseException):
@@ -32,7 +33,12 @@ def stands() -> bool:
         check()
     except (LeaseLost, Error):
         return False
-    return True
+    return not _doubted.get()
+
+
+def doubt() -> None:
+    """For the rest of this thread, which serves a runner elsewhere and cannot see its lease."""
+    _doubted.set(True)
 
 
 def lifted() -> AbstractContextManager[None]:

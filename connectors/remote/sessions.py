@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
+from connectors import fencing
 from connectors.errors import Away, Stop
 from connectors.remote.calls import Calls
 from connectors.remote.messages import FAULTS, Malformed, Message
@@ -41,6 +42,8 @@ class Session:
         self.ended, self.closed = threading.Event(), threading.Event()
         # The commit that is under way, if any.
         self.committing: Request | None = None
+        # Another between the same source and target has been open too, perhaps its successor.
+        self.accompanied = False
         self._requests: SimpleQueue[Request | None] = SimpleQueue()
         self._heard = time.monotonic()
         self._watched: list[Callable[[], bool]] = []
@@ -87,6 +90,7 @@ class Session:
                 with served.stack:
                     self._calls = Calls(served, self._ask)
                     served.stack.callback(self._calls.shelf.clear)
+                    served.stack.callback(self._before_rollback)
                     self._replies.put(Message({"result": self.id}))
                     while True:
                         self._perform(self._next())
@@ -96,6 +100,10 @@ class Session:
             self.__dict__.pop("_calls", None)
             self._on_close(self.id)
             self.closed.set()
+
+    def _before_rollback(self) -> None:
+        if self.accompanied:
+            fencing.doubt()
 
     def _next(self) -> Request:
         while True:
@@ -169,6 +177,8 @@ class Sessions:
                     raise Busy(obstacle)
                 self._changed.wait(TICK / 10)
             session = Session(self.offer, opening, self._forget)
+            for fellow in self._fellows(opening):
+                fellow.accompanied = session.accompanied = True
             self._open[session.id] = session
         return session
 

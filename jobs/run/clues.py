@@ -11,7 +11,6 @@ from django.db.models import Value
 from connectors import sql
 from connectors.errors import ItemError, Retry
 from connectors.item import Item
-from connectors.models import CatalogItem
 from connectors.text import escape, unescape
 from jobs.models import Clue, Execution, Hold, JobItem, Link
 from jobs.run import readdressing
@@ -95,11 +94,9 @@ def _link(run: Run, lease: Lease, made: Sequence[tuple[Clue, Item]]) -> None:
                 addresses=readdressing.fingerprint(item.addresses),
             )
         )
-    pks = (state.id - links.offset for state in states)
-    ids = [unescape(id) for (id,) in sql.fetch(CatalogItem, ["systemid"], "id", pks)]
     with sql.flushing(always=True), lease.holding():
         links.store(states)
-        links.mark_referrers_stale(ids)
+        links.mark_referrers_of(state.id - links.offset for state in states)
         for job in {clue.job_id for clue, _ in made if clue.job_id}:
             held = [clue.pk for clue, _ in made if clue.job_id == job]
             sql.insert_from(Hold, Link.objects.filter(pk__in=held), link="pk", job=Value(job))

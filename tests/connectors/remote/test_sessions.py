@@ -7,6 +7,7 @@ import pytest
 
 from connectors.adapters.remote import session as client
 from connectors.adapters.remote.line import Line
+from connectors.conformance import file_samples
 from connectors.errors import Away
 from connectors.remote.records import Opening
 from connectors.remote.sessions import Busy
@@ -98,6 +99,16 @@ def test_a_silent_engines_session_expires_and_a_busy_ones_does_not(engine, memor
     with busy:
         busy.commit()
     assert engine.target.values() == {"a": "one"}
+
+
+@pytest.mark.parametrize("successor", [False, True])
+def test_a_rollback_leaves_folders_that_another_session_may_count_on(serve, tmp_path, successor):
+    server, folder = serve("filesystem", {"path": str(tmp_path)}), file_samples().items[0]
+    with server.open(transfer=transfer()) as former, server.open(transfer=transfer()) as other:
+        former.write([Change(folder, folder.id)])
+        if successor:
+            assert other.find([folder.id])
+    assert (tmp_path / folder.id).exists() == successor
 
 
 def test_a_call_may_take_longer_than_the_timeout(memory, monkeypatch):
