@@ -19,6 +19,8 @@ def possible(round):
         kill_worker: round.queued,
         kill_supervisor: round.queued,
         kill_sentinel: round.queued,
+        # No other process gets past a frozen one's transaction in SQLite.
+        freeze_worker: round.queued and own and round.ends[1] != "sqlite",
         restart_postgres: own or ends,
         crash_postgres: own or ends,
         drop_own_connections: own,
@@ -66,6 +68,21 @@ def _kill(process, runner):
     finally:
         for member in filter(lives, family):
             member.kill()
+    return True
+
+
+def freeze_worker(round, runner):
+    """It wakes while its successor is at work, or when all is done."""
+    ask = round.records.ask
+    returns = "SELECT count(*) FROM jobs_storedchunk WHERE data LIKE ?", b"%starts again%"
+    before = ask(*returns)
+    until(lambda: not ask("SELECT 1 FROM jobs_runner WHERE pid = ?", runner.pid), "a lease to end")
+    if round.dice.random() < 0.5:
+        until(lambda: not round.at_work(), "the end without a frozen worker", 0.02)
+    else:
+        time.sleep(round.dice.uniform(0, 0.5))
+    thaw(runner)
+    until(lambda: ask(*returns) != before, "a frozen worker to come back")
     return True
 
 

@@ -41,8 +41,10 @@ class Round:
     def play(self):
         try:
             self._set_up()
+            # Read before Motion runs, so that damage to the source cannot hide a loss.
+            self.expected = self.data.expected()
             empty, first = self.data.exact(), self._run()
-            self.data.change(removing=self.type == "sync")
+            self._change()
             twist = self.random.choice([None, "change", "give up"])
             filled, second = self.data.exact(), self._run(twist)
             self._undo(second, filled)
@@ -110,6 +112,11 @@ class Round:
         postgres.renew(name, disk=disk)
         return postgres.url(name), postgres.url(name, self.site.ends_line)
 
+    def _change(self):
+        require_same(self.expected, self.data.expected())
+        self.data.change(removing=self.type == "sync")
+        self.expected = self.data.expected()
+
     def _run(self, twist=None):
         """Returns its executions. The `twist` follows the first fault that stops it."""
         before = self._latest()[0]
@@ -117,7 +124,7 @@ class Round:
         if twisted == "change":
             self._carry_out("run", "job", calm=True)
         if twisted != "give up":
-            require_same(self.data.expected(), self.data.found())
+            require_same(self.expected, self.data.found())
         query = "SELECT id FROM jobs_execution WHERE id > ? ORDER BY id"
         return [id for (id,) in self.records.ask(query, before)]
 
@@ -149,7 +156,7 @@ class Round:
                 self.diary.append(f"The twist: {(twisted := twist)}")
                 if twist == "give up":
                     break
-                self.data.change(removing=self.type == "sync")
+                self._change()
         self.missed.update(fault.__name__ for fault, _ in plan)
         return twisted
 
