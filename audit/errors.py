@@ -1,6 +1,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# Enough for all commands, and for all statuses.
+_MOST_LISTED = 50
+
 
 class Refused(Exception):
     """A request that Motion will not carry out. The message names the cause and the remedy."""
@@ -14,4 +17,5 @@ def did_you_mean(word: str, known: Iterable[object]) -> str:
     if not names:
         return "There are none."
     shown = sorted(names.values())
-    return f"Choose from: {', '.join(shown[:20])}{', …' if len(shown) > 20 else ''}."
+    more = ", …" if len(shown) > _MOST_LISTED else ""
+    return f"Choose from: {', '.join(shown[:_MOST_LISTED])}{more}."

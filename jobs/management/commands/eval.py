@@ -1,4 +1,5 @@
 import json
+import os
 from contextlib import ExitStack
 from typing import Any
 
@@ -6,6 +7,7 @@ from django.core.management.base import CommandParser
 
 from audit.commands import ATTENTION, MotionCommand, named
 from audit.errors import Refused
+from audit.yaml_documents import Document
 from connectors import browsing, operations
 from connectors.errors import ItemError, refusing
 from connectors.item import Item
@@ -30,7 +32,7 @@ class Command(MotionCommand):
         parser.add_argument("--rules", metavar="RULE_SET", help="use its lists and settings")
 
     def handle(self, *, steps: list[str], item: str | None, **options: Any) -> None:
-        rule = Rule(steps)
+        rule = Rule([*map(_step, steps)])
         source = named(Connector, options["connector"]) if options["connector"] else None
         rule_set = named(RuleSet, options["rules"]) if options["rules"] else None
         for name in sorted(rule.connectors):
@@ -72,6 +74,13 @@ class Command(MotionCommand):
             if level == "error":
                 raise Refused(message)
             self.remark(message)
+
+
+def _step(text: str) -> Any:
+    """`{value: Report}` is a literal here too, as in a project file."""
+    if not text.lstrip().startswith("{"):
+        return text
+    return Document(os.fsencode(text), "The rule").data
 
 
 def _book(rule: Rule, rule_set: RuleSet | None) -> Rulebook:

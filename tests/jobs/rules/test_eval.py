@@ -101,6 +101,12 @@ def test_an_example_of_the_manual_holds(db, rule, expected):
     assert evaluate(rule) == expected
 
 
+def test_a_literal_is_written_as_in_a_project_file(db):
+    assert evaluate("{value: 007}", "Concatenate(step1, '!')") == "007!"
+    with pytest.raises(Refused, match="with no other key"):
+        evaluate("{text: Report}")
+
+
 def test_the_manuals_steps_remove_duplicate_values(db):
     assert evaluate(
         "RepeatingToSingleValue (['DE', 'RO', 'DE'][all], \u2018|\u2019)",
