@@ -66,7 +66,7 @@ class Undo(PatientPage, Confirmation):
     permission = "add"
 
     def items_to_read(self) -> int:
-        return self.object.catalog.length
+        return 0 if undoing.obstacle(self.object) else self.object.catalog.length
 
     def consequences(self) -> list[str]:
         return undoing.consequences(self.object)
