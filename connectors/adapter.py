@@ -256,6 +256,11 @@ class Target(Adapter):
         away from the old copy, Motion then sees no conflict in that."""
         return False
 
+    def is_too_open(self, change: Change) -> bool:
+        """For a scanned item that will not be written: whether `change.existing` allows more than
+        the item does. A target that can say so needs `restrict`."""
+        return False
+
     def keeps_items_apart(self) -> bool:
         """True if no two items of this source can get one place, so that nobody need check."""
         return False
@@ -361,6 +366,11 @@ class Target(Adapter):
         return self.write(
             [replace(each, links={to: to for _, to in each.item.references}) for each in changes]
         )
+
+    def restrict(self, changes: Sequence[Change]) -> Sequence[str]:
+        """Take from copies that are too open the access that their items do not give, at once,
+        and change nothing else. Gives for each a sentence on what became of it."""
+        raise NotImplementedError
 
     def commit(self) -> Mapping[str, ItemError]:
         """Make what was written or deleted visible and durable; give by id what could not be."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from connectors.description import Description
 from connectors.documents import access, permissions
 from connectors.documents.permissions import ALLOW, DENY, READ, RIGHTS, Entry
 from connectors.documents.vocabulary import FOLDER
 from connectors.errors import ItemError, LeftInPlace
+from connectors.item import Item
 from connectors.writing import Change, Transfer
 
 NARROWED = "Its copy has lost the access that the source does not give."
@@ -13,6 +15,17 @@ STILL_OPEN = "Its copy on the target may be more open than the source: close it 
 KEPT_CLOSED = (
     "Later versions stay in it, so it has only the access that both they and the original had."
 )
+
+
+def has_narrowed(before: Item, now: Item, source: Description) -> bool:
+    """Whether anybody has lost access between two scans of an item."""
+    old, new = access.listed(before), access.listed(now)
+    if old is None and new is None:
+        return access.restriction(now, source) not in (None, access.restriction(before, source))
+    try:
+        return bool(permissions.excess(permissions.parse(old), permissions.parse(new)))
+    except ItemError:
+        return old != new
 
 
 def ceiling(change: Change, transfer: Transfer) -> list[Entry] | None:

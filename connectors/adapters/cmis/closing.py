@@ -13,8 +13,7 @@ from connectors.writing import Change, Transfer
 def narrow(node: Node, change: Change, transfer: Transfer, ceiling: list[Entry]) -> str:
     """It adds nothing. Gives a sentence if there was anything to take."""
     try:
-        known = permissions.spell(entry for entry in ceiling if _is_known(node, entry))
-        guard = Guard(Change(replace(change.item, attributes={ACL: known})), node.tree, transfer)
+        guard = _guard(node, change, transfer, ceiling)
         has_narrowed = guard.narrow(node)
         if not guard.is_exceeded(node):
             return narrowing.NARROWED * has_narrowed
@@ -23,6 +22,15 @@ def narrow(node: Node, change: Change, transfer: Transfer, ceiling: list[Entry])
     except ItemError:
         return narrowing.STILL_OPEN
     return narrowing.STILL_OPEN
+
+
+def exceeds(node: Node, change: Change, transfer: Transfer, ceiling: list[Entry]) -> bool:
+    return _guard(node, change, transfer, ceiling).is_exceeded(node)
+
+
+def _guard(node: Node, change: Change, transfer: Transfer, ceiling: list[Entry]) -> Guard:
+    known = permissions.spell(entry for entry in ceiling if _is_known(node, entry))
+    return Guard(Change(replace(change.item, attributes={ACL: known})), node.tree, transfer)
 
 
 def _is_known(node: Node, entry: Entry) -> bool:

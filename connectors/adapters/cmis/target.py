@@ -53,6 +53,17 @@ class CmisAdapter(CmisSource, Target):
     def wrote_last(self, found: Item) -> bool:
         return self.browser.is_account(found.modifier)
 
+    def is_too_open(self, change: Change) -> bool:
+        assert self.transfer is not None
+        assert change.existing is not None
+        if (ceiling := narrowing.ceiling(change, self.transfer)) is None:
+            return False
+        try:
+            found = self._locate(change.existing.id)
+            return bool(found and closing.exceeds(found[0], change, self.transfer, ceiling))
+        except ItemError:
+            return True
+
     def keeps_anyway(self) -> Collection[str]:
         return (ACL, TYPE)
 
@@ -161,13 +172,21 @@ class CmisAdapter(CmisSource, Target):
 
     def _closed(self, change: Change, result: Written | ItemError) -> Written | ItemError:
         """Where a write has failed, the copy keeps no more access than it should."""
-        assert self.transfer is not None
         if isinstance(result, Written | Conflict | Retry | Unsupported):
             return result
+        outcome = self._narrow(change)
+        return result if outcome is None else narrowing.failure(change, result, outcome)
+
+    def restrict(self, changes: Sequence[Change]) -> Sequence[str]:
+        return [self._narrow(change) or "" for change in changes]
+
+    def _narrow(self, change: Change) -> str | None:
+        """None where there is no copy, or no limit to its access."""
+        assert self.transfer is not None
         held, known = change.existing, placing.document_id(change)
         ceiling = narrowing.ceiling(change, self.transfer)
         if ceiling is None or not (id := held.id if held else known):
-            return result
+            return None
         try:
             self.tree.forget()
             found = self._locate(id)
@@ -175,7 +194,7 @@ class CmisAdapter(CmisSource, Target):
         except ItemError as fault:
             outcome = f"{narrowing.STILL_OPEN} {fault}"
         self.tree.forget()
-        return narrowing.failure(change, result, outcome)
+        return outcome
 
     def restore(self, changes: Sequence[Change]) -> Sequence[Written | ItemError]:
         """What was deleted comes back under a new id."""

@@ -18,14 +18,8 @@ from connectors.writing import Change
 
 def narrow(server: Server, node: Node, ceiling: Iterable[Entry]) -> str:
     """Take away what the entries do not allow, and add nothing. Gives a sentence if it had to."""
-    # The account keeps what it has, to complete the update later.
-    allowed = {server.session.account["id"]: ladder.ALL}
     try:
-        for entry in ceiling:
-            with suppress(Unknown):
-                id = 0 if entry.kind == EVERYONE else server.members.id_of(entry.name, entry.kind)
-                allowed.setdefault(id, ladder.permissions_for(entry)[0])
-        rights = access.within(node.rights or {}, allowed)
+        rights = _left(server, node, ceiling)
         if not server.access.set(node, rights):
             return ""
         if not access.beyond(server.nodes.require(node.id).rights or {}, rights):
@@ -35,6 +29,21 @@ def narrow(server: Server, node: Node, ceiling: Iterable[Entry]) -> str:
     except ItemError as error:
         return f"{narrowing.STILL_OPEN} {error}"
     return narrowing.STILL_OPEN
+
+
+def exceeds(server: Server, node: Node, ceiling: Iterable[Entry]) -> bool:
+    """True also where the account cannot read the node's permissions."""
+    return node.rights is None or bool(access.beyond(node.rights, _left(server, node, ceiling)))
+
+
+def _left(server: Server, node: Node, ceiling: Iterable[Entry]) -> Rights:
+    # The account keeps what it has, to complete the update later.
+    allowed = {server.session.account["id"]: ladder.ALL}
+    for entry in ceiling:
+        with suppress(Unknown):
+            id = 0 if entry.kind == EVERYONE else server.members.id_of(entry.name, entry.kind)
+            allowed.setdefault(id, ladder.permissions_for(entry)[0])
+    return access.within(node.rights or {}, allowed)
 
 
 def require_open_versions(writer: Writer, node: Node, draft: Draft, change: Change) -> None:

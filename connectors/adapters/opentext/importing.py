@@ -13,6 +13,7 @@ from connectors.adapters.opentext.placing import Places, previous_in
 from connectors.adapters.opentext.vocabulary import CHILDREN
 from connectors.adapters.opentext.writer import Writer
 from connectors.documents import narrowing
+from connectors.documents.permissions import Entry
 from connectors.errors import Conflict, ItemError, Retry, Unsupported, Unsure
 from connectors.item import Item
 from connectors.writing import Change, Written
@@ -46,16 +47,27 @@ class Importer:
         except (Conflict, Retry, Unsupported):
             raise
         except ItemError as error:
-            ceiling = narrowing.ceiling(change, self.drafter.transfer)
-            if ceiling is None or any(Given(change.item.attributes).many("ACLs")):
+            if not (limited := self._limited(change)):
                 raise
-            held = change.existing
-            if not (
-                node := self.items.node_of(held.id) if held else self.places.document_of(change)
-            ):
-                raise
-            outcome = closing.narrow(self.writer.server, node, ceiling)
+            outcome = closing.narrow(self.writer.server, *limited)
             raise narrowing.failure(change, error, outcome) from None
+
+    def is_too_open(self, change: Change) -> bool:
+        limited = self._limited(change)
+        return bool(limited and closing.exceeds(self.writer.server, *limited))
+
+    def restrict(self, change: Change) -> str:
+        limited = self._limited(change)
+        return closing.narrow(self.writer.server, *limited) if limited else ""
+
+    def _limited(self, change: Change) -> tuple[Node, list[Entry]] | None:
+        """The item's copy, with the most that it may allow."""
+        ceiling = narrowing.ceiling(change, self.drafter.transfer)
+        if ceiling is None or any(Given(change.item.attributes).many("ACLs")):
+            return None
+        held = change.existing
+        node = self.items.node_of(held.id) if held else self.places.document_of(change)
+        return (node, ceiling) if node else None
 
     def _write(self, change: Change, told: Collection[str]) -> Written:
         item, writer = change.item, self.writer

@@ -24,6 +24,7 @@ from connectors.adapters.opentext.staging import Staging
 from connectors.adapters.opentext.writer import Writer
 from connectors.description import Capabilities
 from connectors.documents import vocabulary as shared
+from connectors.documents.narrowing import STILL_OPEN
 from connectors.documents.permissions import RIGHTS
 from connectors.errors import ItemError, Retry, Stop, Unsupported
 from connectors.item import COLUMNS, Item, Unseen
@@ -124,6 +125,9 @@ class OpenTextAdapter(OpenTextSource, Target):
         ids = {self.server.id_of(""), *self.server.impersonated}
         return found.modifier in map(self.server.members.name_of, ids)
 
+    def is_too_open(self, change: Change) -> bool:
+        return _outcome(partial(self.importer.is_too_open, change)) is not False
+
     def keeps_anyway(self) -> Collection[str]:
         return KEPT_ANYWAY
 
@@ -158,6 +162,11 @@ class OpenTextAdapter(OpenTextSource, Target):
         importer = self.importer
         importer.writer.forget()
         return [importer.attempt(partial(restoring.restore, importer, each)) for each in changes]
+
+    def restrict(self, changes: Sequence[Change]) -> list[str]:
+        self.importer.writer.forget()
+        outcomes = (_outcome(partial(self.importer.restrict, change)) for change in changes)
+        return [each if isinstance(each, str) else f"{STILL_OPEN} {each}" for each in outcomes]
 
     def delete(self, items: Sequence[Item]) -> list[ItemError | None]:
         self.importer.writer.forget()
