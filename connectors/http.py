@@ -251,6 +251,7 @@ _NO_TRUST = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 @cache
 def trust(ca_file: Path | None) -> ssl.SSLContext:
+    """The public authorities, those of this machine, and the one in `ca_file`."""
     context = httpx.create_ssl_context()
     context.load_default_certs()
     if ca_file:

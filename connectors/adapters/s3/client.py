@@ -13,10 +13,10 @@ import threading
 from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import aiohttp
+from aiobotocore.httpsession import AIOHTTPSession
 from aiobotocore.session import AioSession
 from botocore import exceptions as boto
 from botocore.handlers import add_expect_header
@@ -24,6 +24,7 @@ from botocore.loaders import create_loader
 from s3fs import S3FileSystem
 
 from connectors.errors import Away, Retry, Stop
+from connectors.http import trust
 from connectors.item import CHUNK_SIZE
 
 _BROKEN = (
@@ -99,19 +100,22 @@ class Client:
 
     async def _open(self) -> None:
         settings = self._settings
-        trust = _readable(settings["ca_file"]) if settings["ca_file"] else None
+        session = _session(settings)
+        ca_file = settings["ca_file"] or session.get_config_variable("ca_bundle")
+        # Loading the authorities is slow, and plain HTTP needs none.
+        is_plain = settings["endpoint"].startswith("http:")
         files = S3FileSystem(
             asynchronous=True,
             skip_instance_cache=True,
-            session=_session(settings),
+            session=session,
             endpoint_url=settings["endpoint"] or None,
             key=settings["access_key"] or None,
             secret=settings["secret_key"] or None,
             token=settings["session_token"] or None,
             anon=settings["anonymous"],
-            # Loading the authorities is slow, and plain HTTP needs none.
-            client_kwargs={"verify": not settings["endpoint"].startswith("http:") and trust},
+            client_kwargs={"verify": not is_plain},
             config_kwargs={
+                "http_session_cls": AIOHTTPSession if is_plain else _trusting(trust(ca_file)),
                 "connect_timeout": settings["timeout"],
                 "read_timeout": settings["timeout"],
                 "max_pool_connections": 2 * settings["transfers"] + 2,
@@ -208,12 +212,14 @@ def _session(settings: Mapping[str, Any]) -> AioSession:
     return session
 
 
-def _readable(ca_file: Path) -> str:
-    try:
-        ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise Stop(f"ca_file: Cannot read certificates from {ca_file}: {error}.") from None
-    return str(ca_file)
+def _trusting(context: ssl.SSLContext) -> type:
+    """botocore itself takes only a file, which would replace all other authorities."""
+
+    class Trusting(AIOHTTPSession):
+        def _get_ssl_context(self) -> ssl.SSLContext:
+            return context
+
+    return Trusting
 
 
 def _no_keys() -> None:

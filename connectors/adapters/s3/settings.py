@@ -47,7 +47,7 @@ class S3Settings(StorageSettings):
     )
     anonymous = FlagField(help_text="Use no keys, as for a public bucket.")
     ca_file = PathField(
-        required=False, help_text="The certificate of the private authority to trust, as PEM."
+        required=False, help_text="The certificate of a private authority to trust too, as PEM."
     )
     attributes = TextListField(
         help_text="Names in the objects' metadata that the first few objects may not have."

@@ -103,3 +103,14 @@ def test_the_certificate_is_checked(ceph, bucket, tmp_path):
             check(bucket, endpoint=ceph.tls_url, ca_file=ca_file)
     with pytest.raises(Stop, match="ca_file: Cannot read"):
         check(bucket, endpoint=ceph.tls_url, ca_file=str(tmp_path / "missing"))
+
+
+def test_a_ca_file_adds_to_what_the_machine_trusts(ceph, bucket, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(ceph.tls.ca_file))
+    other = str(certificates(tmp_path).ca_file)
+    assert ceph.tls_url in check(bucket, endpoint=ceph.tls_url, ca_file=other)
+
+
+def test_an_authority_may_come_from_its_variable(ceph, bucket, monkeypatch):
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(ceph.tls.ca_file))
+    assert ceph.tls_url in check(bucket, endpoint=ceph.tls_url)
