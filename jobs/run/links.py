@@ -153,6 +153,14 @@ class Links:
         rows = [(self.pair.pk, escape(id), place, execution_id) for id, place in places.items()]
         sql.insert(SideCreation, ("pair", "target_id", "place", "execution_id"), rows)
 
+    def mark_referrers_of(
+        self, catalog_items: Iterable[int], kinds: Sequence[str] = (), *, living: bool = False
+    ) -> None:
+        """As `mark_referrers_stale`. With `living`, not for items that the source has deleted."""
+        items = sql.fetch(CatalogItem, ("systemid", "state"), "id", catalog_items)
+        ids = [id for id, state in items if not (living and state == CatalogItem.State.DELETED)]
+        self.mark_referrers_stale(map(unescape, ids), kinds)
+
     def mark_referrers_stale(self, source_ids: Iterable[str], kinds: Sequence[str] = ()) -> None:
         """These items have new ids or URLs on the target, so what refers to them, by any or by
         these `kinds` of reference, must be written again."""

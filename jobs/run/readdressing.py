@@ -60,11 +60,10 @@ def queue_referrers(run: Run, lease: Lease) -> bool:
             if isinstance(item := found.get(unescape(link.target_id)), Item)
             and (now := fingerprint(run.target_addresses(item))) != link.addresses
         }
-        ids = dict(sql.fetch(CatalogItem, ("id", "systemid"), "id", changed))
         files = [pk for pk, now in changed.items() if now[16:] != linked[pk].addresses[16:]]
         with lease.holding():
-            links.mark_referrers_stale((unescape(ids[pk]) for pk in changed), [LINKS])
-            links.mark_referrers_stale((unescape(ids[pk]) for pk in files), [EMBEDS])
+            links.mark_referrers_of(changed, [LINKS])
+            links.mark_referrers_of(files, [EMBEDS])
             sql.update(Link, ["addresses"], [(now, linked[pk].id) for pk, now in changed.items()])
         any_changed |= bool(changed)
     with lease.holding():

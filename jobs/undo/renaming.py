@@ -13,7 +13,6 @@ from connectors.mentions.addresses import ID, Candidate, Site, key_of, page_of
 from connectors.mentions.bodies import Bodies
 from connectors.mentions.mention import Mention
 from connectors.mentions.translation import Referent
-from connectors.models import CatalogItem
 from connectors.text import escape, index_key, unescape
 from connectors.writing import Change, Written
 from jobs.models import Execution, FormerAddress, FormerLink, Link, Original, Reversal
@@ -37,8 +36,7 @@ def rename(run: Run, original: Item, now: Written) -> None:
     for pair in pairs_on_target(run):
         linked = Link.objects.filter(pair=pair, place=old)
         pks = [pk - pair.link_offset for pk in linked.values_list("pk", flat=True)]
-        ids = sql.fetch(CatalogItem, ["systemid"], "id", pks)
-        Links(pair).mark_referrers_stale([unescape(id) for (id,) in ids])
+        Links(pair).mark_referrers_of(pks)
         linked.update(**new)
 
     where = {"target_id": execution.target_id, "tag": execution.target_pin}
