@@ -1,6 +1,7 @@
 """What a system says about itself."""
 
-from dataclasses import asdict, dataclass, field
+import socket
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self
 
 from connectors.values import Value
@@ -117,6 +118,22 @@ class Store:
     scope: str = ""
     # The real path of the file or folder, for a store on this machine.
     path: str | None = None
+
+    # A location or a path means something only on its own machine, so it travels with that name.
+
+    def on(self, machine: str) -> Self:
+        """Two stores on that machine still show whether one is inside the other."""
+        root = f"//{machine}:"
+        return replace(self, location=root + self.location, path=self.path and root + self.path)
+
+    def seen_from(self, machine: str) -> Self:
+        """As a connector on that machine would give it. One that is elsewhere stays as it is."""
+        root = f"//{machine}:"
+        path = self.path and self.path.removeprefix(root)
+        return replace(self, location=self.location.removeprefix(root), path=path)
+
+    def seen_here(self) -> Self:
+        return self.seen_from(socket.gethostname())
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The connector that is served, and what its operator allows, whatever an engine says."""
 
 import re
+import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -18,7 +19,6 @@ from connectors.item import HIDDEN
 from connectors.models import Connector
 from connectors.remote.operations import OPERATIONS, Operation
 from connectors.remote.records import PROTOCOL, About, Limits, Opening
-from connectors.remote.stores import this_machine
 from connectors.values import Value
 
 _OUTER_SCRATCH, _INNER_SCRATCH = re.compile(r"motion-selftest-[0-9a-f]+"), re.compile(r"[0-9a-z]+")
@@ -48,7 +48,7 @@ class Offer:
             locked, scripts = read_only or connector.read_only, "run_script" in self.extensions
             self.about = About(
                 PROTOCOL,
-                machine or this_machine(),
+                machine or socket.gethostname(),
                 connector.name,
                 connector.adapter,
                 replace(adapter.traits(), read_only=locked, scripts=scripts),

@@ -15,7 +15,6 @@ from connectors.description import Store
 from connectors.errors import Refused
 from connectors.item import Item
 from connectors.models import Catalog, CatalogItem, Connector
-from connectors.remote.stores import seen_here
 from connectors.text import index_key, unescape
 from jobs.models import Job, JobItem, Link, Pair, Remnant, SideCreation
 from jobs.run.context import Run
@@ -51,7 +50,7 @@ def pairs_elsewhere(run: Run) -> QuerySet[Pair]:
 
 def overlapping_target(run: Run) -> Connector | None:
     """One with links inside this target, or around it. Its ids say nothing about places here."""
-    path = seen_here(run.target.store()).path
+    path = run.target.store().seen_here().path
     for pair in pairs_elsewhere(run).select_related("target") if path else ():
         ours, theirs = PurePath(str(path)), PurePath(_target_location(pair))
         if ours in theirs.parents or theirs in ours.parents:
@@ -60,7 +59,7 @@ def overlapping_target(run: Run) -> Connector | None:
 
 
 def _target_location(pair: Pair) -> str:
-    return seen_here(Store(unescape(pair.target_location))).location
+    return Store(unescape(pair.target_location)).seen_here().location
 
 
 def target_catalog(run: Run) -> Catalog | None:

@@ -14,7 +14,6 @@ from connectors.adapters.remote.settings import RemoteOptions, RemoteSettings
 from connectors.description import Capabilities, Store, Tag
 from connectors.errors import Away, ItemError, Refused, Stop
 from connectors.item import Item
-from connectors.remote import stores
 from connectors.remote.operations import OPERATIONS, Operation
 from connectors.remote.records import About, Opening
 from connectors.remote.shapes import narrowed
@@ -78,7 +77,7 @@ class RemoteSource(Adapter):
         if self._session is None or self._session.pid != os.getpid():
             transfer = self.transfer
             if transfer:
-                source = stores.to_connector(transfer.source_store, self.about.machine)
+                source = as_seen_by(self.about.machine, transfer.source_store)
                 transfer = replace(transfer, source_store=source)
             tag = "" if self.tag == self.default_tag else self.tag
             opening = Opening(tag, dict(self.options), transfer, self._scratch)
@@ -120,7 +119,7 @@ class RemoteSource(Adapter):
         return True
 
     def store(self) -> Store:
-        return stores.from_connector(self.call("store"), self.about.machine)
+        return self.call("store").on(self.about.machine)
 
     def tags(self) -> list[Tag]:
         if "tags" in self.about.operations:
@@ -199,6 +198,13 @@ class RemoteAdapter(RemoteSource, Target):
     def make_scratch(self, name: str) -> Mapping[str, Value]:
         self.call("make_scratch", name)
         return {"scratch": " ".join([*self._scratch, name])}
+
+
+def as_seen_by(machine: str, source: Store) -> Store:
+    """So that the target takes a transfer's source for its own store only if it is."""
+    if (local := source.seen_from(machine)) != source:
+        return local
+    return replace(source, location=f"{source.location} as the engine sees it", path=None)
 
 
 def _default(operation: Operation, adapter: RemoteSource, arguments: Sequence[Any]) -> Any:

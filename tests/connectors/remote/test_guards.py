@@ -5,11 +5,11 @@ import pytest
 
 from connectors import selftest
 from connectors.adapters.remote import RemoteAdapter
+from connectors.adapters.remote.adapter import as_seen_by
 from connectors.conformance import CHECKS, file_samples
 from connectors.description import Store, Tag
 from connectors.errors import Away, ItemError, Refused, Stop
 from connectors.item import Item, Unseen
-from connectors.remote import stores
 from connectors.remote.operations import OPERATIONS
 from connectors.sensitive import marks_in
 from connectors.writing import Change, Written
@@ -152,8 +152,8 @@ def test_a_served_store_is_not_taken_for_a_local_one(engine, serve, tmp_path):
         far = source.store()
     assert far.location == far.path == f"//far:{share}"
     local = Store(str(share), far.instance, far.scope, str(share))
-    assert stores.to_connector(far, "far") == local
-    for other in (stores.to_connector(local, "far"), stores.to_connector(far, "near")):
+    assert as_seen_by("far", far) == local
+    for other in (as_seen_by("far", local), as_seen_by("near", far)):
         assert other.path is None
         assert other.location != local.location
     engine.connect("source", "remote", **server.settings)
@@ -164,7 +164,7 @@ def test_a_served_store_is_not_taken_for_a_local_one(engine, serve, tmp_path):
 
 def test_a_folder_that_is_served_from_the_engines_machine_is_known(engine, serve, tmp_path):
     share = make_tree(tmp_path, {"sub/a": ""})
-    server = serve("filesystem", {"path": str(share)}, machine=stores.this_machine())
+    server = serve("filesystem", {"path": str(share)}, machine=socket.gethostname())
     engine.connect("source", "remote", **server.settings)
     engine.connect("target", "filesystem", path=share / "sub")
     with pytest.raises(Refused, match="overlaps"):
@@ -174,7 +174,7 @@ def test_a_folder_that_is_served_from_the_engines_machine_is_known(engine, serve
 @pytest.mark.parametrize("inner", ["", "inner"])
 def test_a_served_mirror_spares_what_a_local_job_wrote(engine, serve, tmp_path, inner):
     library = tmp_path / "library"
-    server = serve("filesystem", {"path": str(library)}, machine=stores.this_machine())
+    server = serve("filesystem", {"path": str(library)}, machine=socket.gethostname())
     engine.connect("source", "filesystem", path=make_tree(tmp_path / "one", {"a": "one"}))
     engine.connect("target", "remote", **server.settings)
     engine.run(type="sync", mirror=True, allow_deletes=9)
