@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
+from audit.flushing import flush
+
 
 def create(path: Path) -> BinaryIO:
     return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
@@ -17,7 +19,7 @@ def make_folders(path: Path) -> None:
     for folder in reversed([path, *path.parents]):
         if not folder.is_dir():
             folder.mkdir(0o700, exist_ok=True)
-            sync(folder.parent)
+            flush(folder.parent)
 
 
 def save(path: Path, chunks: Iterable[bytes]) -> None:
@@ -27,17 +29,9 @@ def save(path: Path, chunks: Iterable[bytes]) -> None:
         os.fsync(file.fileno())
 
 
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 def publish(staged: Path, path: Path) -> None:
     staged.rename(path)
-    sync(path.parent)
+    flush(path.parent)
 
 
 def remove(path: Path) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
+from audit.flushing import flush
 from connectors import zips
 from connectors.adapters.offline import disk
 from connectors.adapters.offline.ledger import Damage, Ledger, reading, sealed
@@ -123,7 +124,7 @@ class StagedFolder(StagedPart):
 
     def _flush(self) -> None:
         for path in [*self.path.iterdir(), self.path]:
-            disk.sync(path)
+            flush(path)
 
 
 class StagedZip(StagedPart):

@@ -12,6 +12,7 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from audit import limits
+from audit.flushing import flush
 from connectors.adapters.offline import disk
 from connectors.adapters.offline.ledger import Damage, Ledger, line_of, reading, sealed, value_of
 from connectors.adapters.offline.parts import Part, Seal, StagedPart
@@ -127,7 +128,7 @@ class Snapshot:
         # A lost manifest must be reported now, as the marker would explain it away.
         self.manifest()
         (self.path / MARKER).touch(0o600)
-        disk.sync(self.path)
+        flush(self.path)
 
     def _create(self, transfer: Transfer) -> None:
         origin, source = checked(transfer.source_store), checked(transfer.source)
@@ -146,7 +147,7 @@ class Snapshot:
             staged.mkdir(0o700)
             disk.save(staged / HEADER, sealed(map(line_of, [facts, source.record()])))
             disk.save(staged / MARKER, [])
-            disk.sync(staged)
+            flush(staged)
             disk.publish(staged, self.path)
         except OSError:
             # Another runner may have been first.
@@ -180,7 +181,7 @@ class Snapshot:
                 disk.remove(staged)
             if marker:
                 (self.path / MARKER).unlink()
-                disk.sync(self.path)
+                flush(self.path)
         manifest = self.manifest()
         assert manifest is not None
         return manifest

@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from audit.flushing import flush
 from connectors.adapters.table.contents import layout_of
 from connectors.adapters.table.layout import Layout
 from connectors.adapters.table.looking import Bench
-from connectors.adapters.table.staging import Staging, sync
+from connectors.adapters.table.staging import Staging
 from connectors.errors import Retry
 from connectors.tables.headers import spelt, tidy
 from connectors.tables.spool import Record, signature
@@ -88,14 +89,14 @@ class Batch:
                 for waiting, final in files:
                     waiting.rename(final)
                 if files:
-                    sync(self.layout.files.folder)
+                    flush(self.layout.files.folder)
             try:
                 self._require_unchanged()
                 os.replace(staged, self.path)
             finally:
                 staged.unlink(missing_ok=True)
             contents.signature = signature(self.path)
-        sync(self.path.parent)
+        flush(self.path.parent)
         self._remember()
 
     def _require_unchanged(self) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 from uuid import uuid4
 
+from audit.flushing import flush
 from connectors.writing import Transfer
 
 
@@ -38,7 +39,7 @@ class Staging:
         if not folder.is_dir():
             self._make(folder.parent)
             folder.mkdir(self.mask, exist_ok=True)
-            sync(folder.parent)
+            flush(folder.parent)
 
     def sweep(self, folder: Path) -> None:
         for path in list(folder.glob(f".motion-{self.mark}-*.part")):
@@ -54,11 +55,3 @@ def _dress(path: Path, like: Path) -> None:
     os.utime(path)
     if path.stat().st_gid != status.st_gid:
         path.chmod(status.st_mode & 0o707)
-
-
-def sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

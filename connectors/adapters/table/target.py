@@ -7,13 +7,14 @@ from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
+from audit.flushing import flush
 from connectors.adapters.table.batch import Batch, Staged
 from connectors.adapters.table.drafts import put
 from connectors.adapters.table.files import Files, key_of
 from connectors.adapters.table.layout import Cells, id_from
 from connectors.adapters.table.looking import TableLookout
 from connectors.adapters.table.referrers import still_needed
-from connectors.adapters.table.staging import Staging, sync
+from connectors.adapters.table.staging import Staging
 from connectors.description import Capabilities
 from connectors.errors import Conflict, ItemError, Orphaned, Retry, Stop
 from connectors.item import Item
@@ -51,7 +52,7 @@ class TableAdapter(TableLookout):
                 with self.staging.new_file(self.path.parent) as (staged, file):
                     editor.create(file)
                 staged.rename(self.path)
-                sync(self.path.parent)
+                flush(self.path.parent)
             except OSError as error:
                 raise Stop(f"Cannot make {self.path}: {error.strerror}.") from None
         contents, editor, drafter = self.bench()
