@@ -13,6 +13,7 @@ from django.contrib.sessions.models import Session
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
+from audit.errors import Refused
 from jobs.models import Execution
 from jobs.pruning.operations import kept_away
 from motion.backups import archive, manifest, tables
@@ -22,6 +23,8 @@ from motion.models import Installation
 
 def back_up(path: Path, *, with_key: bool = True, overwrite: bool = False) -> Manifest:
     """It holds a generated key, which is nowhere else, and never one from the environment."""
+    if path.exists() and not path.is_file():
+        raise Refused(f"{path} is a folder, a pipe or a device. Name a file for the backup.")
     generated = not os.environ.get("MOTION_SECRET_KEY")
     with archive.writing(path, overwrite=overwrite) as writer, kept_away():
         with tables.snapshot():

@@ -1,8 +1,10 @@
 import gzip
 import json
+import os
 import shutil
 import tarfile
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -235,6 +237,8 @@ def test_a_failed_backup_leaves_the_last_one_and_nothing_else(engine, backup, mo
     before = backup.path.read_bytes()
     with pytest.raises(Refused, match="--overwrite"):
         taking.back_up(backup.path)
+    with pytest.raises(Refused, match="Name a file"):
+        taking.back_up(Path(os.devnull))
     monkeypatch.setattr(tables, "dump", lambda table: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         backup.take()
