@@ -150,7 +150,8 @@ def _lacks_colon(key: yaml.Node, value: yaml.Node) -> bool:
     """`{name: Smith, John}` has a key John."""
     if value.value or value.start_mark.index < key.end_mark.index:
         return False
-    return ":" not in key.end_mark.buffer[key.end_mark.pointer : value.start_mark.pointer]
+    text = key.end_mark.buffer or ""
+    return ":" not in text[key.end_mark.pointer : value.start_mark.pointer]
 
 
 def read_bytes(path: Path) -> bytes:
