@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from audit.errors import Refused
+from audit.flushing import flush
 
 # Permissions, before the umask.
 PRIVATE, USUAL = 0o600, 0o666
@@ -71,15 +72,7 @@ def new_file(path: Path, *, overwrite: bool, permissions: int = PRIVATE) -> Iter
         staged.replace(real)
     finally:
         staged.unlink(missing_ok=True)
-    flush_folder(real.parent)
-
-
-def flush_folder(path: Path) -> None:
-    folder = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    flush(real.parent)
 
 
 def _is_stream(path: Path) -> bool:

@@ -17,8 +17,8 @@ from django.db.migrations.loader import MigrationLoader
 
 from audit import limits, revisions
 from audit.errors import Refused
+from audit.flushing import flush
 from audit.models import Revision
-from audit.outputs import flush_folder
 from connectors import secrets
 from jobs.models import Cluster, Execution
 from jobs.restored import settling
@@ -102,7 +102,7 @@ def restore(path: Path, *, nothing_since: bool = False) -> list[str]:
         _load(path, about)
         if key != settings.SECRET_KEY:
             replace_key(settings.MOTION_HOME, key)
-            flush_folder(settings.MOTION_HOME)
+            flush(settings.MOTION_HOME)
         startup.upgrade()
         with transaction.atomic():
             settling.forget_processes()

@@ -41,5 +41,5 @@ class Command(WorkbenchCommand):
         if written.left:
             self.remark(f"There is no room for {written.left:,} more. Export them afterwards.")
         self.remark(
-            f"Then upload it with: motion correct {execution.pk} --workbook {quote(output)}"
+            f"When it is corrected: motion correct {execution.pk} --workbook {quote(output)}"
         )
