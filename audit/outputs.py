@@ -1,4 +1,8 @@
-"""The files that commands write: whole or not at all, and over another only on request."""
+"""The files that commands write: whole or not at all.
+
+A listing or a report replaces an earlier one, since scripts repeat it. Any other file may have been
+edited, or cannot be made again, so it gives way only to `--overwrite`.
+"""
 
 import os
 import sys
@@ -18,7 +22,6 @@ PRIVATE, USUAL = 0o600, 0o666
 
 def add_output(parser: ArgumentParser, help: str = "in place of standard output") -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help=help)
-    add_overwrite(parser)
 
 
 def add_overwrite(parser: ArgumentParser) -> None:

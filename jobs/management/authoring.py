@@ -50,6 +50,11 @@ class CommandGroup(MotionCommand):
                 file.write(text.encode())
 
 
+def add_export(parser: ArgumentParser) -> None:
+    outputs.add_output(parser)
+    outputs.add_overwrite(parser)
+
+
 def add_table_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="CSV or XLSX")
     parser.add_argument("--sheet", default="")

@@ -53,29 +53,29 @@ def download(execution: Execution, format: str) -> StreamingHttpResponse:
     return FileResponse(file, as_attachment=True, filename=name, content_type=XLSX)
 
 
-def check_outputs(outputs: Sequence[str], *, overwrite: bool) -> None:
+def check_outputs(outputs: Sequence[str]) -> None:
     """Each is a file of one of the formats, or a folder for both."""
     for output in outputs:
         if os.path.isdir(path := Path(output)):
             require_writable(path)
         elif _format_of(path) in FORMATS:
-            require_free(path, overwrite=overwrite)
+            require_free(path, overwrite=True)
         else:
             raise Refused(f"{output!r} is no folder, and ends in neither .html nor .xlsx.")
 
 
-def save(execution: Execution, outputs: Sequence[str], *, overwrite: bool) -> list[Path]:
+def save(execution: Execution, outputs: Sequence[str]) -> list[Path]:
     """Returns the files. By default they go to Motion's home, which is part of neither side."""
     places = [Path(output).absolute() for output in outputs]
     if not places:
-        places, overwrite = [settings.MOTION_HOME / "reports"], True
+        places = [settings.MOTION_HOME / "reports"]
         places[0].mkdir(mode=0o700, exist_ok=True)
     names = [file_name(execution, format) for format in FORMATS]
     named = (p for at in places for p in ([at / n for n in names] if os.path.isdir(at) else [at]))
     paths = list(dict.fromkeys(named))
     for path in paths:
         try:
-            _save(execution, path, overwrite)
+            _save(execution, path)
         except OSError as error:
             raise Refused(
                 f"Cannot write {path}: {error.strerror}. Try another place with "
@@ -88,8 +88,8 @@ def _format_of(path: Path) -> str:
     return path.suffix.lower().removeprefix(".")
 
 
-def _save(execution: Execution, path: Path, overwrite: bool) -> None:
-    with new_file(path, overwrite=overwrite) as file:
+def _save(execution: Execution, path: Path) -> None:
+    with new_file(path, overwrite=True) as file:
         if _format_of(path) == "html":
             file.writelines(map(str.encode, stream_page(execution)))
         else:

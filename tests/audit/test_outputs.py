@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -17,18 +18,24 @@ def write(path, data, **options):
         file.write(data)
 
 
-@pytest.mark.parametrize(
-    "command", ["items {}", "sync download job", "rules export mine", "types export mine"]
-)
+@pytest.mark.parametrize("command", ["sync download job", "rules export mine", "types export mine"])
 def test_a_command_replaces_a_file_only_on_request(engine, tmp_path, command):
     RuleSet.objects.create(name="mine"), ObjectType.objects.create(name="mine")
     (path := tmp_path / "file").write_text("precious")
-    arguments = [*command.format(engine.run(type="sync").pk).split(), "--output", str(path)]
+    engine.run(type="sync")
+    arguments = [*command.split(), "--output", str(path)]
     with pytest.raises(Refused, match="--overwrite"):
         call_command(*arguments)
     assert path.read_text() == "precious"
     call_command(*arguments, "--overwrite")
     assert path.read_text() != "precious"
+
+
+def test_a_listing_replaces_an_earlier_one(engine, tmp_path):
+    engine.source.put("new")
+    (path := tmp_path / "items.jsonl").write_text("earlier")
+    call_command("items", engine.run().pk, "--output", path)
+    assert json.loads(path.read_text())["id"] == "new"
 
 
 def test_a_write_that_fails_leaves_the_former_file_and_nothing_else(tmp_path):

@@ -17,6 +17,7 @@ class Command(WorkbenchCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         outputs.add_output(parser, "write the workbook, FILE.xlsx")
+        outputs.add_overwrite(parser)
         parser.add_argument("--match", metavar="TEXT", help="only items with this in their id")
 
     def handle(self, *, output: str | None, match: str | None, **options: Any) -> None:

@@ -37,7 +37,7 @@ class Command(MotionCommand):
 
         records = map(JobItemSerializer().to_representation, items.iterator())
         header = JobItemSerializer.Meta.fields
-        with outputs.opened(output, overwrite=options["overwrite"]) as file:
+        with outputs.opened(output, overwrite=True) as file:
             if format == "xlsx":
                 exports.write_workbook(file, header, _cells(records))
                 return

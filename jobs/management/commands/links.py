@@ -26,7 +26,7 @@ class Command(MotionCommand):
         reasons = [name.strip() for names in reason for name in names.split(",")]
         report = Report.of_job(named(Job, job), reasons)
         format = chosen_format(options["format"], output)
-        with outputs.opened(output, overwrite=options["overwrite"]) as file:
+        with outputs.opened(output, overwrite=True) as file:
             if format == "xlsx":
                 exports.write_workbook(file, Line._fields, report)
             else:

@@ -33,7 +33,7 @@ class Command(MotionCommand):
         permissions = outputs.USUAL if format in files.FOR_SERVERS else outputs.PRIVATE
         with (
             RedirectMap(named(Job, job), **chosen) as redirects,
-            outputs.opened(output, overwrite=options["overwrite"], permissions=permissions) as file,
+            outputs.opened(output, overwrite=True, permissions=permissions) as file,
         ):
             file.writelines(line.encode() for line in files.lines(redirects, format or "csv"))
             file.flush()

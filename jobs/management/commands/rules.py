@@ -5,7 +5,6 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from audit import outputs
 from audit.commands import ATTENTION, named
 from audit.errors import Refused
 from audit.yaml_documents import read_bytes
@@ -13,7 +12,7 @@ from connectors.clauses import building
 from connectors.values import Value
 from jobs.authoring import checking, exchange, generating, operations, trying
 from jobs.authoring.files import counted
-from jobs.management.authoring import CommandGroup
+from jobs.management.authoring import CommandGroup, add_export
 from jobs.models import RuleSet
 from jobs.rules.casting import text_of
 
@@ -42,7 +41,7 @@ class Command(CommandGroup):
                 metavar=("ATTRIBUTE", "OPERATOR", "VALUE"),
                 help=", ".join(building.OPERATORS),
             )
-        outputs.add_output(self.action("export", "RULE_SET"))
+        add_export(self.action("export", "RULE_SET"))
         imports = self.action("import")
         imports.add_argument("file", type=Path)
         imports.add_argument("--name", default="", help="in place of the name in the file")

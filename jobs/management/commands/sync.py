@@ -12,7 +12,7 @@ from audit import outputs
 from audit.commands import named
 from audit.errors import Refused
 from audit.yaml_documents import read_bytes
-from jobs.management.authoring import CommandGroup
+from jobs.management.authoring import CommandGroup, add_export
 from jobs.management.base import ExecutionCommand, table_lines
 from jobs.models import Job
 from jobs.sync import batches, operations, serializers, status, tokens
@@ -32,7 +32,7 @@ class Command(CommandGroup, ExecutionCommand):
         self.action("roll-back", "JOB").add_argument("to", metavar="TOKEN", help="or `start`")
         deletes = self.action("delete-batches", "JOB")
         deletes.add_argument("--older-than", type=_count, metavar="DAYS", required=True)
-        outputs.add_output(self.action("download", "JOB"))
+        add_export(self.action("download", "JOB"))
         uploads = self.action("upload", "JOB")
         uploads.add_argument("file", type=Path)
         for each in (uploads, self.action("adopt", "JOB")):

@@ -7,7 +7,7 @@ from audit.commands import named
 from audit.exports import with_byte_order_mark
 from connectors.models import Connector
 from jobs.authoring import loading, types
-from jobs.management.authoring import CommandGroup, add_table_arguments, table_of
+from jobs.management.authoring import CommandGroup, add_export, add_table_arguments, table_of
 from jobs.models import ObjectType
 
 
@@ -17,7 +17,7 @@ class Command(CommandGroup):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         add_table_arguments(self.action("import", "TYPE"))
-        outputs.add_output(self.action("export", "TYPE"))
+        add_export(self.action("export", "TYPE"))
         read = self.action("read", "CONNECTOR")
         read.add_argument("names", nargs="*", metavar="TYPE", help="by default, all")
         read.add_argument("--tag", default="", help="another tag than the default one")

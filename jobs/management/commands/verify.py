@@ -3,7 +3,6 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from audit import outputs
 from audit.commands import ATTENTION, named
 from audit.errors import Refused
 from jobs import operations
@@ -34,7 +33,6 @@ class Command(ExecutionCommand):
             metavar="PATH",
             help="an .html file, an .xlsx file, or a folder for both; can be repeated",
         )
-        outputs.add_overwrite(parser)
         super().add_arguments(parser)
 
     def handle(self, *, output: list[str], queue: bool, json: bool, **options: Any) -> None:
@@ -43,7 +41,7 @@ class Command(ExecutionCommand):
         if options["execution"] is not None:
             written = numbered(options["execution"])
             return self.finish(operations.verify(written, background=queue), json=json)
-        reports.check_outputs(output, overwrite=options["overwrite"])
+        reports.check_outputs(output)
         if options["job"] is None:
             execution = numbered(options["report"])
         else:
@@ -52,7 +50,7 @@ class Command(ExecutionCommand):
                 self.report(execution, json=json)
                 raise SystemExit(0 if queue else ATTENTION)
         summary = Summary(execution)
-        files = list(map(str, reports.save(execution, output, overwrite=options["overwrite"])))
+        files = list(map(str, reports.save(execution, output)))
         if json:
             more = {"proof": SummarySerializer(summary).data, "files": files}
             self.print_json({**ExecutionSerializer(execution).data, **more})

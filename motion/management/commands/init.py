@@ -13,6 +13,7 @@ class Command(MotionCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", metavar="RECIPE", nargs="?")
         outputs.add_output(parser, "RECIPE.yml by default; - is standard output")
+        outputs.add_overwrite(parser)
 
     def handle(self, *, name: str | None, output: str | None, **options: Any) -> None:
         if name is None:

@@ -162,9 +162,7 @@ def test_the_command_writes_private_reports_and_exits_by_the_verdict(
         (".xlsx", 0o600, True),
     ]
     make_tree(tmp_path, {"target/a.txt": "b", "proof.html": "an older, public file"})
-    with pytest.raises(Refused, match="--overwrite"):
-        verify("--job", "job", "--output", output := tmp_path / "proof.html")
-    status, said = verify("--job", "job", "--output", output, "--json", "--overwrite")
+    status, said = verify("--job", "job", "--output", output := tmp_path / "proof.html", "--json")
     result = json.loads(said)
     assert (status, result["counts"]["different"], result["proof"]["exceptions"]) == (1, 1, 1)
     assert (result["files"], mode(output)) == ([str(output)], 0o600)
