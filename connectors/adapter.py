@@ -258,7 +258,7 @@ class Target(Adapter):
 
     def is_too_open(self, change: Change) -> bool:
         """For a scanned item that will not be written: whether `change.existing` allows more than
-        the item does. A target that can say so needs `restrict`."""
+        the item does. May raise ItemError. A target that can say so needs `restrict`."""
         return False
 
     def keeps_items_apart(self) -> bool:

@@ -13,7 +13,7 @@ from connectors.writing import Change
 from jobs.linking import report
 from jobs.models import AwaitedReference, Hold, JobItem, Link, Pair
 from jobs.models.execution import JobItemQuerySet
-from jobs.run import anonymity, readdressing, retiring, rivals, routing
+from jobs.run import anonymity, readdressing, restricting, retiring, rivals, routing
 from jobs.run import rows as job_rows
 from jobs.run.batches import cut_by_size
 from jobs.run.context import Run
@@ -36,6 +36,7 @@ def finish(run: Run, lease: Lease) -> Work:
 
 
 def close(run: Run, lease: Lease) -> None:
+    restricting.restrict_copies(run, lease)
     sweep(run)
     _seal(run)
     remarks = [*run.target.end(_missing(run)), *_earlier_copies(run), *retiring.remarks(run)]

@@ -1,4 +1,4 @@
-"""A copy does not stay more open than its source just because its item never got to the write."""
+"""A copy does not stay more open than its source just because its item could not be written."""
 
 import logging
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef
 
 from connectors import sql, values
 from connectors.documents import narrowing
+from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.models import CatalogRevision
 from connectors.text import escape, unescape
@@ -26,13 +27,12 @@ _STOPPED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
 
 
 def restrict_copies(run: Run, lease: Lease) -> None:
-    """A write that fails sees to that itself."""
     if not run.transfer.keep_permissions:
         return
     link = Link.objects.filter(pk=OuterRef("catalog_item") + run.pair.link_offset)
     outdated = link.filter(revision__lt=OuterRef("revision"))
     stopped = run.execution.items.filter(Exists(outdated), status__in=_STOPPED, removal="")
-    for pks in sql.chunked(list(stopped.exclude(step="write").values_list("pk", flat=True))):
+    for pks in sql.chunked(list(stopped.values_list("pk", flat=True))):
         rows, links = job_rows.load(JobItem.objects.filter(pk__in=pks)), JournaledLinks(run)
         if too_open := _too_open(run, _narrowed_at_source(run, links, rows)):
             outcomes = _restrict(run, lease, links, too_open)
@@ -62,7 +62,14 @@ def _too_open(run: Run, rows: Sequence[Row]) -> list[Row]:
             row.change = Change(row.item, id, existing, unshaped=row.source if row.result else None)
             row.target_id, row.place = id, _link(row).place
             held.append(row)
-    return [row for row in held if run.target.is_too_open(row.change)]
+    return [row for row in held if _may_be_too_open(run, row)]
+
+
+def _may_be_too_open(run: Run, row: Row) -> bool:
+    try:
+        return run.target.is_too_open(row.change)
+    except ItemError:
+        return True
 
 
 def _restrict(run: Run, lease: Lease, links: Links, rows: Sequence[Row]) -> dict[int, str]:
@@ -82,7 +89,12 @@ def _is_unedited(run: Run, row: Row) -> bool:
     link, existing = _link(row), _existing(row)
     if existing.stamp == link.target_stamp or (link.intended and run.target.wrote_last(existing)):
         return True
-    return run.target.digest([existing.id]).get(existing.id) == link.digest
+    if not isinstance(digest := run.target.digest([existing.id]).get(existing.id), str):
+        return False
+    if not link.intended:
+        return digest == link.digest
+    before = link.digest_before
+    return digest == before or run.target.same_but_for_access(before, digest)
 
 
 def _intent(run: Run, link: LinkState) -> LinkState:

@@ -6,6 +6,8 @@ import pytest
 from werkzeug import Response
 
 from connectors.adapters.cmis.browser import Browser
+from connectors.adapters.filesystem.source import FilesystemSource
+from connectors.errors import ItemError
 from connectors.models import Connector
 from jobs.undo.operations import undo
 from tests.connectors.adapters.cmis.conftest import cmis
@@ -13,10 +15,12 @@ from tests.connectors.adapters.opentext.driving import settings_of
 from tests.doubles.opentext import ALL, READ, ContentServer, Type
 from tests.jobs.conftest import by_id
 from tests.jobs.rulesets import route, rule_set
+from tests.trees import mode
 
 __all__ = ["cmis"]
 
 ANN, BOTH = {"ann": ALL}, {"ann": ALL, "bob": READ}
+IMPOSSIBLE = "2020-02-30"
 
 
 @pytest.fixture
@@ -36,9 +40,9 @@ def otcs(engine, waits):
 @pytest.fixture
 def share(engine, tmp_path):
     (folder := tmp_path / "share").mkdir(0o755)
-    for name, mode in (("open", 0o644), ("closed", 0o600)):
+    for name, bits in (("open", 0o644), ("closed", 0o600)):
         (folder / name).write_text(name)
-        (folder / name).chmod(mode)
+        (folder / name).chmod(bits)
     engine.connect("source", "filesystem", path=folder)
     return folder
 
@@ -130,6 +134,85 @@ def test_cmis_shuts_out_whom_a_failed_list_drops(otcs, alfresco, engine):
     source.set_acl(document, BOTH | {"newcomer": READ})
     assert engine.run().status == "completed"
     assert bob_reads(alfresco)
+
+
+def unless_broken():
+    """Rules that fail a document whose description is IMPOSSIBLE."""
+    check = "If(IsNull(GetDateFromString(description, 'YYYY-MM-DD')), description)"
+    return rule_set(route(attributes={"description": check}, unmapped="copy"))
+
+
+def test_a_document_whose_rules_fail_still_shuts_out_whom_it_drops(otcs, engine):
+    source, target, rules = otcs("source"), otcs("target"), unless_broken()
+    document = source.add("/d", b"1", acl=BOTH)
+    engine.run(rules=rules)
+    source.set_acl(document, ANN)
+    document.description = IMPOSSIBLE
+    failed = engine.run(rules=rules)
+    assert "has lost the access" in by_id(failed, "error")[str(document.id)]
+    assert {"ann", "bob"} & {*target.who_may("see", target.at("/d"))} == {"ann"}
+    assert engine.then(undo, failed).status == "completed"
+    assert "bob" in target.who_may("see", target.at("/d"))
+    engine.run(rules=rules)
+    document.description = "mended"
+    assert engine.run(rules=rules).actions == {"update": 1}
+
+
+def test_so_does_one_whose_new_version_fails_in_a_sync_to_cmis(otcs, alfresco, engine):
+    source, job = otcs("source"), {"type": "sync", "rules": unless_broken()}
+    document = source.add("/d", b"1", acl=BOTH)
+    engine.run(**job)
+    source.set_acl(document, ANN)
+    source.add_version(document, b"2")
+    document.description = IMPOSSIBLE
+    assert "has lost the access" in by_id(engine.run(**job), "error")[str(document.id)]
+    assert not bob_reads(alfresco)
+    assert engine.run(rules=None).status == "completed"
+
+
+def test_a_list_that_only_grows_takes_nothing_away_where_its_rule_fails(otcs, engine):
+    source, target = otcs("source"), otcs("target")
+    document = source.add("/d", b"1", acl=ANN)
+    rule = "If(IsNull(GetDateFromString(description, 'YYYY-MM-DD')), 'allow:user:bob:read')"
+    rules = rule_set(route(attributes={"acl": rule}, unmapped="copy"))
+    engine.run(rules=rules)
+    source.set_acl(document, ANN | {"guest": READ})
+    document.description = IMPOSSIBLE
+    assert engine.run(rules=rules).counts == {"failed": 1}
+    assert "bob" in target.who_may("see", target.at("/d"))
+
+
+def test_an_edited_copy_keeps_its_access_and_its_conflict_says_so(otcs, engine):
+    source, target = otcs("source"), otcs("target")
+    document = source.add("/d", b"1", acl=BOTH)
+    engine.run()
+    target.add_version(target.at("/d"), b"theirs")
+    source.set_acl(document, ANN)
+    assert "close it by hand" in by_id(engine.run(), "error")[str(document.id)]
+    assert "bob" in target.who_may("see", target.at("/d"))
+
+
+def unreadable(adapter, *arguments, real=FilesystemSource._stream):
+    if not adapter.transfer:
+        raise ItemError("Permission denied.")
+    yield from real(adapter, *arguments)
+
+
+def test_a_file_that_is_closed_to_motion_too_is_closed_in_a_folder(
+    share, engine, tmp_path, monkeypatch
+):
+    engine.connect("target", "filesystem", path=(folder := tmp_path / "folder"))
+    engine.run()
+    with monkeypatch.context() as patch:
+        patch.setattr(FilesystemSource, "_stream", unreadable)
+        for bits in (0o640, 0o600):
+            (share / "open").chmod(bits)
+            failed = engine.run()
+            assert "has lost the access" in by_id(failed, "error")["open"]
+            assert mode(folder / "open") == bits
+    assert engine.then(undo, failed).status == "completed"
+    assert engine.run().counts == {"imported": 1, "unchanged": 1}
+    assert mode(folder / "open") == 0o600
 
 
 def test_a_draft_is_not_opened_with_its_document(otcs, alfresco, engine):

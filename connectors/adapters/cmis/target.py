@@ -58,11 +58,8 @@ class CmisAdapter(CmisSource, Target):
         assert change.existing is not None
         if (ceiling := narrowing.ceiling(change, self.transfer)) is None:
             return False
-        try:
-            found = self._locate(change.existing.id)
-            return bool(found and closing.exceeds(found[0], change, self.transfer, ceiling))
-        except ItemError:
-            return True
+        found = self._locate(change.existing.id)
+        return bool(found and closing.exceeds(found[0], change, self.transfer, ceiling))
 
     def keeps_anyway(self) -> Collection[str]:
         return (ACL, TYPE)

@@ -126,7 +126,7 @@ class OpenTextAdapter(OpenTextSource, Target):
         return found.modifier in map(self.server.members.name_of, ids)
 
     def is_too_open(self, change: Change) -> bool:
-        return _outcome(partial(self.importer.is_too_open, change)) is not False
+        return self.importer.is_too_open(change)
 
     def keeps_anyway(self) -> Collection[str]:
         return KEPT_ANYWAY

@@ -114,10 +114,22 @@ class StorageLookout(StorageSource, TreeTarget):
                 raise changed(existing.id)
             wanted = self.wanted(change, self.tree.reach(existing.id))
             same = self._has_content(held, existing, change)
-            excess = self._excess_mode(held, wanted) or self.backend.excess(held, wanted)
+            excess = self._excess(held, wanted)
         except OSError as error:
             raise items.failure("read", existing.id, error) from None
         return [name for name in (None if same else "content", excess) if name]
+
+    def is_too_open(self, change: Change) -> bool:
+        """Where attributes are kept, access is not an item's own, and `excess` is about those."""
+        assert change.existing is not None
+        id = change.existing.id
+        if change.existing.type != FILE or self.backend.limits.attributes:
+            return False
+        try:
+            held, wanted = self.tree.entry(id), self.wanted(change, self.tree.reach(id))
+            return bool(held and self._excess(held, wanted))
+        except OSError as error:
+            raise items.failure("look at", id, error) from None
 
     def _has_content(self, held: Entry, existing: Item, change: Change) -> bool:
         item = self._as_file(change)
@@ -129,9 +141,9 @@ class StorageLookout(StorageSource, TreeTarget):
         checksum = Stamp.of(existing).checksum or checksum_of(self.backend.stream(held))
         return checksum == content_of(item).checksum()
 
-    def _excess_mode(self, held: Entry, wanted: Wanted) -> str | None:
+    def _excess(self, held: Entry, wanted: Wanted) -> str | None:
         if wanted.mode is None or not (mode := held.attributes["mode"]) & ~wanted.mode & 0o077:
-            return None
+            return self.backend.excess(held, wanted)
         return f"mode ({mode:o} is more open than {wanted.mode:o})"
 
     def size_of(self, change: Change) -> int | None:

@@ -18,6 +18,7 @@ from connectors.adapters.storage.looking import StorageLookout
 from connectors.adapters.storage.workers import attempt
 from connectors.adapters.storage.writer import Order, Writer
 from connectors.description import Capabilities
+from connectors.documents import narrowing
 from connectors.errors import ItemError, Orphaned, Stop, stopping
 from connectors.item import Item, Unseen
 from connectors.writing import Change, Written
@@ -65,6 +66,18 @@ class StorageAdapter(StorageLookout):
 
         orders = [attempt("write", c.item.id, partial(order, c.item, c.existing)) for c in changes]
         return Writer(self.tree, self.transfer.mark).write(orders)
+
+    def restrict(self, changes: Sequence[Change]) -> list[str]:
+        def restrict(change: Change) -> str:
+            assert change.existing is not None
+            with suppress(OSError, ItemError):
+                old = self.tree.unchanged(change.existing, thorough=False)
+                if self.backend.narrow(old, self.wanted(change, self.tree.reach(old.id))):
+                    return narrowing.NARROWED
+            return narrowing.STILL_OPEN
+
+        self.tree.forget()
+        return list(map(restrict, changes))
 
     def delete(self, items: Sequence[Item]) -> list[ItemError | None]:
         def delete(item: Item) -> ItemError | None:

@@ -15,6 +15,7 @@ from jobs.undo.operations import undo
 from tests.connectors.adapters.sftp.conftest import opened
 from tests.connectors.adapters.storage.suite import LONG_AGO, old_tree
 from tests.jobs.conftest import by_id
+from tests.jobs.rulesets import route, rule_set
 from tests.servers.openssh import OpenSsh
 from tests.trees import contents, make_tree, mode, snapshot
 
@@ -93,7 +94,7 @@ def test_what_cannot_be_listed_or_read_is_not_deleted(engine, ends, openssh):
         (root / "d").chmod(0o755)
         (local / "d").chmod(0o755)
     assert unseen == [Unseen("d/", "Cannot list /d: Permission denied.", prefix=True)]
-    assert by_id(execution, "error")["b"] == "Cannot read /b: Permission denied."
+    assert by_id(execution, "error")["b"].startswith("Cannot read /b: Permission denied.")
     assert contents(local) == {"b": "b", "d": None, "d/a": "a"}
 
 
@@ -251,3 +252,14 @@ def test_a_broken_read_is_no_change_and_no_conflict(engine, ends, monkeypatch):
     assert by_id(engine.run(**UP)) == {"a": "failed"}
     faults[:] = [True]
     assert (by_id(engine.run(**UP)), contents(root)) == ({"a": "imported"}, {"a": "two"})
+
+
+def test_a_copy_is_closed_though_the_rules_of_its_file_fail(engine, ends):
+    local, root = ends
+    with_modes(local, {"a": 0o644})
+    engine.run(**UP)
+    (local / "a").chmod(0o600)
+    failed = engine.run(**UP, rules=rule_set(route(when="name = 'other'"), unmatched="fail"))
+    assert "has lost the access" in by_id(failed, "error")["a"]
+    assert mode(root / "a") == 0o600
+    assert engine.run(**UP, rules=None).actions == {"update": 1}
