@@ -129,3 +129,17 @@ def a_cycle_fails_as_one(trial: Trial) -> None:
     if _expect_failed(results[-1], last, ItemError):
         expect(all(isinstance(r, ItemError) for r in results), "Part of a cycle was written.")
         trial.expect_holds(samples.items, written)
+
+
+@checks.add(needs="chains")
+def a_chain_fails_as_one(trial: Trial) -> None:
+    """The engine then writes its items level by level, in the same transaction."""
+    samples, target = trial.samples, trial.begin()
+    written = trial.write(target, filter(samples.is_container, samples.items))
+    *sound, last = (item for item in samples.items if item.id not in written)
+    chain = [*sound, _breaking(last, ItemError("The source lost these bytes."))]
+    results = target.write_cycle([trial.change(target, item) for item in chain])
+    trial.finish(target)
+    if _expect_failed(results[-1], last, ItemError):
+        expect(all(isinstance(r, ItemError) for r in results), "Part of a chain was written.")
+        trial.expect_holds(filter(samples.is_container, samples.items), written)

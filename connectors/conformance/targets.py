@@ -253,6 +253,22 @@ def a_cycle_is_written_as_one(trial: Trial) -> None:
     trial.expect_holds([*samples.items, *samples.cycle], written | cycle)
 
 
+@checks.add(needs="chains")
+def a_chain_is_written_in_one_call(trial: Trial) -> None:
+    samples, target = trial.samples, trial.begin()
+    can = target.capabilities
+    expect(can.cycles and can.transactions, "`chains` needs `cycles` and `transactions`.")
+    written = trial.write(target, filter(samples.is_container, samples.items))
+    changes = [trial.change(target, item) for item in samples.items if item.id not in written]
+    written |= trial.link(changes, target.write_cycle(changes))
+    trial.commit(target)
+    trial.expect_committed(target, {each.item.id: written[each.item.id] for each in changes})
+    for change in changes if can.references else ():
+        _expect_references(trial, target, change.item)
+    trial.finish(target)
+    trial.expect_holds(samples.items, written)
+
+
 @checks.add(needs="references")
 def references_become_target_ids(trial: Trial) -> None:
     written = trial.migrate(trial.samples.items)

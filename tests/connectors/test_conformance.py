@@ -34,6 +34,7 @@ class Memory(Target):
         parallel_writes=True,
         references=True,
         cycles=True,
+        chains=True,
         atomic=True,
         moves=True,
     )
@@ -369,10 +370,18 @@ class Cascades(Memory):
         return [None]
 
 
-@caught_by("a_cycle_is_written_as_one", "a_cycle_fails_as_one")
+@caught_by("a_cycle_is_written_as_one", "a_cycle_fails_as_one", "a_chain_fails_as_one")
 class WritesCyclesPiecemeal(Memory):
     def write_cycle(self, changes):
         return self.write(changes)
+
+
+@caught_by("a_chain_is_written_in_one_call")
+class TakesOnlyCycles(Memory):
+    def write_cycle(self, changes):
+        if not all(change.item.references for change in changes):
+            return [ItemError("That is no cycle.")] * len(changes)
+        return super().write_cycle(changes)
 
 
 @caught_by("references_become_target_ids", "a_late_reference_is_filled_in")

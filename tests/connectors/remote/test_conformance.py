@@ -8,7 +8,7 @@ from tests.connectors.adapters.database.test_conformance import APPLICABLE, UNDE
 from tests.servers.connector import ServedConnector
 
 __all__ = ["samples"]
-FILESYSTEM_LACKS = {"references", "cycles", "atomic", "snapshots", "versions"}
+FILESYSTEM_LACKS = {"references", "cycles", "chains", "atomic", "snapshots", "versions"}
 FILESYSTEM_LACKS |= {"chooses_ids", "unique_names", "lists"}
 
 

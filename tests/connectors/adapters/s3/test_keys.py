@@ -69,3 +69,13 @@ def test_a_key_that_is_too_long_fails_in_the_plan(engine, bucket, upward):
     long = "/".join(["x" * 250] * 5)
     make_tree(upward, {long: ""})
     assert "more than 1024 bytes" in by_id(engine.run(until="check"), "error")[long]
+
+
+def test_a_source_prefix_that_has_lost_its_last_key_stops_the_run(engine, downward, bucket):
+    bucket.put("in/a", "text")
+    engine.connect("source", "s3", **bucket.settings | {"url": f"s3://{bucket.name}/in"})
+    engine.run(type="sync")
+    bucket("delete_object", Key="in/a")
+    with pytest.raises(Refused, match="There is no folder"):
+        engine.run(type="sync")
+    assert (downward / "a").read_text() == "text"

@@ -17,6 +17,7 @@ from connectors.adapters.filesystem.source import FilesystemSource
 from connectors.adapters.storage import writer
 from connectors.adapters.storage.backend import Content, Wanted
 from connectors.conformance import CHECKS, Status, Subject
+from connectors.errors import Refused
 from connectors.item import CHUNK_SIZE
 from connectors.registry import adapter_class
 from jobs import operations
@@ -30,7 +31,7 @@ FILES = {"a.txt": "one", "d/b.txt": "two", "d/e/café #1 50%.txt": "three", "d/n
 LARGE = "0123456789abcdef" * ((writer.SMALL + 2 * CHUNK_SIZE) // 16)
 LONG_AGO = 1_500_000_000
 _UNDECLARED = {"transactions", "atomic", "moves", "cycles", "references", "snapshots"}
-_UNDECLARED |= {"versions", "chooses_ids", "unique_names"}
+_UNDECLARED |= {"chains", "versions", "chooses_ids", "unique_names"}
 
 
 @dataclass
@@ -72,6 +73,11 @@ class Remote:
                 return backend.put(id, content, wanted, old)
             backend.put(f"{id}.new", content, wanted, old)
             return backend.rename(f"{id}.new", id, replace=old)
+
+    def wipe(self):
+        with self.open() as adapter:
+            for entry in reversed(list(adapter.tree.below(""))):
+                adapter.backend.remove(entry)
 
 
 def old_tree(root, files):
@@ -180,6 +186,16 @@ class StorageSuite:
         assert remote.files() == {"a.txt": "edited", "new/c.txt": "four", "d/theirs": "kept"}
         assert engine.then(undo, second).status == "completed"
         assert remote.files() == FILES | {"d/theirs": "kept"}
+
+    def test_a_wiped_root_is_neither_filled_again_nor_mirrored(self, engine, remote, tmp_path):
+        fetch = {"name": "fetch", "type": "sync", "source": "target", "target": "back"}
+        engine.run()
+        engine.run(**fetch)
+        remote.wipe()
+        with pytest.raises(Refused, match="motion reset"):
+            engine.run()
+        assert "Check that the source is complete" in engine.run(**fetch).error
+        assert (remote.names(), files_in(tmp_path / "back")) == ([], FILES)
 
     def test_a_file_that_has_become_a_folder_verifies(self, engine, remote, tmp_path):
         engine.run(type="sync")
