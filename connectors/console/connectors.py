@@ -4,8 +4,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 
+from audit.console.deletion import Deletion
 from audit.console.forms import EditPage
-from audit.console.pages import Action, Confirmation, Page
+from audit.console.pages import Action, Page
 from audit.console.views import HistoryTab
 from connectors import operations, selftest
 from connectors.console.fields import as_typed, label_of
@@ -136,9 +137,8 @@ class Copy(Action):
         )
 
 
-class Delete(Confirmation):
-    title = "Delete"
-    permission = "delete"
+class Delete(Deletion):
+    operation = staticmethod(operations.delete)
 
     def consequences(self) -> list[str]:
         operations.require_unused(self.object)
@@ -146,7 +146,3 @@ class Delete(Confirmation):
             f"The connector {self.object} is deleted, with its catalogs and links.",
             "Nothing changes in the system that it connects to, and the audit trail stays.",
         ]
-
-    def act(self) -> HttpResponseBase:
-        operations.delete(self.object)
-        return self.succeed(f"Deleted {self.object}.", self.url("changelist"))

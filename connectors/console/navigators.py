@@ -4,8 +4,9 @@ from django import forms
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from audit.console.deletion import Deletion
 from audit.console.forms import EditPage
-from audit.console.pages import Confirmation, Page
+from audit.console.pages import Page
 from audit.console.views import HistoryTab
 from connectors import browsing, operations
 from connectors.console.fields import id_as_line
@@ -44,16 +45,11 @@ class Add(Edit):
     permission = "add"
 
 
-class Delete(Confirmation):
-    title = "Delete"
-    permission = "delete"
+class Delete(Deletion):
+    operation = staticmethod(Navigator.delete)
 
     def consequences(self) -> list[str]:
         return [f"The navigator {self.object} is deleted. Jobs keep the items picked in it."]
-
-    def act(self) -> HttpResponseBase:
-        self.object.delete()
-        return self.succeed(f"Deleted {self.object}.", self.url("changelist"))
 
 
 class TreeQuery(forms.Form):

@@ -6,8 +6,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import reverse
 
+from audit.console.deletion import Deletion
 from audit.console.grids import GridPage
-from audit.console.pages import Action, Confirmation, Page
+from audit.console.pages import Action, Page
 from audit.console.views import HistoryTab
 from audit.paging import Listing
 from connectors.text import unescape
@@ -166,14 +167,8 @@ class Verify(Action):
         return watch(operations.verify(self.object, background=True))
 
 
-class Delete(Confirmation):
-    title = "Delete"
-    permission = "delete"
+class Delete(Deletion):
+    operation = staticmethod(housekeeping.delete_execution)
 
     def consequences(self) -> list[str]:
         return housekeeping.consequences_of_deleting([self.object.pk])
-
-    def act(self) -> HttpResponseBase:
-        name = str(self.object)
-        housekeeping.delete_execution(self.object)
-        return self.succeed(f"{name} is deleted.", self.url("changelist"))

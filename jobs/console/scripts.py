@@ -4,8 +4,9 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBase
 
+from audit.console.deletion import Deletion
 from audit.console.forms import CodeField, ConfigurationForm, EditPage
-from audit.console.pages import Action, Confirmation, ConsoleAdmin, Page
+from audit.console.pages import Action, ConsoleAdmin, Page
 from audit.console.views import HistoryTab
 from audit.copying import save_copy
 from audit.errors import Refused
@@ -157,17 +158,12 @@ class Copy(Action):
         return self.succeed(f"Made {copy}.", self.url("edit", copy.pk))
 
 
-class Delete(Confirmation):
-    title = "Delete"
-    permission = "delete"
+class Delete(Deletion):
+    operation = staticmethod(scripts.delete)
 
     def consequences(self) -> list[str]:
         scripts.require_unused(self.object)
         return [f"The script {self.object} is deleted. Executions keep the code that they ran."]
-
-    def act(self) -> HttpResponseBase:
-        scripts.delete(self.object)
-        return self.succeed(f"Deleted {self.object}.", self.url("changelist"))
 
 
 @admin.register(Script)

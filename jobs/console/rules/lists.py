@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from django.http import HttpResponseBase
 from django.urls import reverse
 
+from audit.console.deletion import Deletion
 from audit.console.pages import Confirmation, Crumb
 from audit.errors import Refused, did_you_mean
 from connectors.item import HIDDEN
@@ -66,17 +67,12 @@ class Add(Edit):
     permission = "add"
 
 
-class Delete(Confirmation):
-    title = "Delete"
-    permission = "delete"
+class Delete(Deletion):
+    operation = staticmethod(operations.delete)
 
     def consequences(self) -> list[str]:
         operations.require_unused(self.object)
         return [f"The mapping list {self.object} is deleted. No rule names it."]
-
-    def act(self) -> HttpResponseBase:
-        operations.delete(self.object)
-        return self.succeed(f"Deleted {self.object}.", self.url("changelist"))
 
 
 class Read(Question):

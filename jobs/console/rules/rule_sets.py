@@ -4,8 +4,9 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponseBase
 
+from audit.console.deletion import Deletion
 from audit.console.forms import ConfigurationForm, EditPage
-from audit.console.pages import Action, Confirmation, Page
+from audit.console.pages import Action, Page
 from audit.console.views import HistoryTab
 from audit.errors import Refused
 from jobs.authoring import exchange, operations
@@ -132,9 +133,8 @@ class Copy(Action):
         return self.succeed(f"Made {copy}.", self.url("edit", copy.pk))
 
 
-class Delete(Confirmation):
-    title = "Delete"
-    permission = "delete"
+class Delete(Deletion):
+    operation = staticmethod(operations.delete)
 
     def consequences(self) -> list[str]:
         operations.require_unused(self.object)
@@ -142,7 +142,3 @@ class Delete(Confirmation):
             f"The rule set {self.object} is deleted, with its routes and local mapping lists.",
             "Executions keep the rules that they ran with.",
         ]
-
-    def act(self) -> HttpResponseBase:
-        operations.delete(self.object)
-        return self.succeed(f"Deleted {self.object}.", self.url("changelist"))

@@ -5,7 +5,8 @@ from typing import Any, get_args
 from django import forms
 from django.http import HttpRequest, HttpResponseBase
 
-from audit.console.pages import Confirmation, Page
+from audit.console.deletion import Deletion
+from audit.console.pages import Page
 from audit.errors import Refused
 from audit.exports import with_byte_order_mark
 from connectors.models import Connector
@@ -73,9 +74,8 @@ class Export(Page):
         return download(self.object.name, "csv", text, "text/csv")
 
 
-class Delete(Confirmation):
-    title = "Delete"
-    permission = "delete"
+class Delete(Deletion):
+    operation = staticmethod(operations.delete)
 
     def consequences(self) -> list[str]:
         operations.require_unused(self.object)
@@ -83,7 +83,3 @@ class Delete(Confirmation):
             f"The object type {self.object} is deleted. No route names it.",
             "Items that have that type at their source are no longer validated.",
         ]
-
-    def act(self) -> HttpResponseBase:
-        operations.delete(self.object)
-        return self.succeed(f"Deleted {self.object}.", self.url("changelist"))
