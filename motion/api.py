@@ -14,8 +14,19 @@ from rest_framework.views import APIView
 from audit.api import views as audit
 from audit.api.access import HasAnyRole
 from connectors.api import views as connectors
-from jobs.api import batches, proof, reports, rules, schedules, scripts, syncs
-from jobs.api import views as jobs
+from jobs.api import (
+    batches,
+    executions,
+    items,
+    jobs,
+    proof,
+    reports,
+    rules,
+    schedules,
+    scripts,
+    status,
+    syncs,
+)
 from motion.recipes.api import RecipeViewSet
 
 
@@ -74,8 +85,8 @@ router.register("batches", batches.BatchViewSet, "batch")
 router.register("batches/<int:batch_id>/items", batches.BatchItemViewSet, "batch-item")
 router.register("schedules", schedules.ScheduleViewSet, "schedule")
 router.register("deliveries", reports.DeliveryViewSet)
-router.register("executions", jobs.ExecutionViewSet)
-router.register("executions/<int:execution_id>/items", jobs.JobItemViewSet)
+router.register("executions", executions.ExecutionViewSet)
+router.register("executions/<int:execution_id>/items", items.JobItemViewSet)
 router.register("executions/<int:execution_id>/findings", proof.FindingViewSet)
 router.register("audit", audit.RevisionViewSet)
 router.register("audit/items", audit.ItemRecordViewSet)
@@ -84,7 +95,7 @@ router.register("users", audit.UserViewSet)
 app_name = "api"
 urlpatterns = [
     path("v1/", include(router.urls)),
-    path("v1/status/", jobs.StatusView.as_view({"get": "retrieve"}), name="status"),
+    path("v1/status/", status.StatusView.as_view({"get": "retrieve"}), name="status"),
     path("v1/<path:unknown>/", UnknownView.as_view()),
     path("schema/", SchemaView.as_view(), name="schema"),
     path("docs/", DocsView.as_view(), name="docs"),
