@@ -99,9 +99,6 @@ class Double:
         """Close the connection without a reply, with `acts` after doing the work."""
         self._faults.append(_Fault(when, skip, times, None, acts))
 
-    def heal(self):
-        self._faults.clear()
-
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.double = self
