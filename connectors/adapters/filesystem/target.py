@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 from connectors import fencing
 from connectors.adapters.filesystem import items, permissions, staging
+from connectors.adapters.filesystem.closing import FilesystemCloser
 from connectors.adapters.filesystem.folders import STAGED_NAME, check_id, split
 from connectors.adapters.filesystem.items import FOLDER
-from connectors.adapters.filesystem.looking import FilesystemLookout
 from connectors.adapters.filesystem.staging import Staging
 from connectors.adapters.filesystem.writer import Restorer, Writer
 from connectors.description import Capabilities
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from connectors.conformance import Samples
 
 
-class FilesystemAdapter(FilesystemLookout):
+class FilesystemAdapter(FilesystemCloser):
     """Files, folders and symbolic links on this machine."""
 
     capabilities = Capabilities(transactions=True, parallel_writes=True, moves=True)
