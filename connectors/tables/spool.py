@@ -2,13 +2,13 @@
 
 import os
 import pickle
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from connectors.spool import open_spool
 from connectors.tables.reading import Row, Table
 from connectors.values import Value
 
@@ -46,9 +46,7 @@ def _bytes(key: str) -> bytes:
 
 class Spool:
     def __init__(self) -> None:
-        # Without a name, SQLite keeps it in a file that nobody else can open.
-        self._database = sqlite3.connect("")
-        self._database.executescript(
+        self._database = open_spool(
             "CREATE TABLE records (number INTEGER PRIMARY KEY, key BLOB, cells BLOB);"
             "CREATE INDEX by_key ON records (key);"
             "CREATE TABLE counts (key BLOB PRIMARY KEY, count INTEGER) WITHOUT ROWID;"
