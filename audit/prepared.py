@@ -54,17 +54,20 @@ class _Placeholder(Expression):
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         return "%s", [self]
 
-    def among(self, values: Sequence[Any]) -> Any:
-        return self.output_field.get_db_prep_value(values[self.position], connection)
+    def among(self, values: Sequence[Any], database: Any) -> Any:
+        return self.output_field.get_db_prep_value(values[self.position], database)
 
 
 class _Statement:
     def __init__(self, query: Query) -> None:
         self.compiler: Any = query.get_compiler(connection.alias)
         self.sql, self.parameters = self.compiler.as_sql()
+        self.columns = [column for column, *_ in self.compiler.select or ()]
+        self.converters = self.compiler.get_converters(self.columns)
 
     def _bound(self, values: Sequence[Any]) -> list[Any]:
-        return [p.among(values) if isinstance(p, _Placeholder) else p for p in self.parameters]
+        db = self.compiler.connection
+        return [p.among(values, db) if isinstance(p, _Placeholder) else p for p in self.parameters]
 
     def changed(self, values: Sequence[Any]) -> int:
         with transaction.mark_for_rollback_on_error(), connection.cursor() as cursor:
@@ -74,13 +77,12 @@ class _Statement:
     def rows(self, values: Sequence[Any]) -> list[Any]:
         with connection.cursor() as cursor:
             cursor.execute(self.sql, self._bound(values))
-            stored = cursor.fetchall()
-        found = list(self.compiler.results_iter([stored], tuple_expected=True)) if stored else []
+            found = list(map(tuple, self.compiler.apply_converters(cursor, self.converters)))
         return self._instances(found) if found and self.compiler.query.default_cols else found
 
     def _instances(self, found: list[Any]) -> list[Any]:
         kind, selected = self.compiler.klass_info, self.compiler.select
-        names = [selected[position][0].target.attname for position in kind["select_fields"]]
+        names = [self.columns[position].target.attname for position in kind["select_fields"]]
         instances = [kind["model"].from_db(connection.alias, names, r[: len(names)]) for r in found]
         for related in get_related_populators(kind, selected, connection.alias):
             for row, instance in zip(found, instances, strict=True):

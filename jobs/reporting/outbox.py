@@ -31,12 +31,14 @@ _KEPT = timedelta(days=30)
 
 def report_stop(execution: Execution, **signal: Any) -> None:
     """A job's report covers the jobs that it triggers, and so waits for the last of them."""
-    goes_on = execution.triggered.filter(status__in=Execution.ACTIVE)
-    if execution.until or not outcomes.is_run(execution) or goes_on.exists():
+    if execution.until or not outcomes.is_run(execution):
         return
     chain = [execution]
     while chain[0].triggered_by:
         chain.insert(0, chain[0].triggered_by)
+    reported = any(member.job.report for member in chain)
+    if not reported or execution.triggered.filter(status__in=Execution.ACTIVE).exists():
+        return
     # Somebody whom several of its jobs name gets one report.
     deliveries: dict[str, Delivery] = {}
     for position, member in enumerate(chain):

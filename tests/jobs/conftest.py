@@ -18,7 +18,7 @@ class Engine:
     def __init__(self):
         self.source, self.target = SYSTEMS["source"], SYSTEMS["target"]
         for name in ("source", "target"):
-            self.connect(name, "memory", system=name)
+            Connector.objects.create(name=name, adapter="memory", settings={"system": name})
 
     def connect(self, name, adapter, **settings):
         settings = {k: str(v) if k == "path" else v for k, v in settings.items()}
