@@ -28,7 +28,7 @@ def run(execution: Execution, observer: Observer | None = None) -> Execution:
     with _aborted_by_signals(runner):
         try:
             # Only the first batch tells how many there are.
-            if runner.work(until=_is_batch):
+            if runner.work(until=None if execution.spec.runners == 1 else _is_batch):
                 others = _start_others(runner.run.execution)
                 runner.work()
         except BaseException:
