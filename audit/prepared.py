@@ -1,4 +1,5 @@
 """Queries that Django compiles once. That takes it ten times as long as a short one takes to run.
+This leans on its private compiler, so it is only for those of every task and every history row.
 
 A decorated function builds its query on the first call, with a placeholder for each positional
 argument, of which none may be None. So it must only hand these to the ORM, and read nothing else
@@ -27,7 +28,7 @@ def update(build: Callable[..., Changes]) -> Callable[..., int]:
     """For rows and their new values by field. A call returns how many it has changed."""
 
     def prepare(changes: Changes) -> Callable[[Sequence[Any]], int]:
-        query = changes[0].query.chain(UpdateQuery)
+        query: Any = changes[0].query.chain(UpdateQuery)
         query.add_update_values(changes[1])
         return _Statement(query).changed
 

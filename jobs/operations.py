@@ -13,9 +13,8 @@ from importlib.metadata import version
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
-from audit import prepared
 from audit.actors import current_actor
 from audit.revisions import latest_number
 from connectors import clock
@@ -167,18 +166,13 @@ def _require_sample(job: Job, sample: int | None) -> None:
 def _interrupted(job: Job) -> list[Execution]:
     """Its runs whose command was killed, and those that its latest run triggered."""
     leases.reap()
-    if not (killed := [pk for (pk,) in _unattended()]):
+    killed = Execution.objects.filter(status__in=Execution.ACTIVE, background=False, runners=None)
+    if not killed.exists():
         return []
     runs = job.executions.filter(type=job.type)
     latest = runs.filter(until="").first()
     chain = [each.pk for each in followers(latest)] if latest else []
-    return list(Execution.objects.filter(Q(pk__in=runs) | Q(pk__in=chain), pk__in=killed))
-
-
-@prepared.rows
-def _unattended() -> QuerySet[Execution, Any]:
-    active = Execution.objects.filter(status__in=Execution.ACTIVE, background=False)
-    return active.filter(runners=None).values_list("pk")
+    return list(killed.filter(Q(pk__in=runs) | Q(pk__in=chain)))
 
 
 def _can_go_on(execution: Execution, sample: int | None) -> bool:

@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
-from audit import prepared
 from connectors import clock
 from connectors.models import CatalogItem, Scan
 from jobs.chains.outcomes import last_clean_run
@@ -24,20 +22,7 @@ def cutoff(days: int) -> datetime:
 
 
 def old_executions(days: int) -> QuerySet[Execution]:
-    return _finished(cutoff(days), cutoff(1))
-
-
-def any_is_old(days: int) -> bool:
-    return bool(_first_finished(cutoff(days), cutoff(1)))
-
-
-@prepared.rows
-def _first_finished(before: datetime, idle_before: datetime) -> QuerySet[Execution, Any]:
-    return _finished(before, idle_before).order_by().values_list("pk")[:1]
-
-
-def _finished(before: datetime, idle_before: datetime) -> QuerySet[Execution]:
-    old = Q(finished_at__lt=before) | (IDLE & Q(finished_at__lt=idle_before))
+    old = Q(finished_at__lt=cutoff(days)) | (IDLE & Q(finished_at__lt=cutoff(1)))
     return Execution.objects.filter(old).exclude(status__in=Execution.ACTIVE)
 
 

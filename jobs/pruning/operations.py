@@ -69,9 +69,9 @@ def prune_if_due() -> None:
     """For the workers' routine, and before each run in the foreground."""
     due = settings.MOTION_KEEP_DAYS and not Pruning.objects.filter(day=clock.now().date())
     with suppress(Refused):
-        if due and choosing.any_is_old(days_to_keep()):
+        if due and choosing.old_executions(days_to_keep()).exists():
             prune()
-        elif retention.any_has_expired():
+        elif retention.expired().exists():
             with exclusive(_LOCK, patience=0):
                 retention.purge_expired()
 

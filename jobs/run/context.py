@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
@@ -105,15 +105,6 @@ def _in_full(pk: int) -> QuerySet[Execution]:
     return Execution.objects.select_related("source", "target", "catalog", "pair").filter(pk=pk)
 
 
-def _edits(job: int) -> QuerySet[Correction]:
-    return Correction.objects.filter(job=job, edited_at__isnull=False)
-
-
-@prepared.rows
-def _any_edit(job: int) -> QuerySet[Correction, Any]:
-    return _edits(job).order_by().values_list("pk")[:1]
-
-
 class Run:
     """One runner's view of an execution, with its adapters opened on first use."""
 
@@ -198,11 +189,11 @@ class Run:
 
     @property
     def edits(self) -> QuerySet[Correction]:
-        return _edits(self.execution.job_id)
+        return Correction.objects.filter(job=self.execution.job_id, edited_at__isnull=False)
 
     @cached_property
     def has_edits(self) -> bool:
-        return bool(_any_edit(self.execution.job_id))
+        return self.edits.exists()
 
     @property
     def resolutions(self) -> QuerySet[Resolution]:

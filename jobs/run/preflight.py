@@ -5,9 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from django.db.models import QuerySet
-
-from audit import prepared
 from audit.errors import did_you_mean
 from connectors.adapter import Target
 from connectors.description import Capabilities, Description, Store
@@ -66,7 +63,7 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
     check_deleted_tag(job)
     if "handed_on" not in execution.frozen:
         check_roots(job)
-    catalog = next(iter(_catalogs(execution.source.pk or 0, source_tag)), None)
+    catalog = Catalog.objects.filter(connector=execution.source.pk, tag=source_tag).first()
     if not execution.scans and not (catalog and catalog.scanned_at):
         raise Refused(
             f"Connector {execution.source.name!r} has no catalog yet. Let the run scan it."
@@ -116,9 +113,8 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
                 found.notes = target.review()
             named = execution.target.tag_or_default(job.target_tag)
             found.target_tag = target.tag if target.capabilities.snapshots else named
-            if catalog:
-                pairs = _pairs(catalog.pk, execution.target.pk or 0, found.target_tag)
-                found.pair = next(iter(pairs), None)
+            pairs = Pair.objects.filter(catalog=catalog, target=execution.target.pk)
+            found.pair = pairs.filter(target_tag=found.target_tag).first()
             if check_links and (pair := found.pair):
                 if not compares:
                     binding.check(
@@ -130,16 +126,6 @@ def survey(execution: Execution, *, check_links: bool = True) -> Survey:
     if catalog and check_links:
         check_store(catalog, found.source_store)
     return found
-
-
-@prepared.rows
-def _catalogs(connector: int, tag: str) -> QuerySet[Catalog]:
-    return Catalog.objects.filter(connector=connector, tag=tag)
-
-
-@prepared.rows
-def _pairs(catalog: int, target: int, tag: str) -> QuerySet[Pair]:
-    return Pair.objects.filter(catalog=catalog, target=target, target_tag=tag)
 
 
 def _to_reset(job: Job, pair: Pair) -> Job:

@@ -291,11 +291,6 @@ def _standing(pk: int) -> QuerySet[Execution, Any]:
 
 
 @prepared.rows
-def _lock(pk: int) -> QuerySet[Execution]:
-    return Execution.objects.filter(pk=pk).select_for_update()
-
-
-@prepared.rows
 def _lock_phases(pk: int) -> QuerySet[Execution, Any]:
     return Execution.objects.filter(pk=pk).select_for_update().values_list("phases")
 
@@ -314,7 +309,7 @@ def _end_task(pk: int, started: datetime, items: int, written: int, bytes: int) 
 
 def conclude(execution_id: int) -> None:
     with transaction.atomic():
-        [execution] = _lock(execution_id)
+        execution = Execution.objects.select_for_update().get(pk=execution_id)
         if execution.status not in Execution.ACTIVE or leases.open_tasks(execution):
             return
         until = execution.until
@@ -338,7 +333,7 @@ def conclude(execution_id: int) -> None:
 def set_status(execution_id: int, status: str, **fields: object) -> bool:
     """Move an active execution to a status, with a history row. False if it was not active."""
     with sessions.attended(), transaction.atomic():
-        [execution] = _lock(execution_id)
+        execution = Execution.objects.select_for_update().get(pk=execution_id)
         if execution.status not in Execution.ACTIVE or execution.status == status:
             return False
         fields |= {"status": status}

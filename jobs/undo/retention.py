@@ -1,11 +1,9 @@
 """For how long originals are kept."""
 
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import timedelta
 
 from django.db.models import QuerySet
 
-from audit import prepared
 from connectors import clock
 from jobs.models import Execution, Journal
 from jobs.undo import packs
@@ -23,21 +21,8 @@ def extend(execution: Execution) -> None:
 
 
 def expired() -> QuerySet[Journal]:
-    return _expired_at(clock.now())
-
-
-def any_has_expired() -> bool:
-    return bool(_first_expired(clock.now()))
-
-
-@prepared.rows
-def _first_expired(now: datetime) -> QuerySet[Journal, Any]:
-    return _expired_at(now).order_by().values_list("pk")[:1]
-
-
-def _expired_at(now: datetime) -> QuerySet[Journal]:
     """But for those that are in use."""
-    over = Journal.objects.filter(kept_until__lt=now)
+    over = Journal.objects.filter(kept_until__lt=clock.now())
     idle = over.exclude(execution__runners__isnull=False)
     return idle.exclude(execution__undos__status__in=Execution.ACTIVE)
 
