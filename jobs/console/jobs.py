@@ -4,6 +4,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
+from audit.console.deletion import Deletion
 from audit.console.forms import EditPage, asked
 from audit.console.pages import Action, Confirmation, Page, PatientPage
 from audit.console.views import HistoryTab
@@ -226,14 +227,9 @@ class DeleteCompleted(Confirmation):
         return self.succeed(f"Executions deleted: {number}.", self.back())
 
 
-class Delete(Confirmation):
-    title = "Delete"
-    permission = "delete"
+class Delete(Deletion):
+    operation = staticmethod(housekeeping.delete_job)
 
     def consequences(self) -> list[str]:
         housekeeping.require_no_executions(self.object)
         return [f"The job {self.object} is deleted. The audit trail stays."]
-
-    def act(self) -> HttpResponseBase:
-        housekeeping.delete_job(self.object)
-        return self.succeed(f"Deleted {self.object}.", self.url("changelist"))
