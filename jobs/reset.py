@@ -13,7 +13,7 @@ from connectors.adapter import Target
 from connectors.errors import ItemError, Refused, Retry, refusing
 from connectors.models import Catalog
 from connectors.text import escape, unescape
-from jobs import operations
+from jobs import drafting
 from jobs.models import Execution, Job, Link, Pair, Runner
 from jobs.run import leases, links
 from jobs.run.preflight import Survey, pinned_target, survey
@@ -94,7 +94,7 @@ class Reset:
 @refusing(Retry, "Try again later.")
 def prepare_reset(job: Job, *, forget: bool = False) -> Reset:
     _require_idle(job)
-    execution = operations.draft(job)
+    execution = drafting.draft(job)
     found = survey(execution, check_links=False)
     reset = Reset(job, found, found.catalog, found.pair)
     if reset.pair and forget:

@@ -15,7 +15,7 @@ from connectors.locks import exclusive
 from connectors.models import Connector
 from connectors.registry import adapter_class, adapter_names
 from connectors.serializers import ConnectorSerializer
-from jobs import operations
+from jobs import drafting, operations
 from jobs.models import Job
 from jobs.run.preflight import about
 from jobs.serializers import JobSerializer
@@ -32,7 +32,7 @@ def copy_job(source: str, target: str, patterns: dict[str, list[str]], **fields:
     first, second = (end.candidate(end.validated_data) for end in ends)
     name = f"copy-{first.name}-to-{second.name}"
     existing = Job.objects.filter(name=name).first()
-    operations.check(operations.draft(Job(name=name, source=first, target=second, **fields)))
+    operations.check(drafting.draft(Job(name=name, source=first, target=second, **fields)))
     if roots := fields.get("roots"):
         # Imported here, since loading the SQL parser would slow every copy without a clause.
         from connectors.clauses import Clause

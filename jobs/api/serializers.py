@@ -11,7 +11,7 @@ from connectors.api.serializers import BodySerializer
 from connectors.item import COLUMNS
 from connectors.models import Connector
 from connectors.serializers import EscapedTextField
-from jobs import explaining, operations
+from jobs import drafting, explaining
 from jobs import serializers as shared
 from jobs.comparing import planning
 from jobs.models import Cluster, Execution, JobItem
@@ -139,7 +139,7 @@ class ExecutionDetailSerializer(ExecutionSerializer):
         return kept_until(execution)
 
     def get_rules_revised(self, execution: Execution) -> bool:
-        return operations.has_revised_rules(execution)
+        return drafting.has_revised_rules(execution)
 
     @extend_schema_field(ProgressSerializer)
     def get_progress(self, execution: Execution) -> Any:

@@ -7,6 +7,7 @@ from django.db import transaction
 from audit.actors import Actor, acting, current_actor
 from connectors.errors import Refused
 from connectors.text import escape
+from jobs import drafting
 from jobs.chains import definitions, outcomes
 from jobs.models import Execution, Job, JobItem
 
@@ -59,7 +60,7 @@ def _start_follower(giver: Execution) -> bool:
     _require_no_loop(giver, job)
     if statuses:
         definitions.require_fit(giver.spec, job)
-    follower = operations.draft(
+    follower = drafting.draft(
         job,
         ends=_deletion_ends(giver.spec, job)
         if statuses and job.type == Job.Type.DELETION

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from jobs import operations
+from jobs import drafting
 from jobs.chains.outcomes import is_run
 from jobs.chains.triggers import chain_of
 from jobs.comparing import planning
@@ -52,7 +52,7 @@ def standing(execution: Execution) -> dict[str, Any]:
     stopped = interrupted or execution.status in (Status.ABORTED, Status.FAILED)
     unsettled = bool(execution.unseen or set(counts) & {*JobItem.UNSETTLED, "orphaned"})
     unfinished = not (active or undone) and execution.status != Status.COMPLETED
-    rules_revised = not active and operations.has_revised_rules(execution)
+    rules_revised = not active and drafting.has_revised_rules(execution)
     can_execute = may_go_on and execution.status in Execution.PAUSED
     stepwise = can_execute and moving and bool(execution.frozen.get("rules"))
     chained = execution.triggered_by_id or execution.spec.trigger_job_id

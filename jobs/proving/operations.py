@@ -1,7 +1,7 @@
 """Ask for proof of a job. The console, the API and `motion verify --job` all call this."""
 
 from audit.errors import Refused
-from jobs import operations
+from jobs import drafting, operations
 from jobs.models import Execution, Job, Proof
 from jobs.proving import history
 from jobs.run import leases
@@ -19,7 +19,7 @@ def reconcile(job: Job, *, background: bool = False) -> Execution:
         )
     if not _has_run(job):
         raise Refused(f"Job {job.name!r} has not run, so there is nothing to reconcile. Run it.")
-    execution = operations.draft(job, type=Execution.Type.RECONCILIATION, background=background)
+    execution = drafting.draft(job, type=Execution.Type.RECONCILIATION, background=background)
     leases.reap()
     for interrupted in job.executions.filter(
         type=execution.type, status__in=Execution.ACTIVE, background=False, runners=None

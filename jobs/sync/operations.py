@@ -6,7 +6,7 @@ from dataclasses import asdict
 from connectors import scanning
 from connectors.errors import Refused, Retry, refusing
 from connectors.operations import scan
-from jobs import operations
+from jobs import drafting, operations
 from jobs.models import Execution, Job
 from jobs.run.selecting import expand_job
 from jobs.sync.state_files import StateFile
@@ -30,7 +30,7 @@ def download_state(job: Job) -> str:
 def adopt(job: Job, state: bytes | None = None, *, background: bool = False) -> Execution:
     """Link what the target already has, by a full comparison, or as of an uploaded `state`."""
     require_sync(job)
-    execution = operations.draft(job, type=Execution.Type.ADOPTION, background=background)
+    execution = drafting.draft(job, type=Execution.Type.ADOPTION, background=background)
     if state is not None:
         job.source.learn_traits()
         catalog = scanning.catalog_of(job.source, job.source_tag)

@@ -6,7 +6,7 @@ import pytest
 from audit.models import ItemRecord, Trace
 from connectors.errors import ItemError, Refused
 from connectors.item import Reference
-from jobs import operations
+from jobs import drafting, operations
 from jobs.undo.operations import undo
 from tests.jobs.conftest import Crash, by_id
 from tests.jobs.rulesets import object_type, route, rule_set, rules, script
@@ -82,11 +82,11 @@ def test_revised_rules_apply_to_the_failed_items_only(engine):
     engine.source.put("b", "x")
     execution = engine.run(rules=rules(value="CalculateNewNumber(value, 1)"))
     rules(value="'revised'")
-    assert operations.has_revised_rules(execution)
+    assert drafting.has_revised_rules(execution)
     assert by_id(engine.then(operations.retry, execution))["b"] == "failed"
     engine.then(operations.retry, execution, revised=True)
     assert engine.target.values() == {"a": 2, "b": "revised"}
-    assert not operations.has_revised_rules(execution)
+    assert not drafting.has_revised_rules(execution)
 
 
 def test_an_item_that_changes_after_validation_is_validated_again(engine):

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from connectors.errors import Refused
-from jobs import operations
+from jobs import drafting, operations
 from jobs.workbench import corrections, duplicates, excluding, resetting
 from tests.jobs.conftest import by_id
 from tests.jobs.rulesets import object_type, route, rule_set, rules
@@ -148,6 +148,6 @@ def test_an_edit_is_forgotten_after_its_item_has_arrived(engine, invalid):
 
 def test_only_an_object_type_that_items_can_get_revises_the_rules(invalid):
     object_type("other", a={})
-    assert not operations.has_revised_rules(invalid)
+    assert not drafting.has_revised_rules(invalid)
     object_type("thing", value={})
-    assert operations.has_revised_rules(invalid)
+    assert drafting.has_revised_rules(invalid)

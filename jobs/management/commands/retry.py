@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from jobs import operations
+from jobs import drafting, operations
 from jobs.management.base import FollowUpCommand, add_until, numbered
 from jobs.management.chains import ChainCommand
 from jobs.models import Execution
@@ -30,7 +30,7 @@ class Command(ChainCommand, FollowUpCommand):
 
     def report(self, execution: Execution, *, json: bool = False) -> None:
         super().report(execution, json=json)
-        if operations.has_revised_rules(execution):
+        if drafting.has_revised_rules(execution):
             self.remark(
                 "The job's rules or scripts have been revised since, and this retry used the old "
                 f"ones. Apply the new ones with: motion retry {execution.pk} --revised"
