@@ -96,10 +96,12 @@ def texts_of(record: Mapping[str, Any], attribute: str) -> list[str]:
 
 def _reasons(execution: Execution, items: JobItemQuerySet, ended: bool) -> dict[int, str]:
     """By job item, why it is left out."""
-    corrections, decided = Correction.objects.filter(job=execution.job_id), folders(execution)
-    unwanted = defaultdict(set)
+    corrections, unwanted = Correction.objects.filter(job=execution.job_id), defaultdict(set)
     for exclusion in Exclusion.objects.filter(job=execution.job_id):
         unwanted[exclusion.attribute].add(exclusion.value)
+    if not (unwanted or corrections.exists()):
+        return {}
+    decided = folders(execution)
 
     def left_out(some: JobItemQuerySet) -> Iterator[tuple[int, str]]:
         overruled = corrections.filter(excluded=False).values("catalog_item")
