@@ -4,6 +4,7 @@ Starting takes longer than most commands do. Motion's own modules beyond `django
 to each command, so that one which forgets an import still fails.
 """
 
+import atexit
 import gc
 import json
 import os
@@ -18,6 +19,7 @@ LIBRARIES = [
     *("clevercsv", "croniter", "httpx", "jsonpath", "lxml.html", "networkx", "openpyxl"),
     *("pathspec", "regex", "rest_framework.serializers", "rich.progress", "rich.table", "sqlglot"),
     *("sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite"),
+    *("django.db.migrations.recorder", "django.db.models.sql.compiler", "yaml"),
 ]
 
 
@@ -74,7 +76,18 @@ def _fork_for_each_order():
     sys.exit()
 
 
+def _end_at_once(statuses):
+    """Taking the interpreter apart would copy every page that it shares with the forker."""
+    for status in statuses:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+
+
 def main():
+    statuses = []
+    # First, so that it runs last.
+    atexit.register(_end_at_once, statuses)
     from motion import cli
 
     gc.disable()
@@ -91,7 +104,12 @@ def main():
     os.chdir(cwd)
     sys.argv = ["motion", *arguments]
     signal.alarm(300)
-    cli.main()
+    try:
+        cli.main()
+    except SystemExit as end:
+        statuses += [end.code] if isinstance(end.code, int) else []
+        raise
+    statuses.append(0)
 
 
 if __name__ == "__main__":

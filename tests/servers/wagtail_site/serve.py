@@ -76,6 +76,7 @@ def main():
     django.setup()
     install()
     gc.freeze()
+    gc.set_threshold(100_000)
     gc.enable()
     server = ThreadedWSGIServer(("127.0.0.1", 0), Handler)
     server.set_app(WSGIHandler())
