@@ -1,6 +1,6 @@
 """A runner freezes in the middle of a write, and comes back when another has done its work."""
 
-# ruff: noqa: F811 (`sites` is a fixture)
+# ruff: noqa: F811 (`sites` and `sqlite` are fixtures)
 
 import threading
 import time
@@ -8,6 +8,8 @@ import time
 import pytest
 
 from connectors import fencing
+from connectors.adapters.database.destination import Destination
+from connectors.adapters.database.dialects.session import Session
 from connectors.adapters.filesystem.target import FilesystemAdapter
 from connectors.adapters.storage.workers import Workers, attempt
 from connectors.errors import Away
@@ -16,6 +18,7 @@ from jobs.progress import needing_attention
 from jobs.run import leases, runner
 from jobs.run.log import read_log
 from jobs.undo.operations import undo
+from tests.connectors.adapters.database.conftest import sqlite  # noqa: F401
 from tests.jobs.conftest import by_id
 from tests.jobs.websites import SiteAdapter, sites  # noqa: F401
 from tests.trees import contents
@@ -47,6 +50,29 @@ def test_it_leaves_the_empty_folder_that_its_successor_has_recorded(engine, fold
     freeze(FilesystemAdapter, "write", after=True)
     assert engine.run().counts == {"imported": 1}
     assert contents(folders[1]) == {"empty": None}
+
+
+@pytest.mark.parametrize(("key", "keys"), [("PRIMARY KEY", "new"), ("", "keep")])
+def test_its_commit_between_the_successors_look_and_write_doubles_no_row(
+    engine, sqlite, freeze, monkeypatch, waits, key, keys
+):
+    table = f"CREATE TABLE t (id INTEGER {key}, name TEXT);"
+    source, target = sqlite(f"{table} INSERT INTO t VALUES (7, 'a')"), sqlite(table)
+    engine.connect("source", "database", url=source.url)
+    engine.connect("target", "database", url=target.url, keys=keys)
+    write, sessions = Destination.write, []
+
+    def after_the_late_commit(destination, changes):
+        if sessions:
+            Session.commit(sessions[0])
+        sessions.append(destination.database)
+        return write(destination, changes)
+
+    monkeypatch.setattr(Destination, "write", after_the_late_commit)
+    freeze(Destination, "commit")
+    execution = engine.run()
+    assert target.rows("SELECT name FROM t") == [("a",)]
+    assert (execution.counts, execution.actions) == ({"imported": 1}, {"create": 1})
 
 
 def test_its_threads_start_no_further_transfer():

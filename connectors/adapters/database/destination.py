@@ -1,6 +1,6 @@
 """The target side of the adapter, for one transfer."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from connectors.adapters.database.dialects.generic import Database
 
 _Fetch = Callable[[Holdings, Table, Sequence[str]], Mapping[str, Item]]
+# More than a batch looks for. A plan looks for all items, and never writes.
+_MOST_ABSENT = 20_000
 
 
 class Destination:
@@ -39,6 +41,8 @@ class Destination:
         # What the open transaction holds.
         self.staged: list[str] = []
         self.touched: set[Table] = set()
+        # What was looked for in vain before that transaction began.
+        self._absent: deque[str] = deque(maxlen=_MOST_ABSENT)
         self._survey()
 
     def _survey(self) -> None:
@@ -61,7 +65,21 @@ class Destination:
 
     def find(self, wanted: Sequence[str]) -> dict[str, Item | ItemError]:
         self.database.note_predecessor()
-        return self._fetch(wanted, Holdings.find)
+        found = self._fetch(wanted, Holdings.find)
+        if not self.database.writing:
+            self._absent.extend(id for id in wanted if id not in found)
+        return found
+
+    def _look_again(self, changes: Sequence[Change]) -> None:
+        """A runner that had lost its lease may have committed since the look. Its rows would be
+        made twice where they get new keys. An item that has never had a link cannot be among them,
+        so a first copy makes no query here."""
+        absent = set(self._absent).difference(c.target_id for c in changes if not c.linked)
+        self._absent.clear()
+        found = self._fetch(list(absent), Holdings.find)
+        if any(isinstance(each, Item) for each in found.values()):
+            self.rollback()
+            raise Retry("Rows have arrived since Motion looked for them, so it looks again.")
 
     def originals(self, items: Sequence[Item]) -> list[Item | ItemError]:
         found = self._fetch([item.id for item in items], restoring.originals)
@@ -144,6 +162,7 @@ class Destination:
     def restore(self, changes: Sequence[Change]) -> list[Written | ItemError]:
         self._catch_up()
         self.database.start_writing()
+        self._absent.clear()
         restorer = restoring.Restorer(self.database, self.drafter, self.holdings)
         results: dict[str, Written | ItemError] = {}
         drafts = {}
@@ -192,6 +211,7 @@ class Destination:
     def commit(self) -> dict[str, ItemError]:
         staged, touched = self.staged, self.touched
         self.staged, self.touched = [], set()
+        self._absent.clear()
         try:
             # Before the commit, so that no crash leaves a sequence behind its table.
             for table in touched:
@@ -223,6 +243,8 @@ class Destination:
             raise Stop("The target's tables are gone. Run the job again to create them.")
         self.database.start_writing()
         keyed = self._with_new_keys(changes, cycle) if self.drafter.keys.may_change else changes
+        # After the keys are chosen: a commit that comes later still collides with them.
+        self._look_again(changes)
         drafts: list[Draft | ItemError] = []
         for change in keyed:
             try:

@@ -154,9 +154,10 @@ class Connector(Record):
             raise Misuse(f"Connector {self.name!r} cannot look up ids. Use read(item).")
         if adapter.transfer or adapter.capabilities.snapshots:
             return adapter
-        # A source is opened as the target of its own items.
-        now = datetime.now(UTC)
-        return self._open(Transfer(uuid.uuid4().hex, now, adapter.describe(), adapter.store()))
+        # A source is opened as the target of its own items. Under a shared mark, other jobs'
+        # scripts would take it for a predecessor, and end its session.
+        id, now = uuid.uuid4().hex, datetime.now(UTC)
+        return self._open(Transfer(id, now, adapter.describe(), adapter.store(), mark=id[:8]))
 
     def _open(self, transfer: Transfer | None) -> Any:
         if not self._end.adapter:

@@ -1,11 +1,13 @@
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
 from connectors.item import Body
 from connectors.models import Connector
 from jobs.scripts.host import End, Repair, ScriptError
+from jobs.scripts.inside import connecting
+from tests.connectors.adapters.database.driving import Db
 from tests.jobs.scripts.conftest import thing
 
 SCHEMA = "CREATE TABLE tag (id INTEGER PRIMARY KEY, name TEXT); INSERT INTO tag VALUES (1, 'a')"
@@ -117,6 +119,18 @@ def test_sql_and_deleting_do_not_wait_for_each_other(scripts, database):
     handle(scripts, code + INSERT + "target_connector.delete('tag:1')", database.end())
     assert scripts.lines[0] == "{'id': 1, 'name': 'a'}"
     assert database.names() == ["b"]
+
+
+@pytest.mark.server
+def test_deleting_ends_no_session_of_another_script(scripts, new_postgres):
+    store = Db(new_postgres()).run(f"{SCHEMA}, (2, 'b')")
+    there = end("database", url=store.url)
+    with ExitStack() as stack:
+        other = connecting.Connector("other", there, stack)._target
+        other.delete([other.find(["tag:2"])["tag:2"]])
+        handle(scripts, "source_connector.delete('tag:1')", there)
+        other.commit()
+    assert store.rows("SELECT * FROM tag") == []
 
 
 @pytest.mark.parametrize("first", ["", "datasource.commit()\n"])

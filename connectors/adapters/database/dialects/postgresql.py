@@ -2,7 +2,7 @@ import math
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -95,7 +95,9 @@ class PostgreSQL(Database):
         preceded, self._preceded = self._preceded, False
         if not self._lock("pg_try_advisory_xact_lock"):
             fencing.check()
-            preceded |= bool(self.run(_END_WRITER, self._lock_key))
+            # An account that may not end it waits for it.
+            with suppress(Rejected), self.savepoint():
+                preceded |= bool(self.run(_END_WRITER, self._lock_key))
             self._lock("pg_advisory_xact_lock")
         if preceded:
             raise Retry("An earlier runner's transaction was still open, so Motion looks again.")

@@ -7,7 +7,7 @@ from connectors.adapters.database.dialects.generic import Database
 from connectors.errors import Conflict, ItemError, Retry, Stop
 from connectors.item import Reference
 from connectors.writing import Change, Written
-from tests.connectors.adapters.database.driving import changes, copy, scan, troubles
+from tests.connectors.adapters.database.driving import Db, changes, copy, scan, troubles
 
 FAMILY = """
 CREATE TABLE parent (id INTEGER PRIMARY KEY, name TEXT);
@@ -281,6 +281,21 @@ def test_a_runner_that_lost_its_lease_makes_no_row_twice(postgres, family, commi
             with pytest.raises(Retry):
                 former.commit()
     assert store.rows("SELECT count(*) FROM parent") == [(1,)]
+
+
+def test_an_account_that_may_end_no_session_waits_for_it(postgres, family):
+    description, items = family
+    store, parent = postgres(FAMILY), [items["parent:1"]]
+    # This role has no power over the account that takes it on.
+    limited = Db(f"{store.url}{'&' if '?' in store.url else '?'}options=-crole%3Dpg_monitor")
+    store.run("GRANT ALL ON parent TO pg_monitor")
+    with (
+        store.target(description) as former,
+        limited.target(description, lock_timeout=0.01) as successor,
+    ):
+        former.write(changes(former, parent))
+        with pytest.raises(Retry, match="lock timeout"):
+            successor.write(changes(successor, parent))
 
 
 def test_a_connection_that_broke_off_in_a_pipeline_is_closed_quietly(postgres, family, caplog):
