@@ -23,6 +23,8 @@ from django.utils.http import content_disposition_header
 
 from audit import exports
 from audit.errors import Refused, did_you_mean
+from audit.models import Revision
+from audit.statuses import ItemStatus
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|"}
 LINE_ENDS = {"crlf": "\r\n", "lf": "\n"}
@@ -55,6 +57,9 @@ class Column:
             moment = datetime.fromisoformat(text)
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
         return _FLAGS[text.lower()] if self.kind == "flag" else text
+
+
+ITEM_STATUS = Column("status", "Status", "status", choices=ItemStatus.values)
 
 
 class Grid:
@@ -184,7 +189,7 @@ class RevisionGrid(Grid):
         Column("object_id", "ID", "number"),
         Column("name", "Name"),
         Column("number", "Revision", "number"),
-        Column("type", "Revision type", "status"),
+        Column("type", "Revision type", "status", choices=Revision.Type.values),
         Column("username", "Username"),
         Column("channel", "Channel"),
         Column("changes", "Changes", shown=False),
@@ -197,7 +202,7 @@ class ItemRecordGrid(Grid):
         Column("name", "Name"),
         Column("source_id", "System ID"),
         Column("type", "Type"),
-        Column("status", "Status", "status"),
+        ITEM_STATUS,
         Column("action", "Action", shown=False),
         Column("error", "Error", shown=False),
         Column("target_id", "Target ID", shown=False),

@@ -2,12 +2,10 @@ from collections.abc import Collection
 
 from django.db.models import Case, Q, QuerySet, TextField, Value, When
 
-from audit.grids import Column, Grid
+from audit.grids import ITEM_STATUS, Column, Grid
 from audit.paging import Listing
 from jobs.models import Execution, JobItem
 from jobs.sync.grids import BatchGrid
-
-_STATUS = Column("status", "Status", "status", choices=JobItem.Status.values)
 
 
 class JobItemGrid(Grid):
@@ -16,7 +14,7 @@ class JobItemGrid(Grid):
         Column("name", "Name"),
         Column("id", "System ID", field="source_id"),
         Column("type", "Type"),
-        _STATUS,
+        ITEM_STATUS,
         Column("action", "Action"),
         Column("error", "Error"),
         Column("step", "Failed step", shown=False),
@@ -65,7 +63,7 @@ class BatchItemGrid(Grid):
         Column("name", "Name"),
         Column("id", "System ID", field="source_id"),
         Column("type", "Type"),
-        _STATUS,
+        ITEM_STATUS,
         Column("remark", "Remark"),
         Column("target_id", "Target ID", shown=False),
     ]

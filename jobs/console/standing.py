@@ -79,7 +79,7 @@ def standing(execution: Execution) -> dict[str, Any]:
         "no_workers": active and execution.background and not Cluster.objects.alive().exists(),
         "can_execute": can_execute,
         "can_transform": stepwise and bool(counts.keys() & JobItem.UNTRANSFORMED),
-        "can_validate": stepwise and bool(counts.keys() & {*JobItem.UNTRANSFORMED, "transformed"}),
+        "can_validate": stepwise and bool(counts.keys() & JobItem.UNVALIDATED),
         "can_correct": is_open(execution),
         "can_resume": may_go_on and stopped,
         "can_retry": may_go_on

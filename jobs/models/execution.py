@@ -11,6 +11,7 @@ from django.utils import timezone
 from simple_history.models import HistoricalRecords
 
 from audit.actors import Channel
+from audit.statuses import ItemStatus
 from connectors import sql, values
 from connectors.models import Catalog, CatalogItem, CatalogRevision, Connector
 from connectors.models.catalog import BLOCK
@@ -272,28 +273,7 @@ class JobItemQuerySet(models.QuerySet["JobItem"]):
 class JobItem(models.Model):
     """One item in one execution. Text is held as `text.escape` gives it."""
 
-    class Status(models.TextChoices):
-        COMPUTED = "computed"
-        EXCLUDED = "excluded"
-        EXPORTED = "exported"
-        TRANSFORMED = "transformed"
-        VALIDATED = "validated"
-        IMPORTED = "imported"
-        PARTIALLY_IMPORTED = "partially_imported"
-        UNCHANGED = "unchanged"
-        SKIPPED = "skipped"
-        NOT_MATCHED = "not_matched"
-        CONFLICT = "conflict"
-        FAILED = "failed"
-        FAILED_BY_REFERENCE = "failed_by_reference"
-        DELETED = "deleted"
-        NOT_PRESENT = "not_present"
-        ORPHANED = "orphaned"
-        EQUAL = "equal"
-        DIFFERENT = "different"
-        MISSING = "missing"
-        EXTRA = "extra"
-        PROCESSED = "processed"
+    Status = ItemStatus
 
     class Action(models.TextChoices):
         CREATE = "create"
@@ -308,7 +288,8 @@ class JobItem(models.Model):
         OWN = "own", "the item itself, which is from the target's catalog"
 
     UNTRANSFORMED = (Status.COMPUTED, Status.EXPORTED)
-    WAITING = (*UNTRANSFORMED, Status.TRANSFORMED, Status.VALIDATED)
+    UNVALIDATED = (*UNTRANSFORMED, Status.TRANSFORMED)
+    WAITING = (*UNVALIDATED, Status.VALIDATED)
     ARRIVED = (Status.IMPORTED, Status.PARTIALLY_IMPORTED, Status.UNCHANGED)
     UNSETTLED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
     UNWRITTEN = (*WAITING, *UNSETTLED, Status.NOT_MATCHED)

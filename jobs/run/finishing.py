@@ -98,7 +98,8 @@ def _fill_in(run: Run, lease: Lease, writer: MakeWriter) -> Work:
     # An intended link may be such an update that a crash cut short.
     due = pair.all_links().filter(Q(stale=True) if staging else Q(stale=True) | own_intent)
     items = execution.items_between()
-    late = items.filter(status=Status.COMPUTED, removal="")
+    # These are in no batch, so nothing else takes them up after a correction.
+    late = items.filter(status__in=JobItem.UNVALIDATED, removal="")
     if not (due.exists() or late.exists()):
         return Work()
     referrers = due.values(item=F("pk") - pair.link_offset)

@@ -125,6 +125,12 @@ class Row:
     change: Change = field(init=False)
 
     @property
+    def was_written(self) -> bool:
+        """By this execution, before it came up again for a late reference."""
+        status, action = self.counted
+        return bool(action) and status in JobItem.ARRIVED
+
+    @property
     def cause(self) -> str:
         """The error, with what differs from item to item left out, so that like errors group."""
         text = self.error

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from jobs.rules.reshaping import Outcome
 
 Status = JobItem.Status
-_DUE = (*JobItem.UNTRANSFORMED, Status.TRANSFORMED)
 # One that has arrived comes again for a late reference.
 _GOING_ON = frozenset(map(str, (*JobItem.WAITING, *JobItem.ARRIVED)))
 
@@ -31,7 +30,8 @@ def transform_batch(run: Run, lease: Lease) -> Work:
     """For an execution that pauses after this phase. Otherwise the next one does it in passing."""
     batch = run.execution.items_between(lease.task.first, lease.task.end)
     validate = lease.task.phase == Phase.VALIDATE
-    rows = job_rows.load(batch.filter(status__in=_DUE if validate else JobItem.UNTRANSFORMED))
+    due = JobItem.UNVALIDATED if validate else JobItem.UNTRANSFORMED
+    rows = job_rows.load(batch.filter(status__in=due))
     transform(run, rows, validate=validate)
     recording.record(run, lease, rows)
     return Work.on(rows)
@@ -50,7 +50,7 @@ def transform(run: Run, rows: Sequence[Row], *, validate: bool = True) -> list[R
     reached = Status.VALIDATED if validate else Status.TRANSFORMED
     due = []
     for row in rows:
-        if row.status not in _DUE:
+        if row.status not in JobItem.UNVALIDATED:
             continue
         row.status, row.action, row.target_stamp = reached, "", ""
         row.reshape(None)

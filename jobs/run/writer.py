@@ -79,7 +79,8 @@ class Writer:
         with recording.recorded(self.run, self.lease, self.rows, started):
             self._store([link for _, link in done])
             self.referents.queue_suspects()
-        return Work.on(self.rows, len(done), sum(row.item.size for row, _ in done))
+        first = [row for row, _ in done if not row.was_written]
+        return Work.on(self.rows, len(first), sum(row.item.size for row in first))
 
     def _write_levels(self, blockers: Blockers) -> None:
         going = {row.pk for row in self.valid}

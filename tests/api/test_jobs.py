@@ -163,7 +163,9 @@ def test_an_item_with_an_edited_body_is_exported_until_its_next_step(api, run):
 
 def test_a_misspelt_status_is_refused_and_not_an_empty_list(api, run):
     items = f"{run(compute_only=True)['url']}items/"
-    assert "Did you mean 'failed'?" in api.get(items, 400, status="faild")["detail"]
+    for url in (items, "audit/items/"):
+        assert "Did you mean 'failed'?" in api.get(url, 400, status="faild")["detail"]
+    assert "Did you mean 'deleted'?" in api.get("audit/", 400, type="delete")["detail"]
 
 
 def test_a_trace_shows_the_difference_between_the_bodies(api, job, run):

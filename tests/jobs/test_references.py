@@ -3,8 +3,10 @@ from dataclasses import replace
 import pytest
 
 from connectors.errors import ItemError
-from jobs import operations
+from connectors.item import Body
+from jobs import operations, progress
 from jobs.run import batches
+from jobs.workbench import corrections
 from tests.jobs.conftest import by_id
 
 
@@ -125,6 +127,33 @@ def test_a_reference_is_reported_and_then_filled_in_when_another_job_brings_its_
     later = engine.run(name="another job", root_ids=["page"])
     assert by_id(later, "action") == {"page": "create", "post": "update"}
     assert edges(engine.target) == {("post", "mentions", "page")}
+
+
+def test_an_item_that_is_written_again_for_a_reference_counts_as_one(engine):
+    engine.target.assigns_ids = True
+    engine.source.put("A", prefers="B")
+    engine.source.put("B", needs="A")
+    engine.run()
+    assert (len(engine.target.writes), sum(day.items for day in progress.throughput())) == (3, 2)
+
+
+@pytest.mark.parametrize("part", ["attribute", "body"])
+def test_an_item_that_came_only_for_a_reference_is_not_left_waiting_by_an_edit(engine, part):
+    engine.source.put("page")
+    engine.source.put("post", mentions="page")
+    engine.source.items["post"].body = Body("json", "[1, 2]")
+    engine.run(root_ids=["post"])
+    engine.target.faults["post"] = [ItemError("Too long.")]
+    later = engine.run(root_ids=["page"])
+    failed = later.items.get(status="failed")
+    if part == "body":
+        corrections.edit_body(failed, "[]")
+    else:
+        corrections.edit_attributes(later, {failed.pk: {"value": "[]"}})
+    assert engine.then(operations.resume, later).counts == {"imported": 1, "skipped": 1}
+    engine.run(root_ids=["post"])
+    post = engine.target.items["post"]
+    assert "[]" in (post.attributes["value"], post.body.text)
 
 
 def test_filling_in_a_reference_does_not_overwrite_an_edit(engine):
