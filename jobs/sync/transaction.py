@@ -4,7 +4,11 @@ This phase records only intents. The ordinary phases follow, find each intended 
 target, and record it, just as they would after a crash.
 """
 
+from collections.abc import Iterator
+
+from connectors import sql
 from connectors.errors import Refused
+from connectors.models import CatalogItem
 from connectors.text import escape
 from jobs.models import Execution, JobItem, Phase
 from jobs.removing.deleting import delete_items
@@ -19,10 +23,11 @@ Status = JobItem.Status
 
 
 def stage(run: Run, lease: Lease) -> Work:
-    run.staged = set()
+    written: set[int] = set()
+    run.staged = written
     try:
-        reason = _stage_all(run, lease)
-        if not reason:
+        deleted = sum(work.written for work in _stage_all(run, lease))
+        if not (reason := _failure(run)):
             with lease.holding():
                 _require_active(run)
             errors = run.target.commit()
@@ -32,25 +37,28 @@ def stage(run: Run, lease: Lease) -> Work:
         run.target.rollback()
     if reason:
         _give_up(run, lease, reason)
-    return Work(run.execution.total)
+        return Work(run.execution.total)
+    # The later phases write nothing, so the statistics count it here.
+    size = sum(size for (size,) in sql.fetch(CatalogItem, ["size"], "id", written))
+    return Work(run.execution.total, written=len(written) + deleted, bytes=size)
 
 
-def _stage_all(run: Run, lease: Lease) -> str:
-    """Returns why it cannot be committed, if so."""
+def _stage_all(run: Run, lease: Lease) -> Iterator[Work]:
+    """Up to the first failure. Of what it does, only deletes count as written yet."""
     execution = run.execution
     tasks = execution.tasks.filter(phase__in=[Phase.WRITE, Phase.DELETE])
     for phase, first, end in list(tasks.values_list("phase", "first", "end")):
-        if reason := _failure(run):
-            return reason
+        if _failure(run):
+            return
         _require_active(run)
         batch = execution.items_between(first, end)
         if phase == Phase.WRITE:
-            write_items(run, lease, batch, batch.filter(status__in=JobItem.WAITING), SyncWriter)
+            due = batch.filter(status__in=JobItem.WAITING)
+            yield write_items(run, lease, batch, due, SyncWriter)
         else:
-            delete_items(run, lease, batch)
+            yield delete_items(run, lease, batch)
     if not _failure(run):
-        catch_up(run, lease)
-    return _failure(run)
+        yield catch_up(run, lease)
 
 
 def _failure(run: Run) -> str:

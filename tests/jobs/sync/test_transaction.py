@@ -8,6 +8,7 @@ from unittest.mock import Mock
 import pytest
 
 from audit.errors import Refused
+from jobs.progress import throughput
 from jobs.sync.phases import PHASES
 from tests.jobs.conftest import Crash, by_id
 
@@ -35,6 +36,7 @@ def test_one_failure_takes_all_of_it_back(engine, sync, sqlite, database):
     source.run("UPDATE t SET v = 'good' WHERE id = 5")
     assert sync().actions == {"create": 2, "update": 1, "delete": 1}
     assert target.rows(ROWS) == source.rows(ROWS)
+    assert sum(day.items for day in throughput()) == 3 + 4
 
 
 @contextmanager
