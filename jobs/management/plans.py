@@ -14,6 +14,7 @@ from jobs.comparing.showing import Field, side_by_side
 from jobs.comparing.stored import DEPENDENCY, PLACE
 from jobs.management.base import ExecutionCommand
 from jobs.models import Execution, JobItem
+from jobs.undo.packs import way_to_make_room
 
 _MOST_ITEMS = _MOST_FIELDS = 5
 _MOST_LINES = 6
@@ -36,7 +37,7 @@ class PlanningCommand(ExecutionCommand):
             self.say(line)
         if not summary.has_room:
             self.remark(
-                "There is no room for the originals. Free some, or set the job's "
+                f"There is no room for the originals. {way_to_make_room()}. Or set the job's "
                 "`keep_originals` to 0 and do without undo."
             )
         if not summary.hold and (execution.due or summary.adoptions):

@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from django.core.files import File
 from django.core.files.storage import default_storage
 
+from audit.flushing import flush
 from connectors import secrets, values
 from connectors.errors import ItemError, Refused
 from connectors.item import CHUNK_SIZE, Attachment, Body, Item
@@ -52,6 +53,12 @@ def room_for_originals() -> int | None:
         return None
 
 
+def way_to_make_room() -> str:
+    if isinstance(default_storage, DatabaseStorage):
+        return "Allow more in the database with MOTION_ORIGINALS_GB, or set MOTION_STORAGE"
+    return f"Make room in {place()}"
+
+
 def save(execution: Execution, entries: Sequence[Entry]) -> list[Location | ItemError]:
     """When it returns, they are on disk."""
     # A shared folder may have been unmounted since this process started.
@@ -65,10 +72,7 @@ def save(execution: Execution, entries: Sequence[Entry]) -> list[Location | Item
             reason = error.strerror or str(error)
     if (half := len(entries) // 2) and (room is None or min(sizes) <= room):
         return save(execution, entries[:half]) + save(execution, entries[half:])
-    remedy = f"Make room in {place()}"
-    if isinstance(default_storage, DatabaseStorage):
-        remedy = "Allow more in the database with MOTION_ORIGINALS_GB, or set MOTION_STORAGE,"
-    remedy += " and retry, or give the job `keep_originals: 0`."
+    remedy = f"{way_to_make_room()}, and retry. Or give the job `keep_originals: 0`."
     text = f"Its original cannot be saved, so it is left alone. {reason}. {remedy}"
     return [ItemError(text) for _ in entries]
 
@@ -125,11 +129,7 @@ def _flush(name: str) -> None:
     with suppress(NotImplementedError):
         path = Path(default_storage.path(name))
         for each in (path, *path.parents[:3]):
-            descriptor = os.open(each, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            flush(each)
 
 
 class _Packer(io.RawIOBase):

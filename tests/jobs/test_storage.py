@@ -1,8 +1,10 @@
 import random
+from io import StringIO
 
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import InMemoryStorage, default_storage, memory
+from django.core.management import call_command
 
 from audit.errors import Refused
 from jobs.models import StoredChunk
@@ -96,6 +98,8 @@ def test_originals_do_not_fill_the_database(use, overwrite, engine, folders, set
     assert "MOTION_ORIGINALS_GB" in execution.items.get(status="failed").error
     assert contents(folders[1]) == {"a": "one" * 1000, "b": "edited"}
     assert 0 < packs.room_for_originals() < 2000
+    call_command("plan", "job", stderr=(told := StringIO()))
+    assert "MOTION_ORIGINALS_GB" in told.getvalue()
     settings.MOTION_ORIGINALS_GB = 1
     assert engine.run().status == "completed"
 
