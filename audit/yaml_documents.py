@@ -121,7 +121,8 @@ class Document:
                 raise self.fault(here, f"This key is given twice; the first is on line {first}.")
             if node.flow_style and _lacks_colon(key, value):
                 # It may be the end of a password, so it is not shown.
-                raise Fault(self.name, key.start_mark.line + 1, keys, _COMMA)
+                reason = _COLON if ":" in key.value else _COMMA
+                raise Fault(self.name, key.start_mark.line + 1, keys, reason)
             own[key.value] = self._convert(value, here)
         # In quotes it is a key like any other.
         merges = any(key.value == "<<" and not key.style for key, _ in node.value)
@@ -182,6 +183,8 @@ def to_yaml(data: Any) -> str:
 
 _QUOTING = "Check the indentation, and quote any value with : # { } [ ] , or a leading * & % @."
 _COMMA = "Inside { }, a comma ends a value. Put a value that has one in quotes."
-_CURLY = re.compile("[“„‘‚].*[”“’‘]", re.S)  # noqa: RUF001
+_COLON = "Put a space after the colon, or quotes around a value that has a comma."
+# Not where the opening one is closed before the end, as in: “Yes” or “No”
+_CURLY = re.compile(r"([“„](?![^“”„]*[”“]\W)|[‘‚](?![^‘’‚]*[’‘]\W)).*[”“’‘]", re.S)  # noqa: RUF001
 _TOO_LONG = f"With its aliases written out, it can have {limits.YAML_CHARACTERS:,} characters."
 _TOO_DEEP = f"Values can be nested {limits.YAML_DEPTH} deep at most."
