@@ -29,7 +29,8 @@ def add_overwrite(parser: ArgumentParser) -> None:
 
 
 def is_standard(output: str | None) -> bool:
-    return output in (None, "-")
+    """/dev/stdout may lead to a file that the shell has open, which must not be replaced."""
+    return output in (None, "-", "/dev/stdout")
 
 
 def opened(

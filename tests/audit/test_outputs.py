@@ -57,3 +57,11 @@ def test_a_pipe_is_written_and_stays_one(tmp_path):
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write(pipe, b"new")
         assert (reader.read(), pipe.is_fifo()) == (b"new", True)
+
+
+def test_standard_output_by_its_path_is_added_to(capfd):
+    print("first", flush=True)
+    with outputs.opened("/dev/stdout", overwrite=False) as file:
+        file.write(b"second")
+        file.flush()
+    assert capfd.readouterr().out == "first\nsecond"

@@ -18,7 +18,7 @@ class Command(MotionCommand):
     def handle(self, *, name: str | None, output: str | None, **options: Any) -> None:
         if name is None:
             self._list()
-        elif output == "-":
+        elif output and outputs.is_standard(output):
             self.stdout.write(recipe_named(name).as_file(), ending="")
         else:
             recipe = recipe_named(name)
