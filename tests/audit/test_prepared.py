@@ -1,6 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime
 
+from django.db import connection, transaction
 from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 
 from audit import prepared
 from connectors.models import Catalog, Connector
@@ -46,3 +50,18 @@ def test_an_update_stores_values_as_the_orm_does_and_counts_its_rows(db):
     assert [change(name, {name: "é"}, NOON, 2) for name in "ba"] == [0, 1]
     stored = Connector.objects.filter(checked_at=NOON).values_list("metadata", "secrets_version")
     assert stored.get() == ({"a": "é"}, 3)
+
+
+def test_a_lock_is_taken_in_the_callers_transaction_whichever_thread_built_it(transactional_db):
+    lock = prepared.rows(lambda name: Connector.objects.filter(name=name).select_for_update())
+
+    def first_call():
+        with closing(connection), transaction.atomic():
+            return lock("a")
+
+    with ThreadPoolExecutor() as threads:
+        assert threads.submit(first_call).result() == []
+    with transaction.atomic(), CaptureQueriesContext(connection) as queries:
+        uncommitted = Connector.objects.create(name="a")
+        assert lock("a") == [uncommitted]
+    assert queries[-1]["sql"].endswith("FOR UPDATE") == connection.features.has_select_for_update
