@@ -112,6 +112,19 @@ def an_item_that_is_too_open_differs(trial: Trial) -> None:
     expect(target.compare(trial.change(target, _listing(item, narrow))), "`compare` missed it.")
 
 
+@checks.add(given="lists")
+def a_copy_that_is_too_open_can_be_restricted(trial: Trial) -> None:
+    narrow, wide = _narrow_and_wide(trial)
+    _attempt(trial, item := _listing(_at_the_top(trial), wide))
+    closed = replace(_listing(item, narrow), attachments=[])
+    with trial.begin(_from_lists(trial)) as target:
+        expect(not target.is_too_open(trial.change(target, item)), "Its own list is too open.")
+        change = trial.change(target, closed)
+        expect(target.is_too_open(change), "`is_too_open` missed it.")
+        expect(len(target.restrict([change])) == 1, "`restrict` must give a sentence for each.")
+    _expect_no_wider(trial, closed)
+
+
 def _narrow_and_wide(trial: Trial) -> tuple[list[str], list[str]]:
     first, second = trial.samples.lists
     is_wider = permissions.excess(permissions.parse(second), permissions.parse(first))

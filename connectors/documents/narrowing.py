@@ -8,6 +8,7 @@ from connectors.documents.permissions import ALLOW, DENY, READ, RIGHTS, Entry
 from connectors.documents.vocabulary import FOLDER
 from connectors.errors import ItemError, LeftInPlace
 from connectors.item import Item
+from connectors.values import Value, fingerprint
 from connectors.writing import Change, Transfer
 
 NARROWED = "Its copy has lost the access that the source does not give."
@@ -21,11 +22,30 @@ def has_narrowed(before: Item, now: Item, source: Description) -> bool:
     """Whether anybody has lost access between two scans of an item."""
     old, new = access.listed(before), access.listed(now)
     if old is None and new is None:
-        return access.restriction(now, source) not in (None, access.restriction(before, source))
+        # A password hides a change of status from the reason.
+        was, has = ((access.restriction(i, source), i.approval_status) for i in (before, now))
+        return has[0] is not None and has != was
     try:
         return bool(permissions.excess(permissions.parse(old), permissions.parse(new)))
     except ItemError:
         return old != new
+
+
+def may_have_narrowed(item: Item, original: Item, source: Description) -> bool:
+    """False where no write of the item takes access away, as for a published post."""
+    is_listed = any(access.listed(each) is not None for each in (item, original))
+    return is_listed or access.is_of_files(source) or bool(access.restriction(original, source))
+
+
+def website_digest(content: Value, shown: Value, *, is_shown: bool) -> str:
+    """`content` is what withdrawing an item leaves as it is, and `shown` the rest."""
+    return f"{fingerprint(content)}:{'shown' if is_shown else 'hidden'}:{fingerprint(shown)}"
+
+
+def was_withdrawn(before: str, now: str) -> bool:
+    """Whether nothing else has happened between two of `website_digest`."""
+    content = before.partition(":")[0]
+    return before.startswith(f"{content}:shown:") and now.startswith(f"{content}:hidden:")
 
 
 def ceiling(change: Change, transfer: Transfer) -> list[Entry] | None:

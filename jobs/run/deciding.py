@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from connectors.documents import narrowing
 from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.text import escape
 from jobs.models import Job, JobItem
 from jobs.restored import doubts
+from jobs.rules.reshaped import MARKED
 from jobs.run import recording
 from jobs.run import rows as job_rows
 from jobs.run.completing import complete
@@ -174,8 +176,12 @@ class Decider(Placer):
     def _is_half_updated(self, row: Row, digest: str | ItemError | None) -> bool:
         if self.target.wrote_last(_existing(row)):
             return True
-        before = row.link.digest if row.link else ""
-        return isinstance(digest, str) and self.target.same_but_for_access(before, digest)
+        if not (row.link and isinstance(digest, str)):
+            return False
+        # If Motion had no reason to take access away, somebody else has, and that is an edit.
+        restricted, source = not row.link.source_stamp.partition(MARKED)[0], self.run.description
+        reason = restricted or narrowing.may_have_narrowed(row.item, row.source, source)
+        return reason and self.target.same_but_for_access(row.link.digest, digest)
 
     def _first_offered(self, rows: list[Row]) -> dict[str, str]:
         """By place, the item that has it: this batch's links are not all stored yet."""

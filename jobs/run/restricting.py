@@ -1,10 +1,10 @@
-"""A copy does not stay more open than its source just because its item could not be written."""
+"""A copy does not stay more open than its source just because its item was not written."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from connectors import sql, values
 from connectors.documents import narrowing
@@ -14,6 +14,7 @@ from connectors.models import CatalogRevision
 from connectors.text import escape, unescape
 from connectors.writing import Change
 from jobs.models import JobItem, Link
+from jobs.rules.reshaped import MARKED
 from jobs.run import rows as job_rows
 from jobs.run.context import Run
 from jobs.run.intents import JournaledLinks
@@ -23,16 +24,19 @@ from jobs.run.rows import Row
 from jobs.undo import journal
 
 Status = JobItem.Status
-_STOPPED = (Status.FAILED, Status.FAILED_BY_REFERENCE, Status.CONFLICT)
+_UNWRITTEN = (*JobItem.UNSETTLED, Status.NOT_MATCHED, Status.EXCLUDED, Status.SKIPPED)
 
 
 def restrict_copies(run: Run, lease: Lease) -> None:
     if not run.transfer.keep_permissions:
         return
-    link = Link.objects.filter(pk=OuterRef("catalog_item") + run.pair.link_offset)
-    outdated = link.filter(revision__lt=OuterRef("revision"))
-    stopped = run.execution.items.filter(Exists(outdated), status__in=_STOPPED, removal="")
-    for pks in sql.chunked(list(stopped.values_list("pk", flat=True))):
+    made = Link.objects.exclude(target_stamp="")
+    link = made.filter(pk=OuterRef("catalog_item") + run.pair.link_offset)
+    outdated = Exists(link.filter(revision__lt=OuterRef("revision")))
+    # The intent of an update that the target has refused already names the new revision.
+    refused = Exists(link.filter(intended=True)) & Q(step="write")
+    unwritten = run.execution.items.filter(outdated | refused, status__in=_UNWRITTEN, removal="")
+    for pks in sql.chunked(list(unwritten.values_list("pk", flat=True))):
         rows, links = job_rows.load(JobItem.objects.filter(pk__in=pks)), JournaledLinks(run)
         if too_open := _too_open(run, _narrowed_at_source(run, links, rows)):
             outcomes = _restrict(run, lease, links, too_open)
@@ -47,7 +51,10 @@ def _narrowed_at_source(run: Run, links: Links, rows: Sequence[Row]) -> list[Row
     narrowed = []
     for row in rows:
         row.link = linked.get(row.catalog_item)
-        if row.link and (data := earlier.get(row.link.revision)):
+        if row.link and row.link.revision >= row.revision:
+            if narrowing.may_have_narrowed(row.item, row.source, run.description):
+                narrowed.append(row)
+        elif row.link and (data := earlier.get(row.link.revision)):
             before = Item.from_record(values.loads(data))
             if narrowing.has_narrowed(before, row.source, run.description):
                 narrowed.append(row)
@@ -91,28 +98,34 @@ def _is_unedited(run: Run, row: Row) -> bool:
         return True
     if not isinstance(digest := run.target.digest([existing.id]).get(existing.id), str):
         return False
-    if not link.intended:
-        return digest == link.digest
+    if digest == link.digest:
+        link.target_stamp, link.intended = existing.stamp, False
+        return True
     before = link.digest_before
-    return digest == before or run.target.same_but_for_access(before, digest)
+    return link.intended and (digest == before or run.target.same_but_for_access(before, digest))
 
 
 def _intent(run: Run, link: LinkState) -> LinkState:
     before = link.digest_before if link.intended else link.digest
-    update = replace(link, execution_id=run.execution.pk, action=JobItem.Action.UPDATE.value)
-    return replace(update, intended=True, digest="", digest_before=before)
+    own = link.execution_id == run.execution.pk and link.action
+    update = replace(link, execution_id=run.execution.pk, action=own or JobItem.Action.UPDATE.value)
+    # The copy is then like no state of its source, though the same rules have shaped it.
+    stamp = "".join(link.source_stamp.partition(MARKED)[1:])
+    return replace(update, intended=True, digest="", digest_before=before, source_stamp=stamp)
 
 
 def _report(run: Run, lease: Lease, outcomes: Sequence[tuple[Row, str]]) -> None:
-    errors = dict(sql.fetch(JobItem, ("id", "error"), "id", (row.pk for row, _ in outcomes)))
-    told = []
+    stored = sql.fetch(JobItem, ("id", "error", "note"), "id", (row.pk for row, _ in outcomes))
+    texts, told = {pk: {"error": error, "note": note} for pk, error, note in stored}, []
     for row, outcome in outcomes:
+        own, field = texts[row.pk], "error" if row.status in JobItem.UNSETTLED else "note"
         # A resumed execution may have said it already.
-        if (said := escape(job_rows.scrubbed(run, row, outcome))) not in errors[row.pk]:
-            told.append((f"{errors[row.pk]} {said}", row.pk))
+        if (said := escape(job_rows.scrubbed(run, row, outcome))) not in own[field]:
+            own[field] = f"{own[field]} {said}".strip()
+            told.append((own["error"], own["note"], row.pk))
             run.log.write(logging.WARNING, f"{row.item.id}: {said}")
     with lease.holding():
-        sql.update(JobItem, ["error"], told)
+        sql.update(JobItem, ["error", "note"], told)
 
 
 def _link(row: Row) -> LinkState:

@@ -77,6 +77,12 @@ class SetsNoList(RepositoryAdapter):
         return OPEN
 
 
+@caught_by("a_copy_that_is_too_open_can_be_restricted")
+class OnlySaysThatItRestricts(RepositoryAdapter):
+    def restrict(self, changes):
+        return ["It is closed."] * len(changes)
+
+
 @caught_by("a_list_that_rules_drop_still_holds")
 class LooksOnlyAtTheRulesResult(RepositoryAdapter):
     def _list(self, change, existing):

@@ -9,7 +9,7 @@ from connectors import values
 from connectors.adapter import Target
 from connectors.conformance import document_samples
 from connectors.description import Capabilities, Description, ItemType, Store
-from connectors.documents import access, permissions, vocabulary
+from connectors.documents import access, narrowing, permissions, vocabulary
 from connectors.documents.vocabulary import (
     DOCUMENT,
     FOLDER,
@@ -142,6 +142,24 @@ class RepositoryAdapter(Target):
         wider = permissions.excess(*map(permissions.parse, (held.attributes["acl"], wanted)))
         differs = {"content": _content(change.item) != _content(held), "acl": wider}
         return [name for name, found in differs.items() if found]
+
+    def is_too_open(self, change):
+        return bool(permissions.excess(self._entries(change), self._allowed(change)))
+
+    def restrict(self, changes):
+        for change in changes:
+            allowed = self._allowed(change)
+            kept = [e for e in self._entries(change) if not permissions.excess([e], allowed)]
+            node = self.held.nodes[change.existing.id]
+            node.acl, node.modifier = permissions.spell(kept), "motion"
+        return [narrowing.NARROWED] * len(changes)
+
+    def _entries(self, change):
+        return permissions.parse(change.existing.attributes["acl"])
+
+    def _allowed(self, change):
+        ceiling = narrowing.ceiling(change, self.transfer)
+        return self._entries(change) if ceiling is None else ceiling
 
     def _list(self, change, existing):
         entries = access.demanded(change, self.transfer)

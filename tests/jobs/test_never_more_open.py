@@ -7,14 +7,18 @@ from werkzeug import Response
 
 from connectors.adapters.cmis.browser import Browser
 from connectors.adapters.filesystem.source import FilesystemSource
+from connectors.adapters.filesystem.target import FilesystemAdapter
 from connectors.errors import ItemError
 from connectors.models import Connector
+from jobs import operations
+from jobs.models import Exclusion, Execution
 from jobs.undo.operations import undo
 from tests.connectors.adapters.cmis.conftest import cmis
 from tests.connectors.adapters.opentext.driving import settings_of
 from tests.doubles.opentext import ALL, READ, ContentServer, Type
-from tests.jobs.conftest import by_id
+from tests.jobs.conftest import Crash, by_id
 from tests.jobs.rulesets import route, rule_set
+from tests.servers.connector import ServedConnector
 from tests.trees import mode
 
 __all__ = ["cmis"]
@@ -170,6 +174,15 @@ def test_so_does_one_whose_new_version_fails_in_a_sync_to_cmis(otcs, alfresco, e
     assert engine.run(rules=None).status == "completed"
 
 
+def test_an_earlier_version_follows_its_documents_description(otcs, engine):
+    source, _, rules = otcs("source"), otcs("target"), unless_broken()
+    document = source.add("/d", b"1", b"2")
+    document.description = IMPOSSIBLE
+    assert by_id(engine.run(rules=rules))[f"{document.id}@1"] == "failed"
+    document.description = "mended"
+    assert engine.run(rules=rules).counts == {"imported": 2}
+
+
 def test_a_list_that_only_grows_takes_nothing_away_where_its_rule_fails(otcs, engine):
     source, target = otcs("source"), otcs("target")
     document = source.add("/d", b"1", acl=ANN)
@@ -213,6 +226,86 @@ def test_a_file_that_is_closed_to_motion_too_is_closed_in_a_folder(
     assert engine.then(undo, failed).status == "completed"
     assert engine.run().counts == {"imported": 1, "unchanged": 1}
     assert mode(folder / "open") == 0o600
+
+
+@pytest.fixture
+def folder(share, engine, tmp_path):
+    engine.connect("target", "filesystem", path=tmp_path / "folder")
+    return tmp_path / "folder"
+
+
+def only_open(**fields):
+    return rule_set(route(when=f"mode = {0o644}", unmapped="copy"), **fields)
+
+
+@pytest.mark.parametrize("type", ["migration", "sync"])
+def test_a_file_that_no_route_matches_any_more_is_closed(share, folder, engine, type):
+    job = {"rules": only_open(unmatched="skip"), "type": type}
+    engine.run(**job)
+    (share / "open").chmod(0o600)
+    assert "has lost the access" in by_id(engine.run(**job), "note")["open"]
+    assert mode(folder / "open") == 0o600
+    (share / "open").chmod(0o644)
+    assert engine.run(**job).actions == {"update": 1}
+    assert mode(folder / "open") == 0o644
+
+
+def test_so_is_one_that_is_excluded(share, folder, engine):
+    Exclusion.objects.create(job=engine.run().job, attribute="name", value="open")
+    (share / "open").chmod(0o600)
+    assert by_id(engine.run())["open"] == "excluded"
+    assert mode(folder / "open") == 0o600
+
+
+def test_a_plan_and_a_verification_take_no_access_away(share, folder, engine):
+    rules = only_open(unmatched="fail")
+    first = engine.run(rules=rules)
+    (share / "open").chmod(0o600)
+    assert engine.run(rules=rules, until="check").status == "planned"
+    engine.then(operations.verify, first)
+    assert mode(folder / "open") == 0o644
+
+
+@pytest.mark.parametrize("done", [False, True])
+def test_a_kill_while_access_is_taken_away_leaves_no_conflict(
+    share, folder, engine, monkeypatch, done
+):
+    def killed(adapter, changes, real=FilesystemAdapter.restrict):
+        real(adapter, changes * done)
+        raise Crash
+
+    rules = only_open(unmatched="fail")
+    engine.run(rules=rules)
+    (share / "open").chmod(0o600)
+    with monkeypatch.context() as patch:
+        patch.setattr(FilesystemAdapter, "restrict", killed)
+        with pytest.raises(Crash):
+            engine.run(rules=rules)
+    engine.then(operations.resume, Execution.objects.latest("pk"))
+    assert mode(folder / "open") == 0o600
+    assert engine.run(rules=None).status == "completed"
+
+
+def test_a_closed_folder_closes_the_unchanged_files_that_fail_in_it(share, engine, otcs):
+    target = otcs("target")
+    (share / "f").mkdir(0o755)
+    (share / "open").rename(share / "f/open")
+    engine.run(type="sync")
+    (share / "f").chmod(0o700)
+    engine.run(type="sync")
+    for path in ("/f", "/f/open"):
+        assert "guest" not in target.who_may("see", target.at(path))
+
+
+def test_a_served_folder_is_closed_too(share, engine, tmp_path):
+    rules = only_open(unmatched="fail")
+    with ServedConnector("filesystem", {"path": str(tmp_path / "far")}) as server:
+        engine.connect("target", "remote", **server.point_at({"path": str(tmp_path / "far")}))
+        engine.run(rules=rules)
+        (share / "open").chmod(0o600)
+        assert "has lost the access" in by_id(engine.run(rules=rules), "error")["open"]
+        assert mode(tmp_path / "far/open") == 0o600
+        assert engine.run(rules=None).status == "completed"
 
 
 def test_a_draft_is_not_opened_with_its_document(otcs, alfresco, engine):

@@ -135,8 +135,9 @@ class Items:
         facts = [node.version(number).get(name) for name in _VERSION_FACTS] if number else []
         # A node's own time is of no use: permissions do not move it, and a folder's contents do.
         if not item.version_of:
-            facts += [node.state(), item.attributes, self._extras(node)]
+            facts += [node.state(), self._extras(node)]
         if self.is_source or not item.version_of:
-            # Without these, a catalog would go on placing earlier versions where they once were.
-            facts += [item.path, item.attributes.get(ACL), list(map(list, item.references))]
+            # An earlier version has these from its document, and a catalog has to follow them.
+            facts += [item.path, item.attributes, item.categories, item.creator, item.created]
+            facts += map(list, item.references)
         return values.fingerprint(facts)

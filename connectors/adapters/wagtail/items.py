@@ -8,6 +8,7 @@ from connectors.adapters.wagtail.api import Api, Document
 from connectors.adapters.wagtail.schema import DOCUMENT, DRAFT, PAGE, Model, Schema, path_of, split
 from connectors.adapters.wagtail.shapes import LIST
 from connectors.adapters.wagtail.site import Site, origin_of
+from connectors.documents.narrowing import website_digest
 from connectors.errors import Away, ItemError, Retry, Stop
 from connectors.http import Rejected
 from connectors.item import Attachment, Item, Reference
@@ -48,10 +49,19 @@ class Items:
 
     def digest(self, item: Item, checksum: str = "") -> str:
         """Of what a write can set, so that computed fields cause no conflict."""
-        shapes = self.schema.models[item.type].fields
-        written = (self.values(item), item.attributes.get(DRAFT, {}))
-        parts = [fields.payload(shapes, each) for each in written]
-        return fingerprint([item.type, item.approval_status, parent_of(item), parts, checksum])
+        model, status = self.schema.models[item.type], item.approval_status
+        held, draft = self.values(item), item.attributes.get(DRAFT, {})
+        parts = [fields.payload(model.fields, each) for each in (held, draft)]
+        # An unpublished page shows its latest draft, and a file is hidden by its collection.
+        latest = {
+            name: value
+            for name, value in (held | draft).items()
+            if not (model.is_medium and name == "collection")
+        }
+        content = [item.type, parent_of(item), fields.payload(model.fields, latest)]
+        is_shown = status != (PRIVATE if model.is_medium else UNPUBLISHED)
+        # A private document's file cannot be read, and no update changes a file.
+        return website_digest(content, [status, parts, checksum], is_shown=is_shown)
 
     def content(self, item: Item) -> Attachment | None:
         """A medium's original, unless it is locked."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from connectors.adapter import Target
-from connectors.adapters.wagtail import deleting, media, recognising
+from connectors.adapters.wagtail import closing, deleting, media, recognising
 from connectors.adapters.wagtail.items import is_locked
 from connectors.adapters.wagtail.placing import FILES, Placing
 from connectors.adapters.wagtail.schema import DOCUMENT, IMAGE, PAGE, split
@@ -15,6 +15,7 @@ from connectors.adapters.wagtail.source import WagtailSource
 from connectors.adapters.wagtail.twins import Twins, page_like
 from connectors.adapters.wagtail.writer import Write
 from connectors.description import Capabilities
+from connectors.documents import narrowing
 from connectors.errors import Conflict, ItemError, Stop
 from connectors.item import Item, Unseen
 from connectors.writing import Change, Transfer, Written
@@ -92,6 +93,13 @@ class WagtailAdapter(WagtailSource, Target):
 
     def serial(self, item: Item) -> int:
         return split(item.id)[1]
+
+    def same_but_for_access(self, before: str, now: str) -> bool:
+        return narrowing.was_withdrawn(before, now)
+
+    def is_too_open(self, change: Change) -> bool:
+        assert self.transfer is not None
+        return closing.is_too_open(change, self.items, self.transfer)
 
     def keeps_anyway(self) -> Collection[str]:
         return ("status", "password", "protected", "filename")
@@ -184,6 +192,10 @@ class WagtailAdapter(WagtailSource, Target):
                 renamed[change.item.id] = result.id
             results.append(result)
         return results
+
+    def restrict(self, changes: Sequence[Change]) -> list[str]:
+        copies = (change.existing for change in changes if change.existing)
+        return [closing.withdraw(held, self.items, self.options) for held in copies]
 
     def delete(self, items: Sequence[Item]) -> Sequence[ItemError | None]:
         return deleting.delete(self.items, items, self._possible_users()) if items else []

@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
 
-from connectors.adapters.wagtail import access, fields, media
+from connectors.adapters.wagtail import access, closing, fields, media
 from connectors.adapters.wagtail.api import Document, faulty_fields
 from connectors.adapters.wagtail.fitting import Fitting
 from connectors.adapters.wagtail.items import (
-    LIVE,
     PRIVATE,
     UNKNOWN,
     UNPUBLISHED,
@@ -19,7 +18,7 @@ from connectors.adapters.wagtail.items import (
 )
 from connectors.adapters.wagtail.placing import FILES, Placing, wanted_slug
 from connectors.adapters.wagtail.schema import DOCUMENT, DRAFT, IMAGE, PAGE, Model, path_of, split
-from connectors.errors import Conflict, ItemError, Retry, Unsure
+from connectors.errors import ItemError, Retry, Unsure
 from connectors.http import Rejected
 from connectors.item import Item
 from connectors.values import Value
@@ -174,9 +173,7 @@ class Write:
 
     def _update(self, existing: Item) -> Written:
         kind, number = split(existing.id)
-        path, now = path_of(kind, number), self.items.fetch(existing.id)
-        if now is None or self.items.digest(now) != self.items.digest(existing):
-            raise Conflict("It was changed on the target just now.")
+        path, now = path_of(kind, number), closing.require_unchanged(existing, self.items)
         if self.model.is_medium and not self._has_same_file(now):
             raise ItemError(
                 f"Its file has changed, and the API cannot replace one. Delete {now.id} in "
@@ -208,16 +205,9 @@ class Write:
         status = now.approval_status
         if self.is_live or not self.model.has_drafts or status == UNPUBLISHED:
             return
-        if split(now.id)[0] == PAGE and split(now.id)[1] in self.items.site.homes:
-            raise ItemError("It is a site's home page, which Motion does not unpublish.")
+        closing.require_no_home(now, self.items)
         if access.status_of(self.change) != UNKNOWN:
-            try:
-                self.api.change("POST", f"{path_of(*split(now.id))}actions/unpublish/", {})
-            except Rejected as refusal:
-                # Wagtail says the same of a page that is not live.
-                after = self.items.fetch(now.id)
-                if refusal.status != 403 or (after and after.approval_status in (LIVE, PRIVATE)):
-                    raise
+            closing.unpublish(now, self.items)
 
     def _move(self, path: str) -> None:
         try:

@@ -284,13 +284,19 @@ def require_content(item: Item) -> None:
         raise Unsupported(f"Its status is {status}, and such an item is not moved.")
 
 
-def _keep_closed(draft: Draft) -> None:
-    """For an item whose `acl` does not let everyone read it. A rule for `status` overrules that."""
-    change = draft.change
+def statuses_of(change: Change) -> tuple[Value, Value]:
+    """After the rules, and before them."""
     given, own = (
         next((value for name, value in item.attributes.items() if name.lower() == "status"), None)
         for item in (change.item, change.unshaped or change.item)
     )
+    return given, own
+
+
+def _keep_closed(draft: Draft) -> None:
+    """For an item whose `acl` does not let everyone read it. A rule for `status` overrules that."""
+    change = draft.change
+    given, own = statuses_of(change)
     if given not in (None, own):
         return
     if draft.kind.type == MEDIUM:

@@ -1,9 +1,10 @@
 """Digests of the site's items. A medium's covers its file."""
 
+from connectors.adapters.wordpress.closing import is_shown
 from connectors.adapters.wordpress.files import Files
 from connectors.adapters.wordpress.vocabulary import MEDIUM
+from connectors.documents.narrowing import website_digest
 from connectors.item import Item
-from connectors.values import fingerprint
 
 _MOST_REMEMBERED = 20_000
 
@@ -19,11 +20,13 @@ class Fingerprints:
         """Fetches a medium's file, unless its `checksum` is given. May raise ItemError."""
         if held.type == MEDIUM:
             checksum = checksum or self._files.attachment(held).checksum()
-        values = held.attributes
+        values = dict(held.attributes)
+        # WordPress drops the password of a post that becomes private.
+        status, *password = (values.pop(n, None) for n in ("status", "password", "protected"))
         # A scheduled post publishes itself.
-        if values.get("status") == "future":
-            values = values | {"status": "publish"}
-        return fingerprint([held.type, values, held.references, checksum])
+        shown = ["publish" if status == "future" else status, *password]
+        content = [held.type, values, held.references, checksum]
+        return website_digest(content, shown, is_shown=is_shown(held))
 
     def uploaded(self, item: Item, held: Item) -> str:
         """The site has this item's file."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from connectors.adapter import Target
 from connectors.adapters.wordpress import (
     archives,
+    closing,
     deletion,
     fitting,
     referrers,
@@ -27,6 +28,7 @@ from connectors.adapters.wordpress.source import WordPressSource
 from connectors.adapters.wordpress.vocabulary import MEDIUM, USER
 from connectors.adapters.wordpress.writer import Writer
 from connectors.description import Capabilities
+from connectors.documents import narrowing
 from connectors.errors import Conflict, ItemError, Retry, stopping
 from connectors.item import Item
 from connectors.writing import Change, Transfer, Written
@@ -72,6 +74,12 @@ class WordPressAdapter(WordPressSource, Target):
     def serves(self, path: str) -> bool:
         from_wordpress = self._transfer.source.metadata.get("system") == "wordpress"
         return from_wordpress and archives.serves(self.site, path)
+
+    def same_but_for_access(self, before: str, now: str) -> bool:
+        return narrowing.was_withdrawn(before, now)
+
+    def is_too_open(self, change: Change) -> bool:
+        return closing.is_too_open(change, self._transfer)
 
     def keeps_anyway(self) -> Collection[str]:
         return ("status", "password", "protected") if self._transfer.keep_permissions else ()
@@ -168,6 +176,15 @@ class WordPressAdapter(WordPressSource, Target):
                 if isinstance(result, Written):
                     new_ids[change.item.id] = result.id
         return results
+
+    def restrict(self, changes: Sequence[Change]) -> list[str]:
+        copies = [change.existing for change in changes if change.existing]
+        found = self.find([held.id for held in copies])
+        due = {held.id: held for held in copies if not _fault(held, found.get(held.id))}
+        with stopping(_NEEDS_RIGHTS):
+            said = closing.withdraw(self.site, self._sender, list(due.values()))
+        outcomes = dict(zip(due, said, strict=True))
+        return [outcomes.get(held.id, narrowing.STILL_OPEN) for held in copies]
 
     def delete(self, items: Sequence[Item]) -> Sequence[ItemError | None]:
         found = self.find([item.id for item in items])
