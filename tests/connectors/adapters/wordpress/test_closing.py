@@ -18,8 +18,9 @@ def test_what_is_closed_and_fails_is_withdrawn_until_it_can_be_written(engine, n
     old, new = pair(engine, new_wordpress)
     php(
         old,
-        """$say($write('a'), 'Rude'); $write('b', ['post_password' => 'x']); $write('c');
-        $write('d'); $write('e', ['post_password' => 'x']);""",
+        """$say($a = $write('a'), 'Rude'); $upload('a.jpg', $a);
+        $write('b', ['post_password' => 'x']); $write('c'); $write('d');
+        $write('e', ['post_password' => 'x']);""",
     )
     run(engine)
     before = posts(new)
@@ -27,7 +28,8 @@ def test_what_is_closed_and_fails_is_withdrawn_until_it_can_be_written(engine, n
         """UPDATE wp_posts SET post_status = 'private' WHERE post_title = 'a';
         UPDATE wp_posts SET post_status = 'draft' WHERE post_title = 'b';
         UPDATE wp_posts SET post_password = 'y' WHERE post_title = 'c';
-        UPDATE wp_posts SET post_content = 'New'; UPDATE wp_comments SET comment_approved = '0'"""
+        UPDATE wp_posts SET post_content = 'New' WHERE post_type = 'post';
+        UPDATE wp_comments SET comment_approved = '0'"""
     )
     rules = rule_set(route(when="objecttypename = 'user'", unmapped="copy"), unmatched="fail")
 
@@ -35,7 +37,7 @@ def test_what_is_closed_and_fails_is_withdrawn_until_it_can_be_written(engine, n
 
     assert column(new, STATUSES) == ["private"] * 3 + ["publish"] * 2
     assert column(new, "SELECT comment_approved FROM wp_comments") == ["0"]
-    assert str(by_id(failed, "error")).count("has lost the access") == 4
+    assert str(by_id(failed, "error")).count("has lost the access") == 5
     assert not troubles(engine.then(undo, failed))
     assert posts(new) == before
     run(engine, rules=rules)
