@@ -67,8 +67,8 @@ def wake(execution_id: int, woken_at: datetime | None) -> None:
     """Work for one turn, then go to the back of the queue, so that other executions get theirs."""
     try:
         _answer(execution_id, woken_at)
-    except OperationalError as fault:
-        # A cluster calls again once the database is back.
+    except (OperationalError, Refused) as fault:
+        # A cluster calls again once the database is back, unless the execution has been deleted.
         cause = " ".join(str(fault).split())
         logger.warning("A worker leaves execution %s: %s", execution_id, cause)
 

@@ -10,6 +10,7 @@ from multiprocessing.process import BaseProcess
 
 from django.db import OperationalError, connections
 
+from connectors.errors import Refused
 from jobs.models import Execution, Task
 from jobs.pruning.operations import prune_if_due
 from jobs.run.leases import most_runners
@@ -66,8 +67,8 @@ def _assist(execution_id: int) -> None:
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    # If the database stays away, the first runner says so.
-    with suppress(OperationalError):
+    # If the database stays away, or the execution has gone, the first runner says so.
+    with suppress(OperationalError, Refused):
         Runner(execution_id).work()
 
 

@@ -127,6 +127,8 @@ class Runner:
                 self._lost("its transaction in a deadlock")
             finally:
                 self._leave()
+            if not sessions.patiently(partial(_standing, self.execution_id)):
+                raise Refused(f"Execution {self.execution_id} was deleted meanwhile.")
 
     def claimed(self, lease: Lease) -> None:
         """Hears of a task before it is done."""
@@ -242,7 +244,9 @@ class Runner:
                 self.run.log.write(logging.WARNING, f"{lease.task.phase}: {fault}")
                 leases.break_off(lease.task.runner_id)
                 # Closing rolls back, and the next attempt connects afresh.
+                creating = self.run.creating
                 self._reload()
+                self.run.creating = creating
                 if not self._is_active():
                     raise
                 if isinstance(fault, Away):

@@ -5,7 +5,7 @@ are followed once nobody writes. Nothing is deleted: a clue also fits a stranger
 """
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
 from typing import Any
 
@@ -13,17 +13,19 @@ from django.db import Error, transaction
 from django.db.models import QuerySet
 
 from audit import prepared
-from connectors.text import escape
+from connectors.text import escape, unescape
 from jobs.models import Execution, JobItem, LateClue, Runner
 from jobs.run import clues, leases
 from jobs.run.context import Run
+from jobs.run.log import Log
 
 logger = logging.getLogger(__name__)
 
 
 def own_up(run: Run, runner: Runner) -> None:
     """While the runner's row stands, no successor has looked for what it created."""
-    if run.creating and not Runner.objects.filter(pk=runner.pk).exists():
+    is_late = run.creating and not Runner.objects.filter(pk=runner.pk).exists()
+    if is_late and Execution.objects.filter(pk=run.execution.pk).exists():
         LateClue.objects.bulk_create(
             LateClue(execution=run.execution, job_item_id=pk, text=text)
             for pk, text in run.creating
@@ -34,14 +36,16 @@ def own_up(run: Run, runner: Runner) -> None:
 def report(execution: Execution) -> None:
     """For all executions on its target. What cannot be settled now is left to the next one."""
     for (pk,) in _with_late_clues(execution.target_id or 0):
-        with closing(Run(pk)) as run:
-            try:
+        try:
+            with closing(Run(pk)) as run:
                 _follow(run, execution)
-            except Error:
-                raise
-            except Exception as fault:  # No fault of the target may keep an execution from ending.
-                run.log.write(logging.WARNING, f"The next run looks for second copies. {fault}")
-            run.log.flush()
+                run.log.flush()
+        except Error:
+            raise
+        except Exception as fault:  # Of the target, or the other execution has just been deleted.
+            log = Log(execution)
+            log.write(logging.WARNING, f"The next run looks for second copies. {fault}")
+            log.flush()
 
 
 @prepared.rows
@@ -56,7 +60,10 @@ def _follow(run: Run, reporter: Execution) -> None:
         return
     # What an undo has brought back has no link if it was a stranger's.
     restored = execution.reversals.values_list("place", flat=True)
-    found = clues.recognised(run, [clue.text for clue in late], but=restored)
+    # The first copy may have lost its link since, as by a reset.
+    items = JobItem.objects.filter(pk__in=execution.late_clues.values("job_item_id"))
+    first = (run.place_of(unescape(id)) for id in items.values_list("target_id", flat=True) if id)
+    found = clues.recognised(run, [clue.text for clue in late], but=[*restored, *first])
     if _is_in_flux(execution, reporter):
         return
     with transaction.atomic():
@@ -64,10 +71,13 @@ def _follow(run: Run, reporter: Execution) -> None:
         # Another runner may have been quicker.
         if not LateClue.objects.filter(pk__in=[clue.pk for clue in late]).delete()[0]:
             return
-        twins = {clue.job_item_id: item.id for clue, item in zip(late, found, strict=True) if item}
+        twins = defaultdict(list)
+        for clue, item in zip(late, found, strict=True):
+            if item:
+                twins[clue.job_item_id].append(item.id)
         if not twins:
             return
-        remark = _flag(execution, twins)
+        remark = _flag(execution, {pk: ", ".join(ids) for pk, ids in twins.items()})
     run.log.write(logging.ERROR, remark)
     logger.error("%s: %s", execution, remark)
 

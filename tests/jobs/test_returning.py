@@ -12,10 +12,11 @@ from connectors.adapters.database.destination import Destination
 from connectors.adapters.database.dialects.session import Session
 from connectors.adapters.filesystem.target import FilesystemAdapter
 from connectors.adapters.storage.workers import Workers, attempt
-from connectors.errors import Away
-from jobs.models import Execution, LateClue, Runner
+from connectors.errors import Away, Refused
+from jobs.housekeeping import delete_execution
+from jobs.models import Execution, LateClue, Link, Runner
 from jobs.progress import needing_attention
-from jobs.run import leases, runner
+from jobs.run import leases, links, runner, twins
 from jobs.run.log import read_log
 from jobs.undo.operations import undo
 from tests.connectors.adapters.database.conftest import sqlite  # noqa: F401
@@ -28,7 +29,7 @@ from tests.trees import contents
 def freeze(monkeypatch):
     """At the next call of a method, a successor runs until the end or until `phase`."""
 
-    def freeze(kind, name, *, after=False, phase=None):
+    def freeze(kind, name, *, after=False, phase=None, then=lambda: None):
         method = getattr(kind, name)
 
         def frozen(*arguments):
@@ -38,6 +39,7 @@ def freeze(monkeypatch):
             leases.leave(presence.pk)
             monkeypatch.setattr(time, "time", lambda: later)
             runner.Runner(presence.execution_id).work(until=lambda task: task.phase == phase)
+            then()
             return result if after else method(*arguments)
 
         monkeypatch.setattr(kind, name, frozen)
@@ -116,6 +118,41 @@ def test_a_request_that_came_in_time_raises_no_alarm(engine, sites, freeze):
     freeze(SiteAdapter, "_write", after=True)
     assert engine.run().status == "completed"
     assert (new.slugs(), LateClue.objects.exists()) == (["page"], False)
+
+
+def test_a_first_copy_that_has_lost_its_link_is_no_second(engine, sites, freeze):
+    sites[0].add("page")
+    freeze(SiteAdapter, "_write", after=True, then=lambda: links.forget(Link.objects.all()))
+    assert engine.run().counts == {"imported": 1}
+
+
+def test_a_late_request_is_reported_though_it_ends_in_an_outage(engine, sites, freeze, monkeypatch):
+    old, new = sites
+    old.add("late")
+    write = SiteAdapter.write
+
+    def cut_off(adapter, changes):
+        results = write(adapter, changes)
+        if len(new.slugs()) == 2:
+            raise Away("It hung up.")
+        return results
+
+    monkeypatch.setattr(SiteAdapter, "write", cut_off)
+    freeze(SiteAdapter, "_write")
+    assert engine.run().counts == {"partially_imported": 1}
+
+
+def test_it_is_told_that_its_execution_has_been_deleted(engine, sites, freeze):
+    sites[0].add("late")
+    freeze(SiteAdapter, "_write", then=lambda: delete_execution(Execution.objects.get()))
+    with pytest.raises(Refused, match="was deleted"):
+        engine.run()
+    assert not LateClue.objects.exists()
+
+
+def test_a_run_ends_though_the_execution_with_the_clues_has_just_gone(engine, sites, monkeypatch):
+    monkeypatch.setattr(twins, "_with_late_clues", lambda target: [(99,)])
+    assert engine.run().status == "completed"
 
 
 def test_the_next_run_looks_if_the_target_is_away(engine, sites, freeze, monkeypatch):
