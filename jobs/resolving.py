@@ -12,6 +12,7 @@ from jobs import operations
 from jobs.models import Execution, JobItem, Resolution
 from jobs.restored.doubts import predates_restore
 from jobs.run import rows as job_rows
+from jobs.run import verdicts
 from jobs.run.deciding import DIFFERS
 from jobs.sync import tokens
 from jobs.workbench.changing import audit_execution
@@ -44,6 +45,7 @@ def resolve(execution: Execution, keep: str, items: QuerySet[JobItem] | None = N
         raise Refused(f"Execution {execution.pk} has no conflicts. Name an item to settle another.")
     with transaction.atomic():
         for pks in sql.chunked(steps):
+            rows = job_rows.load(JobItem.objects.filter(pk__in=pks))
             resolutions = [
                 Resolution(
                     job_id=execution.job_id,
@@ -53,7 +55,7 @@ def resolve(execution: Execution, keep: str, items: QuerySet[JobItem] | None = N
                     leaves_out=steps[row.pk] != DIFFERS,
                     overruled_stamp=row.target_stamp if keep == Side.SOURCE else row.source.stamp,
                 )
-                for row in job_rows.load(JobItem.objects.filter(pk__in=pks))
+                for row in rows
             ]
             Resolution.objects.bulk_create(
                 resolutions,
@@ -62,6 +64,8 @@ def resolve(execution: Execution, keep: str, items: QuerySet[JobItem] | None = N
                 unique_fields=["job", "catalog_item", "removal"],
                 update_fields=["keep", "leaves_out", "overruled_stamp"],
             )
+            if keep == Side.TARGET:
+                verdicts.forget_lapsed(execution, rows)
         audit_execution(execution, {f"items resolved for the {keep}": [None, len(steps)]})
     return len(steps)
 

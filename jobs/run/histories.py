@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from connectors import sql
+from connectors import sql, values
 from connectors.documents.vocabulary import PREVIOUS_VERSION, content_of, referred
 from connectors.errors import Conflict, ItemError
 from connectors.item import Item
@@ -81,6 +81,31 @@ def _require_last(run: Run, links: Links, row: Row) -> None:
                 raise full
             if _checksum(full) == newest:
                 raise Conflict(_LATE)
+
+
+def earlier(run: Run, item: Item) -> Iterator[Item]:
+    """The versions before it, the newest first."""
+    seen = set()
+    while (id := referred(item, PREVIOUS_VERSION)) and id not in seen:
+        seen.add(id)
+        catalog = run.pair.catalog_id
+        found = sql.fetch(CatalogItem, ("data", "state"), "key", [index_key(id)], catalog=catalog)
+        for data, state in found:
+            if state != CatalogItem.State.DELETED:
+                yield (item := Item.from_record(values.loads(data)))
+
+
+def copy_of(run: Run, links: Links, row: Row, document: str) -> str | None:
+    """The target's first version of the row's content, after the copy of the version before it."""
+    held = [each for each in run.target.versions(document) if each.id != document]
+    ids = [each.id for each in held]
+    if previous := referred(row.source, PREVIOUS_VERSION):
+        before = links.arrived.get(previous)
+        held = held[ids.index(before) + 1 :] if before in ids else []
+    linked = links.at(run.place_of(each.id) for each in held)
+    free = [each for each in held if run.place_of(each.id) not in linked]
+    own = _checksum(row.item) if free else None
+    return next((each.id for each in free if own and _checksum(each) == own), None)
 
 
 def _successors(run: Run, item: Item) -> Iterator[CatalogItem]:

@@ -88,16 +88,28 @@ class Links:
 
     def look_up(self, source_ids: Iterable[str]) -> set[str]:
         """Add to `arrived` those that have. Returns those that the source has not deleted."""
-        ids = {index_key(id): id for id in source_ids}
-        found = sql.fetch(
-            CatalogItem, ("id", "key", "state"), "key", ids, catalog=self.pair.catalog_id
-        )
-        known = {pk: ids[key] for pk, key, state in found if state != CatalogItem.State.DELETED}
+        known = {pk: id for id, pk in self.catalog_items(source_ids).items()}
         for pk, link in self.of(known).items():
             # A link without a stamp is a creation that may never have happened.
             if (link.target_stamp or pk in self.staged) and known[pk] not in self.arrived:
                 self.arrived[known[pk]], self.referred[known[pk]] = unescape(link.target_id), link
         return set(known.values())
+
+    def catalog_items(self, source_ids: Iterable[str]) -> dict[str, int]:
+        """For those that the source has not deleted."""
+        ids = {index_key(id): id for id in source_ids}
+        found = sql.fetch(
+            CatalogItem, ("id", "key", "state"), "key", ids, catalog=self.pair.catalog_id
+        )
+        return {ids[key]: pk for pk, key, state in found if state != CatalogItem.State.DELETED}
+
+    def arrived_of(self, source_ids: Iterable[str | None]) -> dict[str, LinkState]:
+        """By source id, for those that have arrived or have just been adopted."""
+        living = self.catalog_items(filter(None, source_ids))
+        known = self.of(living.values()) | {link.id - self.offset: link for link in self.settled}
+        return {
+            id: known[pk] for id, pk in living.items() if pk in known and known[pk].target_stamp
+        }
 
     def claimants(self, places: Iterable[str]) -> dict[str, str]:
         """By place, the id of the source item that is linked to it and has not been deleted."""

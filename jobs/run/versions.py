@@ -4,24 +4,20 @@ from collections.abc import Iterable, Sequence
 
 from connectors import sql
 from connectors.documents.vocabulary import PREVIOUS_VERSION, referred
-from connectors.errors import Conflict, ItemError
+from connectors.errors import ItemError
 from connectors.item import Item
-from connectors.models import CatalogItem
-from connectors.text import index_key, unescape
+from connectors.text import unescape
 from jobs.models import Job, JobItem, Resolution
-from jobs.run import histories
+from jobs.run import histories, strangers, verdicts
 from jobs.run.context import Run
 from jobs.run.leases import Lease
 from jobs.run.links import Links, LinkState
+from jobs.run.resolutions import KEPT, keeps_target
 from jobs.run.rows import Row
 from jobs.undo import journal
 
 Side = Resolution.Side
 _EDITED = "Its document, {}, was changed on the target."
-_FOREIGN = (
-    "The target already has this document with fewer versions, and Motion did not create it. "
-    "Rename or remove it there, or give `path` a rule."
-)
 
 
 class Versions:
@@ -29,22 +25,65 @@ class Versions:
 
     def __init__(self, run: Run, lease: Lease, links: Links, batch: Sequence[Row]) -> None:
         self.run, self.lease, self.links, self.batch = run, lease, links, batch
+        # The source ids of those that it has put last in their documents.
+        self.added: set[str] = set()
 
     def in_own_documents(self, rows: Sequence[Row]) -> set[int]:
         """Those that Motion once wrote as the newest of a document that it created."""
-        documents = self._links_of(row.source.version_of for row in rows)
+        documents = self.links.arrived_of(row.source.version_of for row in rows)
         own = {id for id, link in documents.items() if link.created}
         return {row.pk for row in rows if row.source.version_of in own}
+
+    def already_held(self, due: Sequence[Row]) -> list[Row]:
+        """Those that need only a link, since somebody has done the same on the target."""
+        documents = self.links.arrived_of(row.source.version_of for row in due)
+        found, same = self._find(documents.values()), []
+        for row in due:
+            link = documents.get(row.source.version_of or "")
+            if link and isinstance(held := found.get(unescape(link.target_id)), Item):
+                try:
+                    if self._is_held(row, link, held):
+                        row.action = ""
+                        same.append(row)
+                except ItemError as error:
+                    row.fail("decide", error)
+        return same
+
+    def _is_held(self, row: Row, link: LinkState, held: Item) -> bool:
+        """A copy whose metadata differ is updated, and not added again."""
+        target, change = self.run.target, row.change
+        if change.existing is None:
+            previous = referred(row.source, PREVIOUS_VERSION)
+            untouched = held.stamp == link.target_stamp and not link.stale
+            if untouched or row.former_link or previous in self.added:
+                return False
+            id = histories.copy_of(self.run, self.links, row, held.id)
+            if not (id and isinstance(copy := target.find([id]).get(id), Item)):
+                return False
+            change.existing, change.target_id, row.action = copy, copy.id, JobItem.Action.UPDATE
+            row.target_id, row.place = copy.id, self.run.place_of(copy.id)
+            row.target_stamp = copy.stamp
+        elif self._is_as_left(link, held):
+            return False
+        return not target.compare(change)
 
     def announce(self, due: list[Row]) -> list[Row]:
         """Where the document has arrived before, check that it is as Motion left it, save it, and
         record the intent to change it. Returns the rows that may be written."""
-        histories.keep_in_order(self.run, self.links, due)
+        self._pass_over([row for row in due if row.action and keeps_target(row)])
+        histories.keep_in_order(self.run, self.links, [row for row in due if row.action])
         due = [row for row in due if row.action]
-        documents = self._links_of(row.source.version_of for row in due)
-        self._spare_strangers([row for row in due if row.source.version_of not in documents])
-        versions = {row.pk: id for row in due if (id := row.source.version_of) in documents and id}
+        documents = self.links.arrived_of(row.source.version_of for row in due)
         found = self._find(documents.values())
+        there = {id for id, link in documents.items() if unescape(link.target_id) in found}
+        new = [r for r in due if r.source.version_of not in there and not r.change.existing]
+        adoptions = len(self.links.settled)
+        strangers.spare(self.run, self.links, new)
+        due = [row for row in due if row.action]
+        if len(self.links.settled) > adoptions:
+            documents = self.links.arrived_of(row.source.version_of for row in due)
+            found = self._find(documents.values())
+        versions = {row.pk: id for row in due if (id := row.source.version_of) in documents and id}
         touched: dict[str, journal.Replaced] = {}
         for row in (row for row in due if row.pk in versions):
             link = documents[id := versions[row.pk]]
@@ -63,7 +102,8 @@ class Versions:
 
     def follow(self, written: Sequence[Row]) -> None:
         """Record how these have left their documents, so that it does not pass for an edit."""
-        documents = self._links_of(row.source.version_of for row in written)
+        self.added.update(row.source.id for row in written if not row.change.existing)
+        documents = self.links.arrived_of(row.source.version_of for row in written)
         announced = {id: link for id, link in documents.items() if link.intended}
         found = self._find(announced.values())
         self._intend(
@@ -74,33 +114,38 @@ class Versions:
             }
         )
 
-    def _spare_strangers(self, rows: list[Row]) -> None:
-        """A document that has no link, and whose last version was adopted, is somebody else's."""
-        new = [row for row in rows if row.change.existing is None]
-        links = self._links_of(referred(row.source, PREVIOUS_VERSION) for row in new)
-        for row in new:
-            previous = links.get(referred(row.source, PREVIOUS_VERSION) or "")
-            if previous and not previous.created:
-                row.fail("decide", Conflict(_FOREIGN))
+    def _pass_over(self, kept: Sequence[Row]) -> None:
+        """A version that was settled for the target stays out of a document that is in step."""
+        documents = self.links.arrived_of(row.source.version_of for row in kept)
+        found = self._find(documents.values())
+        for row in kept:
+            if (link := documents.get(row.source.version_of or "")) and not link.intended:
+                held = found.get(unescape(link.target_id))
+                if isinstance(held, Item) and held.stamp == link.target_stamp:
+                    row.end(JobItem.Status.SKIPPED, note=KEPT)
+
+    def _is_as_left(self, link: LinkState, held: Item) -> bool:
+        return held.stamp == link.target_stamp or (
+            link.intended and self.run.target.wrote_last(held)
+        )
 
     def _may_change(self, row: Row, link: LinkState, held: Item) -> bool:
         """If not, it ends the row."""
         run, job = self.run, self.run.job
-        if held.stamp == link.target_stamp or (link.intended and run.target.wrote_last(held)):
+        if self._is_as_left(link, held):
             return True
-        settled = run.resolutions.filter(catalog_item=link.id - self.links.offset)
-        left = job.conflict == Job.Conflict.IGNORE or settled.filter(keep=Side.TARGET).exists()
-        if not left and (job.conflict == Job.Conflict.OVERWRITE or job.mirror):
+        side = verdicts.on(run, row, link.id - self.links.offset, held)
+        left = side == Side.TARGET or (job.conflict == Job.Conflict.IGNORE and not side)
+        if not left and (side or job.conflict == Job.Conflict.OVERWRITE or job.mirror):
             return True
         digest = link.digest_before if link.intended else link.digest
-        overruled = settled.filter(keep=Side.SOURCE, overruled_stamp=held.stamp)
-        if overruled.exists() or run.target.digest([held.id]).get(held.id) == digest:
+        if run.target.digest([held.id]).get(held.id) == digest:
             return True
         story = _EDITED.format(row.source.version_of)
         if left:
             row.end(JobItem.Status.SKIPPED, note=story)
         else:
-            row.fail("decide", Conflict(f"{story} Resolve that one."))
+            verdicts.ask(row, held, f"{story} Resolve that one, or this one if that is the same.")
         return False
 
     def _intend(self, documents: dict[str, tuple[LinkState, Item]]) -> None:
@@ -122,14 +167,3 @@ class Versions:
     def _find(self, links: Iterable[LinkState]) -> dict[str, Item | ItemError]:
         ids = [unescape(link.target_id) for link in links]
         return dict(self.run.target.find(ids)) if ids else {}
-
-    def _links_of(self, ids: Iterable[str | None]) -> dict[str, LinkState]:
-        """By source id, for those that have arrived."""
-        keys, catalog = {index_key(id): id for id in ids if id}, self.run.pair.catalog_id
-        rows = sql.fetch(CatalogItem, ("id", "key", "state"), "key", keys, catalog=catalog)
-        living = {pk: keys[key] for pk, key, state in rows if state != CatalogItem.State.DELETED}
-        adopted = {link.id - self.links.offset: link for link in self.links.settled}
-        known = self.links.of(living) | adopted
-        return {
-            id: known[pk] for pk, id in living.items() if pk in known and known[pk].target_stamp
-        }

@@ -147,6 +147,7 @@ class Writer:
             due = self.referents.check(due, (row.place for row, _, _ in self.staged))
             retiring.name_retired(due)
         if self.versions:
+            self._adopt(self.versions.already_held(due))
             due = self.versions.announce(due)
             open_versions.offer(self.run, self.links, due)
         due = self._keep_originals(due)

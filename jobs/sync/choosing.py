@@ -6,12 +6,13 @@ from typing import Any
 from django.db.models import F, Q
 
 from connectors import sql, values
+from connectors.documents.vocabulary import PREVIOUS_VERSION
 from connectors.errors import ItemError
 from connectors.item import Item
 from connectors.models import CatalogItem
 from connectors.text import unescape
 from jobs.models import Correction, Exclusion, Hold, JobItem, Link, SyncState
-from jobs.run import exclusions
+from jobs.run import exclusions, histories
 from jobs.run.context import Run
 from jobs.run.links import Links
 from jobs.run.selecting import nodes_in
@@ -59,6 +60,7 @@ class Chooser:
             if self.run.job.mirror:
                 self._unsettle(self._edited_on_target())
             self._unsettle(self._unbacked_duplicates())
+            self._unsettle(self._passed_over_versions())
         return bytearray(standing == DUE for standing in now)
 
     def _unsettle(self, catalog_items: Iterable[int]) -> None:
@@ -96,6 +98,19 @@ class Chooser:
         for copy, original in duplicates.values_list("catalog_item", "duplicate_of").iterator():
             if now[copy - base] == LEFT_OUT and now[original - base] != ARRIVED:
                 yield copy
+
+    def _passed_over_versions(self) -> Iterator[int]:
+        """Those left out when the target's document was kept, now that it is at issue again."""
+        run, now, base = self.run, self.standings.of, self.catalog.base
+        if PREVIOUS_VERSION not in {kind.name for kind in run.description.reference_types}:
+            return
+        resolved = run.resolutions.values_list("catalog_item", flat=True).iterator()
+        due = [pk for pk in resolved if 0 <= pk - base < len(now) and now[pk - base] == DUE]
+        for (data,) in sql.fetch(CatalogItem, ("data",), "id", due):
+            if not (item := Item.from_record(values.loads(data))).version_of:
+                ids = [each.id for each in histories.earlier(run, item)]
+                versions = Links(run.pair).catalog_items(ids).values()
+                yield from (pk for pk in versions if now[pk - base] == LEFT_OUT)
 
     def _edited_on_target(self) -> Iterator[int]:
         pair, now = self.run.pair, self.standings.of

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from jobs.resolving import resolve
 from jobs.undo.operations import undo
 from tests.connectors.adapters.cmis.conftest import cmis
 from tests.connectors.adapters.opentext.driving import settings_of
@@ -151,6 +152,29 @@ def test_a_version_that_was_deleted_on_the_target_is_not_added_last(engine, old,
     old.revise(document, b"4", b"5")
     [error] = errors(engine.run(**COPY, name="again"))
     assert ("was deleted on the target" in error, new.history()) == (True, "1345")
+
+
+@pytest.mark.parametrize("new", ["cmis"], indirect=True)
+def test_what_was_done_by_hand_on_both_sides_is_no_conflict(engine, old, new):
+    document = old.add("/Library/d", b"1", b"2")
+    engine.run(**SYNC)
+    for side, own in ((old, document), (new.server, new.server.at("/Library/d"))):
+        side.update(own, {"cmis:name": "e"}, "ann")
+        side.revise(own, b"3", b"4")
+    assert (engine.run(**SYNC).counts, new.history("e")) == ({"unchanged": 4}, "1234")
+
+
+@pytest.mark.parametrize("new", ["cmis"], indirect=True)
+def test_a_version_that_only_the_source_has_is_settled_by_itself(engine, old, new):
+    document = old.add("/Library/d", b"1")
+    engine.run(**COPY)
+    old.revise(document, b"2")
+    new.server.revise(new.server.at("/Library/d"), b"3")
+    resolve(engine.run(**COPY), "target")
+    old.revise(document, b"3")
+    resolve(engine.run(**COPY), "target")
+    for _ in range(2):
+        assert (errors(engine.run(**COPY)), new.history()) == ([], "13")
 
 
 @pytest.mark.parametrize(("new", "job"), [("opentext", SYNC), ("cmis", COPY)], indirect=["new"])

@@ -1,7 +1,11 @@
 import pytest
 
+from jobs.models import Link
+from jobs.operations import retry
 from jobs.resolving import resolve
+from jobs.undo.operations import undo
 from tests.jobs.conftest import by_id
+from tests.jobs.test_histories import Target
 
 
 @pytest.fixture
@@ -57,3 +61,45 @@ def test_a_document_that_a_lost_run_moved_gets_no_version_twice(
     backup.restore()
     assert sync().counts == {"unchanged": 4}
     assert sorted(path.read_text() for path in tmp_path.glob("bulk/?.v?")) == ["1", "2"]
+
+
+@pytest.fixture
+def grown(engine, repositories, sync, backup):
+    """A lost run has created /a with one version, and the source now has three."""
+    source, _ = repositories
+    source.add("/stays", b"s")
+
+    def restore():
+        sync()
+        backup.take()
+        source.add("/a", b"1")
+        sync()
+        source.check_in("/a", b"2", b"3")
+        backup.restore()
+        return sync()
+
+    return restore
+
+
+def test_a_document_that_a_lost_run_created_is_adopted_by_keeping_the_source(
+    engine, repositories, sync, grown
+):
+    source, target = repositories
+    resolve(grown(), "source")
+    completing = sync()
+    assert (completing.status, target.histories()) == ("completed", source.histories())
+    assert not Link.objects.get(target_id=target.at("/a")).created
+    assert engine.then(undo, completing).status == "completed"
+    assert target.histories()["/a"] == [b"1"]
+
+
+def test_versions_that_were_passed_over_come_when_the_source_is_kept_after_all(
+    engine, repositories, sync, grown, tmp_path
+):
+    engine.connect("target", "alfresco-bulk", path=tmp_path / "bulk")
+    target = Target("bulk", tmp_path / "bulk")
+    resolve(grown(), "target")
+    assert (sync().status, target.history("a")) == ("completed", "1")
+    repositories[0].check_in("/a", b"4")
+    resolve(again := sync(), "source")
+    assert (engine.then(retry, again).status, target.history("a")) == ("completed", "1234")
