@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from connectors import sql
+from connectors.documents import narrowing
 from connectors.errors import Conflict, ItemError
 from connectors.item import Item
 from connectors.models.catalog import BLOCK
 from connectors.text import unescape
 from jobs.models import Execution, FormerLink, JobItem, Original, Reversal
+from jobs.run import rows as job_rows
 from jobs.run.context import Run, open_target
 from jobs.run.extras import pairs_on_target
 from jobs.run.links import LinkState
@@ -213,11 +215,19 @@ class Decider:
         if not left.written or left.digest:
             return False
         target = self.run.target
-        if place.digest and target.same_but_for_access(left.other_digest, place.digest):
+        narrower = place.digest and target.same_but_for_access(left.other_digest, place.digest)
+        if narrower and self._may_have_narrowed(left):
             return True
         # A container shows before its digest is known, and so does a document's new version.
         gained = target.capabilities.versions and target.wrote_last(place.existing)
         return gained or self._is_container(place)
+
+    def _may_have_narrowed(self, left: Reversal) -> bool:
+        """If the undone execution had no reason to take access away, somebody else has."""
+        rows = job_rows.load(self.undone.items.filter(catalog_item=left.catalog_item_id))
+        return any(
+            narrowing.may_have_narrowed(r.item, r.source, self.run.description) for r in rows
+        )
 
     def _is_container(self, place: Place) -> bool:
         return place.existing is not None and place.existing.type in self._containers

@@ -62,3 +62,17 @@ def test_after_a_refused_update_motion_reopens_only_what_it_closed(engine, new_w
     [trouble] = troubles(run(engine)).values()
     assert trouble.startswith("conflict")
     assert column(new, STATUSES) == ["publish", "private"]
+
+
+def test_undoing_a_refused_update_does_not_publish_what_a_person_withdrew(engine, new_wordpress):
+    old, new = pair(engine, new_wordpress)
+    php(old, "$write('theirs');")
+    run(engine)
+    new.plugin(REFUSES)
+    old.sql("UPDATE wp_posts SET post_content = 'bad'")
+    refused = run(engine)
+    new.sql("UPDATE wp_posts SET post_status = 'private' WHERE post_title = 'theirs'")
+
+    engine.then(undo, refused)
+
+    assert column(new, STATUSES) == ["private"]
