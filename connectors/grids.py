@@ -1,4 +1,5 @@
 from audit.grids import Column, Grid
+from connectors.models import CatalogItem
 
 
 class CatalogGrid(Grid):
@@ -16,6 +17,6 @@ class CatalogGrid(Grid):
         Column("locale", "Locale", shown=False),
         Column("system", "System item", "flag", "systemitem", shown=False),
         Column("approval_status", "Approval status", field="approvalstatus", shown=False),
-        Column("state", "State", "status"),
+        Column("state", "State", "status", choices=CatalogItem.State.values),
         Column("update_number", "Update number", "number", shown=False),
     ]

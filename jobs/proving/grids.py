@@ -10,7 +10,7 @@ from jobs.models import Finding
 
 class FindingGrid(Grid):
     columns = [
-        Column("kind", "Class", "status"),
+        Column("kind", "Class", "status", choices=Finding.Kind.values),
         Column("source_id", "System ID"),
         Column("target_id", "Target ID"),
         Column("type", "Type"),

@@ -1,4 +1,6 @@
 from audit.grids import Column, Grid
+from jobs.models import Token
+from jobs.sync.batches import State
 
 
 class BatchGrid(Grid):
@@ -12,7 +14,7 @@ class BatchGrid(Grid):
         Column("execution", "Execution", "number", "execution_id"),
         Column("started_at", "Started", "time"),
         Column("launched_by", "Launched by"),
-        Column("state", "State", "status"),
+        Column("state", "State", "status", choices=State.values),
         Column("size", "Size", "number"),
         Column("updated", "Updated", "number"),
         Column("no_rule", "No rule", "number"),
@@ -25,7 +27,7 @@ class TokenGrid(Grid):
     columns = [
         Column("token", "Token", field="value"),
         Column("recorded_at", "Recorded", "time"),
-        Column("reason", "Reason", "status"),
+        Column("reason", "Reason", "status", choices=Token.Reason.values),
         Column("execution", "Execution", "number", "execution_id"),
         Column("username", "Username"),
     ]

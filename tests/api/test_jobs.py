@@ -166,6 +166,7 @@ def test_a_misspelt_status_is_refused_and_not_an_empty_list(api, run):
     for url in (items, "audit/items/"):
         assert "Did you mean 'failed'?" in api.get(url, 400, status="faild")["detail"]
     assert "Did you mean 'deleted'?" in api.get("audit/", 400, type="delete")["detail"]
+    assert "Did you mean 'error'?" in api.get("batches/", 400, state="errors")["detail"]
 
 
 def test_a_trace_shows_the_difference_between_the_bodies(api, job, run):
