@@ -6,10 +6,12 @@ changes that, so of any number of equal calls only the first is answered.
 """
 
 import logging
+import time
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from django.conf import settings
 from django.db import OperationalError, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
@@ -21,7 +23,7 @@ from connectors.locks import exclusive
 from connectors.operations import inspect
 from jobs.models import Execution
 from jobs.reporting import outbox
-from jobs.run import leases
+from jobs.run import leases, room
 from jobs.run.leases import Lease
 from jobs.run.runner import Runner
 
@@ -57,6 +59,21 @@ class Worker(Runner):
             # One of an execution's workers has its full turn.
             return True
         return not _is_wanted_elsewhere()
+
+    def _sign_off(self) -> None:
+        """Its process lives on, so others would take a lease that it left behind for a live one."""
+        try:
+            super()._sign_off()
+        except OperationalError as fault:
+            if not room.is_lacking(fault):
+                raise
+            logger.warning("A worker waits to leave execution %s: %s", self.execution_id, fault)
+            deadline = time.monotonic() + settings.MOTION_LEASE_SECONDS
+            while time.monotonic() < deadline:
+                time.sleep(0.1)
+                with suppress(OperationalError):
+                    return leases.leave(self.presence.pk)
+        return None
 
 
 def enqueue(execution_id: int) -> None:

@@ -1,10 +1,12 @@
 """Workers that share an execution, in one process: who is called, who leaves, who is fenced."""
 
 import socket
+import sqlite3
 import time
 from dataclasses import replace
 
 import pytest
+from django.db import OperationalError
 from django_q.models import OrmQ
 
 from connectors.errors import Retry, Stop
@@ -181,3 +183,21 @@ def test_the_console_names_the_machines_at_work(queue, admin_client):
     take(execution), take(execution)
     page = admin_client.get(f"/admin/jobs/execution/{execution.pk}/change/", follow=True)
     assert f"Runners: 2 on {socket.gethostname()}" in page.text
+
+
+def test_a_worker_gives_up_its_lease_once_a_full_disk_has_room(queue, monkeypatch):
+    execution, leave = queue(), leases.leave
+    full = OperationalError("database or disk is full")
+    full.sqlite_errorcode = sqlite3.SQLITE_FULL
+    faults = [full, full]
+
+    def leave_if_there_is_room(runner_id):
+        if faults:
+            raise faults.pop()
+        leave(runner_id)
+
+    monkeypatch.setattr(leases, "leave", leave_if_there_is_room)
+    assert called() == [execution.pk]
+    answer()
+    assert not faults
+    operations.require_idle(execution)
