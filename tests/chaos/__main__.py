@@ -15,6 +15,8 @@ from tests.chaos.comparing import Failure
 from tests.chaos.rounds import Round
 from tests.chaos.site import Site
 
+_MOST_PLAYS = 3
+
 
 def main():
     parser = argparse.ArgumentParser(prog="make chaos", description=__doc__)
@@ -39,8 +41,8 @@ def main():
         site.open()
         try:
             for seed in seeds:
-                round = Round(site, seed)
-                if not _passes(round, options.keep):
+                round, passed = _play(site, seed, options.keep)
+                if not passed:
                     failed.append(seed)
                 rounds.append(round)
         finally:
@@ -48,21 +50,26 @@ def main():
     return bool(failed)
 
 
-def _passes(round, keep):
+def _play(site, seed, keep):
+    """A round that all its faults have missed proves nothing, so it is played again."""
     started = time.monotonic()
     try:
-        round.play()
-        if not round.struck:
-            raise Failure("No fault struck, so the round proves nothing.")
+        for _ in range(_MOST_PLAYS):
+            round = Round(site, seed)
+            round.play()
+            if round.struck:
+                break
+        else:
+            raise Failure(f"No fault struck in {_MOST_PLAYS} plays.")
     except Exception as error:
         kept = Path(tempfile.mkdtemp(prefix=f"motion-chaos-{round.seed}-", dir=keep))
         round.keep(kept)
         cause = error if isinstance(error, Failure) else traceback.format_exc()
         print(f"Seed {round.seed} FAILED: {round}\n{cause}\nIts files are in {kept}", flush=True)
-        return False
+        return round, False
     figures = f"{round.struck.total()} faults, {time.monotonic() - started:.1f} s"
     print(f"Seed {round.seed} passed: {round} ({figures})", flush=True)
-    return True
+    return round, True
 
 
 def _sum_up(rounds, failed):
