@@ -35,7 +35,8 @@ lock:  ## Pin the dependencies again; needs uv
 
 $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Motion needs Python 3.11+.")'
-	$(PYTHON) -m venv .venv
+	@# Making it again with another Python would leave a mix of the two.
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
