@@ -20,8 +20,6 @@ class Edges:
 
     def where(self, flags: bytes) -> "Edges":
         """Those whose flag is set."""
-        if all(flags):
-            return self
         kept = Edges(self.size)
         kept.sources.extend(compress(self.sources, flags))
         kept.targets.extend(compress(self.targets, flags))
@@ -53,7 +51,7 @@ class Adjacency:
     def translated(self, table: Sequence[int]) -> Self:
         """With what `table` has at each value, in place of that value."""
         other = copy(self)
-        other._values = array("i", map(table.__getitem__, self._values))
+        other._values = array("i", (table[value] for value in self._values))
         return other
 
     def __getitem__(self, node: int) -> Sequence[int]:

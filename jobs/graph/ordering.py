@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from operator import ne
 
 from jobs.graph.edges import Adjacency, Edges, numbers
 
@@ -23,12 +24,7 @@ def order(
     edges: Edges, selected: Sequence[int], strong: Collection[int], weak_on_cycle: Collection[int]
 ) -> Ordering:
     size = edges.size
-    needs = edges.where(
-        bytes(
-            type in strong and selected[source] and selected[target] and source != target
-            for source, target, type in edges
-        )
-    )
+    needs = _binding(edges, selected, strong)
     requires = Adjacency(size, needs.sources, needs.targets)
     levels = _levels(size, requires)
     cycles: dict[int, int] = {}
@@ -51,6 +47,19 @@ def order(
     for rank in range(rank_count):
         nodes.extend(by_rank[rank])
     return Ordering(nodes, levels, cycles, requires)
+
+
+def _binding(edges: Edges, selected: Sequence[int], strong: Collection[int]) -> Edges:
+    """The strong references between two selected nodes. In a whole copy, that is often all."""
+    whole = all(selected) and {*edges.types} <= {*strong}
+    if whole and all(map(ne, edges.sources, edges.targets)):
+        return edges
+    return edges.where(
+        bytes(
+            type in strong and selected[source] and selected[target] and source != target
+            for source, target, type in edges
+        )
+    )
 
 
 def _levels(size: int, requires: Adjacency) -> "array[int]":

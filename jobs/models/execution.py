@@ -228,9 +228,13 @@ class Execution(models.Model):
         )
 
     def recount(self) -> None:
-        groups = self.items_between().order_by().values_list("status", "action")
-        numbers = groups.annotate(number=models.Count("pk"))
-        self.tally({(status, action): number for status, action, number in numbers}, afresh=True)
+        # Grouping sorts the rows, and after a computation nearly all are alike.
+        items, computed = self.items_between().order_by(), JobItem.Status.COMPUTED.value
+        untouched = models.Q(status=computed, action="")
+        others = items.exclude(untouched).values_list("status", "action")
+        groups = others.annotate(number=models.Count("pk"))
+        numbers = {(status, action): number for status, action, number in groups}
+        self.tally(numbers | {(computed, ""): items.filter(untouched).count()}, afresh=True)
         self.hashed = self.hashed_items().count()
         # Items lose their hash when they are computed or read again.
         outdated = Execution.objects.filter(pk=self.pk).exclude(hashed=self.hashed)

@@ -7,7 +7,7 @@ from django.db.models import Case, F, OuterRef, Q, Subquery, When
 from connectors import sql
 from connectors.models import Catalog, CatalogReference
 
-_HOLDERS_PER_QUERY = 50_000
+_HOLDERS_PER_QUERY = 100_000
 
 
 def edges_of(
@@ -18,7 +18,7 @@ def edges_of(
     among: Sequence[int] | None = None,
 ) -> Iterator[tuple[int, int, int]]:
     """`forwards` and `backwards` give, by stored type, the type of edge that it is when read so.
-    `among` has the keys of the items whose references are wanted."""
+    `among` has the keys of the items whose references are wanted. A self-reference is no edge."""
     names, base, step = list({**forwards, **backwards}), catalog.base, _HOLDERS_PER_QUERY
     if not names:
         return
@@ -34,7 +34,7 @@ def edges_of(
     onward, back = list(map(forwards.get, names)), list(map(backwards.get, names))
     for numbers in map(iter, sql.integers([ends.filter(some) for some in holders])):
         for near, far, kind in zip(numbers, numbers, numbers, strict=True):
-            if present[near] and present[far]:
+            if present[near] and present[far] and near != far:
                 if (type := onward[kind]) is not None:
                     yield near, far, type
                 if (type := back[kind]) is not None:

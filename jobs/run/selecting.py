@@ -28,6 +28,7 @@ from jobs.run.preflight import about
 from jobs.run.references import edges_of
 
 _NARROWING = ("roots", "root_ids", "filter_while", "filter_after")
+_INVERSE = bytes.maketrans(b"\0\1", b"\1\0")
 
 
 @dataclass
@@ -70,7 +71,7 @@ def select(run: Run, narrow: Callable[[bytearray], bytearray] | None = None) -> 
         selection.expansion.selected = narrow(selection.expansion.selected)
         return replace(selection, narrowed=True)
     # Only the references of the few items that are due need be read.
-    present = flags_of(catalog, catalog.present_items())
+    present = _present(catalog)
     due = narrow(present.copy())
     kinds = catalog.description.reference_types
     forwards = {escape(kinds[number].name): number for number in _strong(kinds)}
@@ -108,7 +109,7 @@ def expand_job(
     # By stored type, the types that it stands for when read forwards and backwards.
     forwards = {escape(kinds[n].name): n for n in strong | chosen if not kinds[n].reverse_of}
     backwards = {escape(name): n for n in chosen if (name := kinds[n].reverse_of)}
-    present = flags_of(catalog, catalog.present_items())
+    present = _present(catalog)
     edges = Edges(catalog.length, edges_of(catalog, present, forwards, backwards))
 
     def passes(name: str) -> bytearray | None:
@@ -139,7 +140,7 @@ def along_strong(catalog: Catalog, nodes: Iterable[int], *, backwards: bool = Fa
     """The nodes with all that they require, or `backwards`, with all that requires them."""
     kinds = catalog.description.reference_types
     names = {escape(kinds[number].name): 0 for number in _strong(kinds)}
-    present = flags_of(catalog, catalog.present_items())
+    present = _present(catalog)
     edges = edges_of(catalog, present, {} if backwards else names, names if backwards else {})
     return expand(Edges(catalog.length, edges), nodes, {0}, ()).selected
 
@@ -149,6 +150,14 @@ def flags_of(catalog: Catalog, items: QuerySet[CatalogItem]) -> bytearray:
     for pk in items.values_list("pk", flat=True).iterator():
         flags[pk - base] = True
     return flags
+
+
+def _present(catalog: Catalog) -> bytearray:
+    if catalog.shows_deleted:
+        return flags_of(catalog, catalog.present_items())
+    # The others are far fewer.
+    absent = flags_of(catalog, catalog.all_items().exclude(catalog.presence()))
+    return absent.translate(_INVERSE)
 
 
 def nodes_in(flags: bytearray) -> Iterator[int]:
